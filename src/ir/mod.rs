@@ -1,0 +1,7 @@
+//! MLIR as the rest of the compiler sees it. This is the only module that uses `mlir-sys`.
+
+mod cursor;
+mod handle;
+
+pub use cursor::{Cursor, Mapping};
+pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};

@@ -1,0 +1,67 @@
+//! The static shape of an array.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::ElementType;
+
+/// The element type and dimensions of a row-major array. It prints as `f32[2,3]`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shape {
+    element: ElementType,
+    dims: SmallVec<[i64; 4]>,
+}
+
+impl Shape {
+    /// The shape with these dimensions, outermost first.
+    pub fn new(element: ElementType, dims: impl AsRef<[i64]>) -> Self {
+        Self { element, dims: dims.as_ref().into() }
+    }
+
+    /// The shape of rank 0.
+    pub fn scalar(element: ElementType) -> Self {
+        Self::new(element, [])
+    }
+
+    /// The type of the elements.
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// The dimensions, outermost first.
+    pub fn dims(&self) -> &[i64] {
+        &self.dims
+    }
+
+    /// The number of dimensions.
+    pub fn rank(&self) -> usize {
+        self.dims.len()
+    }
+
+    /// The number of elements. It saturates, so that an absurd shape fails when it is allocated.
+    pub fn count(&self) -> i64 {
+        self.dims.iter().fold(1, |count, &dim| count.saturating_mul(dim))
+    }
+
+    /// The number of bytes that the array takes in memory, saturating likewise.
+    pub fn bytes(&self) -> usize {
+        (self.count() as usize).saturating_mul(self.element.bytes())
+    }
+
+    pub(crate) fn with_element(&self, element: ElementType) -> Self {
+        Self { element, dims: self.dims.clone() }
+    }
+
+    pub(crate) fn with_dims(&self, dims: impl AsRef<[i64]>) -> Self {
+        Self::new(self.element, dims)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}]", self.element, self.dims.iter().format(","))
+    }
+}
