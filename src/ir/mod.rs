@@ -2,6 +2,7 @@
 
 mod cursor;
 mod handle;
+pub mod ops;
 
 pub use cursor::{Cursor, Mapping};
 pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};

@@ -1,0 +1,12 @@
+//! The one definition of each op: what it is as plain data, how it is read from and written to
+//! the IR, and its shape rule.
+//!
+//! Invariant: the names of StableHLO's attributes appear in `read` and `write` and nowhere else.
+
+mod attributes;
+mod elementwise;
+mod kind;
+
+pub use attributes::*;
+pub use elementwise::{Direction, Elementwise, MathFunction};
+pub use kind::OpKind;
