@@ -1,1 +1,2 @@
 //! The codegen.
+pub mod emit;

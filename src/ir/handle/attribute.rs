@@ -73,6 +73,11 @@ impl Attr {
         Self(mlir!(mlirArrayAttrGet(context.0, items.len() as _, items.as_ptr().cast())))
     }
 
+    /// A constant of the vector type `ty`, from a number for each lane or one for all.
+    pub fn elements(ty: Type, items: &[Attr]) -> Self {
+        Self(mlir!(mlirDenseElementsAttrGet(ty.0, items.len() as _, items.as_ptr().cast())))
+    }
+
     pub fn dictionary(context: Context, entries: &[(impl AsRef<str>, Attr)]) -> Self {
         let named: Vec<_> =
             entries.iter().map(|(name, value)| value.named(name.as_ref())).collect();

@@ -1,0 +1,165 @@
+//! Emits scalar and vector IR, in such a way that the emitting code reads like arithmetic.
+//!
+//! Invariant: nothing emitted here becomes a call to a library on any target, and floating-point
+//! ops round exactly as written unless a method says that they may be contracted.
+
+mod convert;
+mod lanes;
+mod operators;
+
+use std::cell::{Cell, RefCell};
+
+use rustc_hash::FxHashMap;
+
+pub use self::lanes::{Lanes, Operand};
+use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
+use crate::types::ElementType;
+
+/// The instructions that a target has beyond the ones that every target has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// A fused multiply-add.
+    pub fma: bool,
+    /// Rounding a float to a whole number: floor, ceiling, truncation and ties to even.
+    pub rounding: bool,
+    /// Conversion between f16 and f32.
+    pub half_conversion: bool,
+    /// AVX-512 F, DQ and VL, which can scale by a power of two and estimate a reciprocal.
+    pub avx512: bool,
+}
+
+/// A constant that is the same in all its lanes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Splat {
+    ty: ElementType,
+    /// An integer, or the bits of an f64.
+    payload: i64,
+    lanes: usize,
+}
+
+/// Where the ops of one function go, and the constants that it has so far.
+pub struct Emitter {
+    cursor: Cell<Cursor>,
+    entry: Block,
+    features: Features,
+    contract: Attr,
+    constants: RefCell<FxHashMap<Splat, Value>>,
+    payloads: RefCell<FxHashMap<Value, i64>>,
+}
+
+impl Emitter {
+    /// Emits at `cursor`, which is in a function's entry block. Constants go to that block's top.
+    pub fn new(cursor: Cursor, features: Features) -> Self {
+        let contract = Attr::parse(cursor.context(), "#arith.fastmath<contract>");
+        Self {
+            cursor: Cell::new(cursor),
+            entry: cursor.block(),
+            features,
+            contract: contract.expect("the arith dialect is loaded"),
+            constants: RefCell::default(),
+            payloads: RefCell::default(),
+        }
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.cursor.get()
+    }
+
+    pub fn context(&self) -> Context {
+        self.cursor().context()
+    }
+
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    /// Emits at the end of `block` while `body` runs.
+    pub fn within<T>(&self, block: Block, body: impl FnOnce() -> T) -> T {
+        self.at(Cursor::at_end(block, self.cursor().location()), body)
+    }
+
+    /// Emits at `cursor` while `body` runs.
+    pub fn at<T>(&self, cursor: Cursor, body: impl FnOnce() -> T) -> T {
+        let outer = self.cursor.replace(cursor);
+        let result = body();
+        self.cursor.set(outer);
+        result
+    }
+
+    /// The MLIR type of `lanes` lanes of `ty`: a scalar if there is one, and signless.
+    pub fn ty(&self, ty: ElementType, lanes: usize) -> Type {
+        let scalar = match ty.is_integer() {
+            true => Type::integer(self.context(), ty.bits()),
+            false => Type::of_element(self.context(), ty),
+        };
+        if lanes == 1 { scalar } else { scalar.vector_of(lanes) }
+    }
+
+    pub fn wrap(&self, value: Value, ty: ElementType, lanes: usize) -> Lanes<'_> {
+        debug_assert!(value.ty() == self.ty(ty, lanes), "{} is not {lanes} x {ty}", value.ty());
+        Lanes { emitter: self, value, ty, lanes }
+    }
+
+    /// A scalar constant. For an integer type or a boolean, `value` wraps around.
+    pub fn int(&self, ty: ElementType, value: i64) -> Lanes<'_> {
+        self.int_splat(ty, value, 1)
+    }
+
+    /// A scalar constant: `value`, rounded to `ty`.
+    pub fn float(&self, ty: ElementType, value: f64) -> Lanes<'_> {
+        self.float_splat(ty, value, 1)
+    }
+
+    /// The integers 0, 1, 2…, one in each lane.
+    pub fn iota(&self, ty: ElementType, lanes: usize) -> Lanes<'_> {
+        self.ints(ty, &(0..lanes as i64).collect::<Vec<_>>())
+    }
+
+    /// A constant with one of `values` in each lane.
+    pub fn ints(&self, ty: ElementType, values: &[i64]) -> Lanes<'_> {
+        let payloads: Vec<_> = values.iter().map(|&value| payload_of(ty, value)).collect();
+        self.wrap(self.define(ty, values.len(), &payloads), ty, values.len())
+    }
+
+    fn int_splat(&self, ty: ElementType, value: i64, lanes: usize) -> Lanes<'_> {
+        self.constant(Splat { ty, payload: payload_of(ty, value), lanes })
+    }
+
+    fn float_splat(&self, ty: ElementType, value: f64, lanes: usize) -> Lanes<'_> {
+        assert!(ty.is_float(), "{value} is not of type {ty}");
+        self.constant(Splat { ty, payload: value.to_bits() as i64, lanes })
+    }
+
+    fn constant(&self, splat: Splat) -> Lanes<'_> {
+        let Splat { ty, payload, lanes } = splat;
+        let value = *self.constants.borrow_mut().entry(splat).or_insert_with(|| {
+            let value = self.define(ty, lanes, &[payload]);
+            self.payloads.borrow_mut().insert(value, payload);
+            value
+        });
+        Lanes { emitter: self, value, ty, lanes }
+    }
+
+    /// Defines a constant from a payload for each lane, or one for all.
+    fn define(&self, ty: ElementType, lanes: usize, payloads: &[i64]) -> Value {
+        let (scalar, whole) = (self.ty(ty, 1), self.ty(ty, lanes));
+        let attribute = |&payload: &i64| match ty.is_float() {
+            true => Attr::float(scalar, f64::from_bits(payload as u64)),
+            false => Attr::integer(scalar, payload),
+        };
+        let items: Vec<_> = payloads.iter().map(attribute).collect();
+        let value = if lanes == 1 { items[0] } else { Attr::elements(whole, &items) };
+        let end = || Cursor::at_end(self.entry, self.cursor().location());
+        let top = self.entry.first().map_or_else(end, Cursor::before);
+        top.value("arith.constant", &[], whole, &[("value", value)])
+    }
+}
+
+/// The payload of the integer `value` in the type `ty`.
+fn payload_of(ty: ElementType, value: i64) -> i64 {
+    if ty.is_float() {
+        return (value as f64).to_bits() as i64;
+    }
+    let unused = 64 - ty.bits();
+    (value << unused) >> unused
+}
