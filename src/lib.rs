@@ -17,4 +17,11 @@ mod passes;
 mod runtime;
 mod types;
 
+pub use artifact::{
+    Alias, AliasKind, Aliasing, ApiVersion, Attribute, Attributes, Signature, UnusedDonation,
+};
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+pub use runtime::CustomCall;
+pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};

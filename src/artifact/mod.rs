@@ -1,1 +1,51 @@
-//! The artifact.
+//! What the compiler hands to the runtime: the only place where the two meet.
+//!
+//! An artifact holds no address and no handle, so it means the same in any process. Arguments and
+//! results are numbered as flat leaves, tokens included.
+
+pub(crate) mod abi;
+mod attribute;
+mod call_site;
+mod signature;
+
+pub use attribute::{Attribute, Attributes};
+pub use call_site::ApiVersion;
+pub(crate) use call_site::{CallSite, Slot};
+pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
+
+use crate::types::{AlignedBytes, SourceLocation};
+
+/// A compiled program.
+#[derive(Debug)]
+pub(crate) struct Artifact {
+    pub signature: Signature,
+    pub aliasing: Aliasing,
+    /// A linked shared object that exports [`abi::ENTRY_SYMBOL`].
+    pub object: Vec<u8>,
+    /// The large constants, which the code only reads.
+    pub constants: AlignedBytes,
+    /// The size of the memory for temporaries that each execution needs.
+    pub arena_bytes: usize,
+    /// The most scratch memory that any kernel needs in one thread.
+    pub scratch_bytes: usize,
+    /// The custom calls, which the code names by their position here.
+    pub call_sites: Vec<CallSite>,
+    /// The launches, which code compiled for profiling names by their position here.
+    pub kernels: Vec<KernelInfo>,
+    pub replicas: usize,
+    pub partitions: usize,
+}
+
+/// What a profile says about one launch in the program.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KernelInfo {
+    /// The kernel's symbol.
+    pub name: String,
+    /// What it computes, in a few words, such as `dot_general f32[64,128]`.
+    pub summary: String,
+    pub location: Option<SourceLocation>,
+    pub tasks: u64,
+    pub flops: u64,
+    /// The bytes that it reads and writes.
+    pub bytes: u64,
+}

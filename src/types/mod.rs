@@ -1,11 +1,22 @@
 //! Element types, shapes, host arrays and errors: what every other module shares.
 
+mod array;
+mod bytes;
 mod element;
 mod error;
+pub(crate) mod native;
+mod scalar;
 mod shape;
+mod value_type;
 
+pub use array::HostArray;
+pub(crate) use bytes::{ALIGNMENT, AlignedBytes, out_of_memory};
 pub(crate) use element::ElementClass;
 pub use element::ElementType;
 pub use error::{Error, ErrorKind, Result, SourceLocation};
 pub(crate) use error::{internal, invalid, unsupported};
+pub use native::Element;
+pub use scalar::Scalar;
+pub(crate) use scalar::decode_float;
 pub use shape::Shape;
+pub use value_type::ValueType;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::ElementType;
+use super::{ElementType, Result, invalid};
 
 /// The element type and dimensions of a row-major array. It prints as `f32[2,3]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -49,6 +49,23 @@ impl Shape {
     /// The number of bytes that the array takes in memory, saturating likewise.
     pub fn bytes(&self) -> usize {
         (self.count() as usize).saturating_mul(self.element.bytes())
+    }
+
+    /// Refuses a shape that no array can have.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.dims.iter().any(|&dim| dim < 0) {
+            return Err(invalid!("{self} has a negative dimension"));
+        }
+        Ok(())
+    }
+
+    /// Refuses `bytes` bytes as the contents of an array of this shape, unless they fill it.
+    pub(crate) fn check_bytes(&self, bytes: usize) -> Result<()> {
+        self.check()?;
+        if bytes != self.bytes() {
+            return Err(invalid!("{self} takes {} bytes, but {bytes} were given", self.bytes()));
+        }
+        Ok(())
     }
 
     pub(crate) fn with_element(&self, element: ElementType) -> Self {

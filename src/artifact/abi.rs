@@ -1,0 +1,116 @@
+//! The binary interface between compiled code and the runtime.
+//!
+//! Saved artifacts depend on every layout here: [`Context`] and [`Table`] only ever grow at their
+//! ends. Compiled code imports no symbol of the runtime; it reaches everything through its context.
+//!
+//! The entry's `buffers` are, in order: the arguments, the results, the arena and the constants.
+//! A token is a null pointer, and all else is aligned to 64 bytes and not null, even if empty. A
+//! result with an [`Alias`](super::Alias) has the same pointer as its argument; the runtime has
+//! made the copy that protects a lent one. The code writes no other argument, and does not write a
+//! pass-through result. Lent arguments may be the same memory.
+
+use std::ffi::c_void;
+use std::mem::offset_of;
+use std::sync::atomic::AtomicBool;
+
+/// The symbol of the [`Entry`].
+pub const ENTRY_SYMBOL: &str = "hloom_entry";
+
+/// Raised whenever [`Context`] or [`Table`] grows.
+pub const VERSION: u64 = 1;
+
+/// What the entry and the table's functions return. When a function gives anything but [`OK`],
+/// the entry returns that at once; the runtime holds the error itself.
+pub type Status = i32;
+pub const OK: Status = 0;
+/// What the entry returns when it finds the cancel flag set.
+pub const CANCELLED: Status = 1;
+pub const FAILED: Status = 2;
+
+/// The whole program.
+pub type Entry = unsafe extern "C" fn(context: *const Context, buffers: *const *mut u8) -> Status;
+
+/// Does the tasks `begin..end` of a launch. The first 8 bytes of `scratch` are zero at a thread's
+/// first call in each launch.
+pub type Kernel =
+    unsafe extern "C" fn(buffers: *const *mut u8, scratch: *mut u8, begin: i64, end: i64);
+
+/// The position of the arena among the entry's buffers, given the counts of leaves.
+pub const fn arena_index(arguments: usize, results: usize) -> usize {
+    arguments + results
+}
+
+/// The position of the constants among the entry's buffers.
+pub const fn constants_index(arguments: usize, results: usize) -> usize {
+    arena_index(arguments, results) + 1
+}
+
+/// The state of one execution. It does not change while the entry runs.
+#[repr(C)]
+pub struct Context {
+    pub table: *const Table,
+    /// A byte that loops poll with a relaxed atomic load. Never null.
+    pub cancel: *const AtomicBool,
+    /// The calling thread's scratch, of the artifact's `scratch_bytes`, for kernels that the code
+    /// calls directly. The code zeroes its first 8 bytes before each such call.
+    pub scratch: *mut u8,
+    /// The platform's stream; null on the CPU.
+    pub stream: *mut c_void,
+    pub replica: u32,
+    pub partition: u32,
+}
+
+/// The functions of the runtime.
+#[repr(C)]
+pub struct Table {
+    pub version: u64,
+    /// Runs the tasks `0..tasks` of a kernel on the thread pool, and waits for them.
+    pub parallel: unsafe extern "C" fn(
+        context: *const Context,
+        kernel: Kernel,
+        buffers: *const *mut u8,
+        tasks: i64,
+        scratch_bytes: i64,
+    ) -> Status,
+    /// Makes the custom call at this position of the artifact's list. `buffers` has the leaves of
+    /// its operands, then those of its results.
+    pub call:
+        unsafe extern "C" fn(context: *const Context, site: i64, buffers: *const *mut u8) -> Status,
+    /// Copies between buffers that do not overlap, on several threads if they are large.
+    pub copy: unsafe extern "C" fn(
+        context: *const Context,
+        destination: *mut u8,
+        source: *const u8,
+        bytes: i64,
+    ) -> Status,
+    /// Code compiled for profiling calls this before each launch.
+    pub begin_launch: unsafe extern "C" fn(context: *const Context) -> Status,
+    /// And this after it, with the launch's position in the artifact's list of kernels.
+    pub end_launch: unsafe extern "C" fn(context: *const Context, kernel: i64) -> Status,
+}
+
+/// Where compiled code finds the fields, in bytes.
+pub mod offset {
+    use super::{Context, Table, offset_of};
+
+    pub const TABLE: usize = offset_of!(Context, table);
+    pub const CANCEL: usize = offset_of!(Context, cancel);
+    pub const SCRATCH: usize = offset_of!(Context, scratch);
+
+    pub const PARALLEL: usize = offset_of!(Table, parallel);
+    pub const CALL: usize = offset_of!(Table, call);
+    pub const COPY: usize = offset_of!(Table, copy);
+    pub const BEGIN_LAUNCH: usize = offset_of!(Table, begin_launch);
+    pub const END_LAUNCH: usize = offset_of!(Table, end_launch);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::offset::*;
+
+    #[test]
+    fn offsets_never_move() {
+        assert_eq!([TABLE, CANCEL, SCRATCH], [0, 8, 16]);
+        assert_eq!([PARALLEL, CALL, COPY, BEGIN_LAUNCH, END_LAUNCH], [8, 16, 24, 32, 40]);
+    }
+}

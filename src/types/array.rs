@@ -1,0 +1,83 @@
+//! Arrays in host memory.
+
+use super::{AlignedBytes, Element, Result, Scalar, Shape, invalid, native};
+
+/// A row-major array in host memory. Two arrays are equal if their shapes and bits are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostArray {
+    shape: Shape,
+    bytes: AlignedBytes,
+}
+
+impl HostArray {
+    /// The array with these dimensions that holds a copy of `values`.
+    pub fn new<T: Element>(dims: impl AsRef<[i64]>, values: &[T]) -> Result<Self> {
+        let shape = Shape::new(T::TYPE, dims);
+        if shape.count() != values.len() as i64 {
+            return Err(invalid!("{shape} cannot hold {} values", values.len()));
+        }
+        Self::from_bytes(shape, bytemuck::cast_slice(values))
+    }
+
+    /// The array of rank 0 that holds `value`.
+    pub fn scalar<T: Element>(value: T) -> Self {
+        Self { shape: Shape::scalar(T::TYPE), bytes: bytemuck::bytes_of(&value).into() }
+    }
+
+    /// The array of rank 1 that holds a copy of `values`.
+    pub fn vector<T: Element>(values: &[T]) -> Self {
+        let shape = Shape::new(T::TYPE, [values.len() as i64]);
+        Self { shape, bytes: bytemuck::cast_slice(values).into() }
+    }
+
+    /// The array whose bits are all zero.
+    pub fn zeros(shape: Shape) -> Result<Self> {
+        shape.check()?;
+        Ok(Self { bytes: AlignedBytes::zeroed(shape.bytes())?, shape })
+    }
+
+    /// The array that holds a copy of `bytes`, in the layout that [`ElementType`] describes.
+    ///
+    /// [`ElementType`]: super::ElementType
+    pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Result<Self> {
+        shape.check_bytes(bytes.len())?;
+        let mut bytes = AlignedBytes::copy_of(bytes)?;
+        native::normalize(shape.element(), &mut bytes);
+        Ok(Self { shape, bytes })
+    }
+
+    /// The element type and dimensions.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The elements, if they are of type `T`.
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        native::elements(&self.shape, &self.bytes)
+    }
+
+    /// The elements for writing, if they are of type `T`.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T]> {
+        native::elements_mut(&self.shape, &mut self.bytes)
+    }
+
+    /// The bytes of the elements.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn as_mut_bytes(&mut self) -> &mut [u8] {
+        &mut self.bytes
+    }
+
+    /// The values of the elements, whatever their type.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
+        (0..self.shape.count() as usize).map(|index| self.value(index))
+    }
+
+    /// The value at a position in row-major order.
+    pub(crate) fn value(&self, index: usize) -> Scalar {
+        let element = self.shape.element();
+        Scalar::decode(element, &self.bytes[index * element.bytes()..][..element.bytes()])
+    }
+}
