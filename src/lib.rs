@@ -20,6 +20,8 @@ mod types;
 pub use artifact::{
     Alias, AliasKind, Aliasing, ApiVersion, Attribute, Attributes, Signature, UnusedDonation,
 };
+#[cfg(feature = "compiler")]
+pub use frontend::Module;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use runtime::CustomCall;

@@ -1,1 +1,5 @@
 //! The frontend.
+
+mod module;
+
+pub use module::Module;

@@ -1,6 +1,7 @@
 //! The one error type.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 /// The result of anything in hloom that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,6 +81,24 @@ impl Error {
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self
+    }
+
+    /// Puts the name of the file that was being read or written in front of the message.
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        self.context(path.display())
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound => ErrorKind::NotFound,
+            io::ErrorKind::PermissionDenied => ErrorKind::PermissionDenied,
+            io::ErrorKind::StorageFull | io::ErrorKind::OutOfMemory => ErrorKind::ResourceExhausted,
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => ErrorKind::DataLoss,
+            _ => ErrorKind::Unknown,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 
