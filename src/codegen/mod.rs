@@ -1,2 +1,3 @@
 //! The codegen.
 pub mod emit;
+pub mod target;

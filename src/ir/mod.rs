@@ -1,5 +1,6 @@
 //! MLIR as the rest of the compiler sees it. This is the only module that uses `mlir-sys`.
 
+pub mod buffers;
 mod cursor;
 mod handle;
 pub mod ops;

@@ -1,0 +1,195 @@
+//! The processor that code is generated for, and the settings of a compilation.
+//!
+//! Settings travel as attributes of the module, so a pass needs nothing beside the IR.
+
+use std::ffi::{CStr, c_char};
+use std::sync::LazyLock;
+
+use llvm_sys::core::LLVMDisposeMessage;
+use llvm_sys::target_machine::{LLVMGetHostCPUFeatures, LLVMGetHostCPUName};
+
+use crate::ir::{Attr, Op};
+use crate::types::{Result, invalid};
+
+const X86: &str = "x86_64-unknown-linux-gnu";
+const ARM: &str = "aarch64-unknown-linux-gnu";
+
+/// Names a processor to compile for in place of the host, such as `x86-64-v3`.
+const CPU_VARIABLE: &str = "HLOOM_CPU";
+
+/// The levels of x86-64, each with the features that it adds to the one before.
+const X86_LEVELS: [(&str, &str); 3] = [
+    ("x86-64-v2", "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt"),
+    ("x86-64-v3", "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe"),
+    ("x86-64-v4", "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"),
+];
+
+/// What code generation must know of a processor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CpuTarget {
+    /// What [`CpuTarget::named`] takes to give this target.
+    pub name: &'static str,
+    pub triple: &'static str,
+    /// LLVM's name for the processor.
+    pub cpu: String,
+    /// LLVM's list of features, such as `+avx2,+fma`.
+    pub features: String,
+    pub vector_bytes: usize,
+    pub vector_registers: usize,
+    pub has_fma: bool,
+    /// Whether a masked load or store of any element width costs no more than a plain one.
+    pub has_masks: bool,
+    /// The sizes of one core's data caches.
+    pub l1_bytes: usize,
+    pub l2_bytes: usize,
+}
+
+impl CpuTarget {
+    /// The processor that this process runs on, unless `HLOOM_CPU` names another.
+    pub fn host() -> Result<Self> {
+        match std::env::var(CPU_VARIABLE) {
+            Ok(name) if !name.is_empty() => {
+                Self::named(&name).map_err(|error| error.context(CPU_VARIABLE))
+            }
+            _ => Self::named("host"),
+        }
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        static HOST: LazyLock<CpuTarget> = LazyLock::new(CpuTarget::detect);
+        if let Some(level) = X86_LEVELS.iter().position(|&(level, _)| level == name) {
+            let features: Vec<_> = X86_LEVELS[..=level].iter().map(|&(_, added)| added).collect();
+            let name = X86_LEVELS[level].0;
+            return Ok(Self::new(name, X86, name.into(), features.join(",")));
+        }
+        match name {
+            "host" => Ok(HOST.clone()),
+            "aarch64" => Ok(Self::new("aarch64", ARM, "generic".into(), "+neon".into())),
+            _ => Err(invalid!(
+                "unknown processor `{name}`; \
+                 choose host, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64"
+            )),
+        }
+    }
+
+    pub fn is_x86(&self) -> bool {
+        self.triple == X86
+    }
+
+    /// Whether the processor has the feature that LLVM calls `name`.
+    pub fn has(&self, name: &str) -> bool {
+        self.features.split(',').any(|feature| feature.strip_prefix('+') == Some(name))
+    }
+
+    /// A target with the smallest caches that processors with such features commonly have.
+    fn new(name: &'static str, triple: &'static str, cpu: String, features: String) -> Self {
+        let mut target = Self {
+            name,
+            triple,
+            cpu,
+            features,
+            vector_bytes: 16,
+            vector_registers: if triple == ARM { 32 } else { 16 },
+            has_fma: triple == ARM,
+            has_masks: false,
+            l1_bytes: 32 << 10,
+            l2_bytes: 512 << 10,
+        };
+        target.has_fma |= target.has("fma");
+        if ["avx512bw", "avx512dq", "avx512vl"].iter().all(|feature| target.has(feature)) {
+            target.vector_bytes = 64;
+            target.vector_registers = 32;
+            target.has_masks = true;
+            target.l2_bytes = 1 << 20;
+        } else if target.has("avx2") {
+            target.vector_bytes = 32;
+        }
+        target
+    }
+
+    fn detect() -> Self {
+        let triple = if cfg!(target_arch = "aarch64") { ARM } else { X86 };
+        let (cpu, features) = (ask_llvm(LLVMGetHostCPUName), ask_llvm(LLVMGetHostCPUFeatures));
+        let typical = Self::new("host", triple, cpu, features);
+        Self {
+            l1_bytes: cache_bytes(libc::_SC_LEVEL1_DCACHE_SIZE).unwrap_or(typical.l1_bytes),
+            l2_bytes: cache_bytes(libc::_SC_LEVEL2_CACHE_SIZE).unwrap_or(typical.l2_bytes),
+            ..typical
+        }
+    }
+}
+
+fn ask_llvm(question: unsafe extern "C" fn() -> *mut c_char) -> String {
+    // SAFETY: both questions return a new C string, which is copied before it is freed.
+    unsafe {
+        let message = question();
+        let answer = CStr::from_ptr(message).to_string_lossy().into_owned();
+        LLVMDisposeMessage(message);
+        answer
+    }
+}
+
+fn cache_bytes(level: libc::c_int) -> Option<usize> {
+    // SAFETY: `sysconf` takes any number and touches no memory of ours.
+    let bytes = unsafe { libc::sysconf(level) };
+    usize::try_from(bytes).ok().filter(|&bytes| bytes > 0)
+}
+
+/// The choices that hold for a whole compilation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub target: CpuTarget,
+    /// False for `-O0`: no fusion, no buffer reuse, one lane, one thread.
+    pub optimize: bool,
+    /// Whether the host program reports the start and end of each kernel to the runtime.
+    pub profile: bool,
+}
+
+impl Settings {
+    const TARGET: &str = "loom.target";
+    const OPTIMIZE: &str = "loom.optimize";
+    const PROFILE: &str = "loom.profile";
+
+    /// The settings of `module`. Where it states none: the host, optimised, not profiled.
+    pub fn of(module: Op) -> Result<Self> {
+        let flag = |name| module.attribute(name).and_then(Attr::as_bool);
+        let target = match module.attribute(Self::TARGET) {
+            Some(name) => CpuTarget::named(name.as_str().unwrap_or_default()),
+            None => CpuTarget::host(),
+        };
+        Ok(Self {
+            target: target.map_err(|error| module.blame(error))?,
+            optimize: flag(Self::OPTIMIZE).unwrap_or(true),
+            profile: flag(Self::PROFILE).unwrap_or(false),
+        })
+    }
+
+    pub fn store(&self, module: Op) {
+        let context = module.context();
+        module.set_attribute(Self::TARGET, Attr::string(context, self.target.name));
+        module.set_attribute(Self::OPTIMIZE, Attr::bool(context, self.optimize));
+        module.set_attribute(Self::PROFILE, Attr::bool(context, self.profile));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_level_has_its_vectors() {
+        let describe = |name| {
+            let target = CpuTarget::named(name).unwrap();
+            (target.vector_bytes, target.vector_registers, target.has_fma, target.has_masks)
+        };
+        assert_eq!(describe("x86-64-v2"), (16, 16, false, false));
+        assert_eq!(describe("x86-64-v3"), (32, 16, true, false));
+        assert_eq!(describe("x86-64-v4"), (64, 32, true, true));
+        assert_eq!(describe("aarch64"), (16, 32, true, false));
+    }
+
+    #[test]
+    fn an_unknown_name_lists_the_choices() {
+        assert!(CpuTarget::named("z80").unwrap_err().message().contains("x86-64-v3"));
+    }
+}
