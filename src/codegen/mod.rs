@@ -1,3 +1,5 @@
 //! The codegen.
+pub mod element;
 pub mod emit;
+mod math;
 pub mod target;
