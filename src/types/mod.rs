@@ -3,6 +3,7 @@
 mod array;
 mod bytes;
 mod element;
+mod encode;
 mod error;
 pub(crate) mod native;
 mod scalar;

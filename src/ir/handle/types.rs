@@ -26,6 +26,14 @@ impl Type {
         Self(mlir!(mlirIntegerTypeGet(context.0, bits)))
     }
 
+    pub fn index(context: Context) -> Self {
+        Self(mlir!(mlirIndexTypeGet(context.0)))
+    }
+
+    pub fn is_index(self) -> bool {
+        mlir!(mlirTypeIsAIndex(self.0))
+    }
+
     pub fn pointer(context: Context) -> Self {
         Self(mlir!(mlirLLVMPointerTypeGet(context.0, 0)))
     }

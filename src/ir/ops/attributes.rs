@@ -335,8 +335,13 @@ pub struct OutputAlias {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Channel {
     pub id: i64,
-    /// 1 is between devices, 2 to the host, 3 from the host.
     pub kind: i64,
+}
+
+impl Channel {
+    pub const BETWEEN_DEVICES: i64 = 1;
+    pub const TO_HOST: i64 = 2;
+    pub const FROM_HOST: i64 = 3;
 }
 
 /// The other end of a send or a receive.

@@ -4,9 +4,19 @@
 //! Invariant: the names of StableHLO's attributes appear in `read` and `write` and nowhere else.
 
 mod attributes;
+mod build;
+mod constants;
 mod elementwise;
+mod fields;
+mod interim;
+use interim::*;
 mod kind;
+mod read;
+mod rules;
+mod write;
 
 pub use attributes::*;
 pub use elementwise::{Direction, Elementwise, MathFunction};
 pub use kind::OpKind;
+pub use rules::{are_compatible, check_type, list};
+pub(crate) use rules::require;
