@@ -2,6 +2,8 @@
 //!
 //! Each pass takes valid IR to valid IR that prints and parses. Nothing travels beside the IR.
 
+mod verify;
+
 use crate::ir::Op;
 use crate::types::Result;
 
@@ -14,7 +16,11 @@ pub struct Pass {
 }
 
 /// Every pass.
-pub const ALL: &[Pass] = &[];
+pub const ALL: &[Pass] = &[Pass {
+    name: "verify-stablehlo",
+    summary: "Check the constraints of the specification",
+    run: verify::run,
+}];
 
 /// Passes that run one after the other, which `hloom-opt` runs under the flag `--NAME`.
 #[derive(Clone, Copy)]

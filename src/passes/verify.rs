@@ -13,7 +13,8 @@ use crate::types::{Result, invalid};
 pub fn run(module: Op) -> Result<()> {
     let mut calls = IndexMap::<Op, Vec<Call>>::new();
     for op in module.nested() {
-        check_structure(op).map_err(|error| op.blame(error.context(format_args!("`{}`", op.name()))))?;
+        check_structure(op)
+            .map_err(|error| op.blame(error.context(format_args!("`{}`", op.name()))))?;
         let kind = OpKind::of(op)?;
         kind.verify(op)?;
         let callee = match kind {
@@ -37,7 +38,11 @@ fn types(values: Vec<Value>) -> Vec<Type> {
 }
 
 fn signature(function: Op) -> (Vec<Type>, Vec<Type>) {
-    function.attribute("function_type").and_then(Attr::as_type).and_then(Type::signature).unwrap_or_default()
+    function
+        .attribute("function_type")
+        .and_then(Attr::as_type)
+        .and_then(Type::signature)
+        .unwrap_or_default()
 }
 
 fn check_structure(op: Op) -> Result<()> {
@@ -53,11 +58,18 @@ fn check_structure(op: Op) -> Result<()> {
         for body in regions {
             check_terminator(body, &["func.return", "stablehlo.return"])?;
             let found = types(body.yielded());
-            require!(are_compatible(&found, &gives), "it returns {}, but is declared to return {}", list(&found), list(&gives));
+            require!(
+                are_compatible(&found, &gives),
+                "it returns {}, but is declared to return {}",
+                list(&found),
+                list(&gives)
+            );
         }
     } else if op.name().starts_with("stablehlo.") || op.name().starts_with("chlo.") {
         require!(regions.len() == op.region_count(), "a region cannot be empty");
-        regions.into_iter().try_for_each(|region| check_terminator(region, &["stablehlo.return"]))?;
+        regions
+            .into_iter()
+            .try_for_each(|region| check_terminator(region, &["stablehlo.return"]))?;
     }
     Ok(())
 }
@@ -70,19 +82,30 @@ fn check_terminator(region: Block, names: &[&str]) -> Result<()> {
 
 /// Checks the calls between the functions of the module `scope`.
 fn check_calls(scope: Op, calls: &[Call]) -> Result<()> {
-    let named = |function: Op| Some((function.attribute("sym_name")?.as_str()?.to_owned(), function));
-    let functions: IndexMap<String, Op> =
-        scope.region(0).ops().into_iter().filter(|op| op.is("func.func")).filter_map(named).collect();
+    let named =
+        |function: Op| Some((function.attribute("sym_name")?.as_str()?.to_owned(), function));
+    let functions: IndexMap<String, Op> = scope
+        .region(0)
+        .ops()
+        .into_iter()
+        .filter(|op| op.is("func.func"))
+        .filter_map(named)
+        .collect();
     let position_of: IndexMap<Op, usize> = functions.values().copied().zip(0..).collect();
     let mut callees = vec![Vec::new(); functions.len()];
     for Call { op, callee } in calls {
         let (position, _, &function) = functions
             .get_full(callee)
             .ok_or_else(|| op.blame(invalid!("`{}`: there is no function @{callee}", op.name())))?;
-        let ((takes, gives), operands, results) = (signature(function), types(op.operands()), op.result_types());
+        let ((takes, gives), operands, results) =
+            (signature(function), types(op.operands()), op.result_types());
         if takes != operands || gives != results {
-            let [used, defined] = [(operands, results), (takes, gives)].map(|(takes, gives)| Type::function(op.context(), &takes, &gives));
-            return Err(op.blame(invalid!("`{}`: it has the type {used}, but @{callee} has {defined}", op.name())));
+            let [used, defined] = [(operands, results), (takes, gives)]
+                .map(|(takes, gives)| Type::function(op.context(), &takes, &gives));
+            return Err(op.blame(invalid!(
+                "`{}`: it has the type {used}, but @{callee} has {defined}",
+                op.name()
+            )));
         }
         if let Some(&caller) = op.ancestors().find_map(|around| position_of.get(&around)) {
             callees[caller].push((position, *op));
@@ -91,7 +114,8 @@ fn check_calls(scope: Op, calls: &[Call]) -> Result<()> {
     match find_cycle(&callees) {
         Some((cycle, call)) => {
             let names = cycle.iter().map(|&position| format!("@{}", functions.keys()[position]));
-            Err(call.blame(invalid!("functions cannot be recursive, but {}", names.format(" calls "))))
+            Err(call
+                .blame(invalid!("functions cannot be recursive, but {}", names.format(" calls "))))
         }
         None => Ok(()),
     }

@@ -19,7 +19,9 @@ impl Scalar {
         let float = |value| u128::from(encode_float(element.real(), value));
         let bits = match element.class() {
             ElementClass::Bool => (number != Complex::ZERO).into(),
-            ElementClass::Signed | ElementClass::Unsigned => integer as u128 & ((1 << element.bits()) - 1),
+            ElementClass::Signed | ElementClass::Unsigned => {
+                integer as u128 & ((1 << element.bits()) - 1)
+            }
             ElementClass::Float => float(number.re),
             ElementClass::Complex => float(number.re) | float(number.im) << element.real().bits(),
         };
@@ -40,7 +42,8 @@ fn encode_float(element: ElementType, value: f64) -> u64 {
 /// The bits of the value nearest to `value` in a type that has few enough values to try each.
 fn nearest(element: ElementType, value: f64) -> u64 {
     let values = || (0..1 << element.bits()).map(|bits| (bits, decode_float(element, bits)));
-    let largest = values().map(|(_, found)| found).filter(|found| found.is_finite()).fold(0.0, f64::max);
+    let largest =
+        values().map(|(_, found)| found).filter(|found| found.is_finite()).fold(0.0, f64::max);
     let rank = |&(bits, found): &(u64, f64)| {
         let is_exact = found == value || found.is_nan() && value.is_nan();
         let distance = (found - value.clamp(-largest, largest)).abs();

@@ -17,22 +17,48 @@ impl Cursor {
     }
 
     /// Builds an op with these result types, and checks nothing.
-    pub fn op_typed(self, kind: OpKind, operands: &[Value], results: &[Type], regions: &[Block]) -> Op {
+    pub fn op_typed(
+        self,
+        kind: OpKind,
+        operands: &[Value],
+        results: &[Type],
+        regions: &[Block],
+    ) -> Op {
         self.written(&kind, operands, results, regions, Spelling::Core)
     }
 
     /// Builds an op of a user's program. For `declared`, see [`OpKind::infer`].
-    pub fn portable_op(self, kind: OpKind, operands: &[Value], declared: &[Type], regions: &[Block]) -> Result<Op> {
+    pub fn portable_op(
+        self,
+        kind: OpKind,
+        operands: &[Value],
+        declared: &[Type],
+        regions: &[Block],
+    ) -> Result<Op> {
         self.checked(&kind, operands, declared, regions, Spelling::Portable)
     }
 
-    fn checked(self, kind: &OpKind, operands: &[Value], declared: &[Type], regions: &[Block], spelling: Spelling) -> Result<Op> {
+    fn checked(
+        self,
+        kind: &OpKind,
+        operands: &[Value],
+        declared: &[Type],
+        regions: &[Block],
+        spelling: Spelling,
+    ) -> Result<Op> {
         let results = kind.infer(self.context(), operands, regions, declared);
         let results = results.map_err(|error| error.at(self.location().source()))?;
         Ok(self.written(kind, operands, &results, regions, spelling))
     }
 
-    fn written(self, kind: &OpKind, operands: &[Value], results: &[Type], regions: &[Block], spelling: Spelling) -> Op {
+    fn written(
+        self,
+        kind: &OpKind,
+        operands: &[Value],
+        results: &[Type],
+        regions: &[Block],
+        spelling: Spelling,
+    ) -> Op {
         let attributes = kind.attributes(self.context(), operands.len(), spelling);
         self.create(&kind.spelled(spelling), operands, results, &attributes, regions)
     }
@@ -138,7 +164,11 @@ impl Cursor {
         if shape.dims() == dims && axes.is_sorted() {
             return operand;
         }
-        self.apply_as(OpKind::BroadcastInDim { axes: axes.into() }, &[operand], &shape.with_dims(dims))
+        self.apply_as(
+            OpKind::BroadcastInDim { axes: axes.into() },
+            &[operand],
+            &shape.with_dims(dims),
+        )
     }
 
     #[track_caller]
@@ -151,7 +181,13 @@ impl Cursor {
 
     #[track_caller]
     pub fn slice(self, operand: Value, axes: &[SliceAxis]) -> Value {
-        if operand.shape().dims().iter().map(|&size| SliceAxis::range(0, size)).eq(axes.iter().copied()) {
+        if operand
+            .shape()
+            .dims()
+            .iter()
+            .map(|&size| SliceAxis::range(0, size))
+            .eq(axes.iter().copied())
+        {
             return operand;
         }
         self.apply(OpKind::Slice(axes.into()), &[operand])
@@ -160,7 +196,8 @@ impl Cursor {
     /// The positions from `start` up to `limit` along one axis, and all along the others.
     #[track_caller]
     pub fn slice_along(self, operand: Value, axis: usize, start: i64, limit: i64) -> Value {
-        let mut axes = operand.shape().dims().iter().map(|&size| SliceAxis::range(0, size)).collect_vec();
+        let mut axes =
+            operand.shape().dims().iter().map(|&size| SliceAxis::range(0, size)).collect_vec();
         axes[axis] = SliceAxis::range(start, limit);
         self.slice(operand, &axes)
     }
@@ -182,7 +219,11 @@ impl Cursor {
     }
 
     /// A region for an op that is yet to be built, which returns what `body` gives.
-    pub fn region(self, arguments: &[Type], body: impl FnOnce(Cursor, &[Value]) -> Vec<Value>) -> Block {
+    pub fn region(
+        self,
+        arguments: &[Type],
+        body: impl FnOnce(Cursor, &[Value]) -> Vec<Value>,
+    ) -> Block {
         let block = Block::new(arguments, self.location());
         let inside = Cursor::at_end(block, self.location());
         let results = body(inside, &block.arguments());
@@ -191,7 +232,11 @@ impl Cursor {
     }
 
     /// A region that takes a scalar of each of these types.
-    pub fn scalar_region(self, elements: &[ElementType], body: impl FnOnce(Cursor, &[Value]) -> Vec<Value>) -> Block {
+    pub fn scalar_region(
+        self,
+        elements: &[ElementType],
+        body: impl FnOnce(Cursor, &[Value]) -> Vec<Value>,
+    ) -> Block {
         let scalar = |&element| Type::tensor(self.context(), &Shape::scalar(element));
         self.region(&elements.iter().map(scalar).collect_vec(), body)
     }

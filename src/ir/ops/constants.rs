@@ -48,7 +48,9 @@ impl Value {
     /// The one value that a constant, or a broadcast or a reshape of one, holds everywhere.
     pub fn as_splat(self) -> Option<Scalar> {
         let source = |value: &Value| {
-            let spreads = |op: &crate::ir::Op| op.is("stablehlo.broadcast_in_dim") || op.is("stablehlo.reshape");
+            let spreads = |op: &crate::ir::Op| {
+                op.is("stablehlo.broadcast_in_dim") || op.is("stablehlo.reshape")
+            };
             value.producer().filter(spreads).map(|op| op.operand(0))
         };
         // A short look keeps the cost constant along chains.

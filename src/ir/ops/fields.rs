@@ -23,22 +23,40 @@ impl Fields {
     pub fn get(&self, name: &str) -> Option<Attr> {
         match self {
             Self::Op(op) => op.attribute(name),
-            Self::Record(fields) => fields.iter().find(|field| field.0 == name).map(|field| field.1),
+            Self::Record(fields) => {
+                fields.iter().find(|field| field.0 == name).map(|field| field.1)
+            }
         }
     }
 
     /// The attribute as `decode` reads it, if it is there. `kind` says what `decode` accepts.
-    pub fn optional<T>(&self, name: &str, kind: &str, decode: impl FnOnce(Attr) -> Option<T>) -> Result<Option<T>> {
-        let decode = |attr| decode(attr).ok_or_else(|| invalid!("`{name}` must be {kind}, not {attr}"));
+    pub fn optional<T>(
+        &self,
+        name: &str,
+        kind: &str,
+        decode: impl FnOnce(Attr) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let decode =
+            |attr| decode(attr).ok_or_else(|| invalid!("`{name}` must be {kind}, not {attr}"));
         self.get(name).map(decode).transpose()
     }
 
-    pub fn required<T>(&self, name: &str, kind: &str, decode: impl FnOnce(Attr) -> Option<T>) -> Result<T> {
+    pub fn required<T>(
+        &self,
+        name: &str,
+        kind: &str,
+        decode: impl FnOnce(Attr) -> Option<T>,
+    ) -> Result<T> {
         self.optional(name, kind, decode)?.ok_or_else(|| invalid!("`{name}` is missing"))
     }
 
     /// An optional array, with each entry as `decode` reads it.
-    pub fn array<T>(&self, name: &str, kind: &str, decode: impl FnMut(Attr) -> Option<T>) -> Result<Option<Vec<T>>> {
+    pub fn array<T>(
+        &self,
+        name: &str,
+        kind: &str,
+        decode: impl FnMut(Attr) -> Option<T>,
+    ) -> Result<Option<Vec<T>>> {
         self.optional(name, kind, |attr| attr.as_array()?.into_iter().map(decode).collect())
     }
 
@@ -55,7 +73,8 @@ impl Fields {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool> {
-        let decode = |attr: Attr| attr.as_bool().or((attr == Attr::unit(attr.context())).then_some(true));
+        let decode =
+            |attr: Attr| attr.as_bool().or((attr == Attr::unit(attr.context())).then_some(true));
         Ok(self.optional(name, "a boolean", decode)?.unwrap_or(false))
     }
 
@@ -87,7 +106,9 @@ impl Fields {
     }
 
     pub fn bytes(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.optional(name, "a string", |attr| attr.as_bytes().map(Vec::from))?.unwrap_or_default())
+        Ok(self
+            .optional(name, "a string", |attr| attr.as_bytes().map(Vec::from))?
+            .unwrap_or_default())
     }
 
     pub fn symbol(&self, name: &str) -> Result<String> {
@@ -112,7 +133,8 @@ impl Fields {
 
     pub fn optional_axes(&self, name: &str) -> Result<Vec<usize>> {
         let axes = self.optional_integers(name)?;
-        naturals(&axes).ok_or_else(|| invalid!("`{name}` cannot have a negative entry, but is {axes:?}"))
+        naturals(&axes)
+            .ok_or_else(|| invalid!("`{name}` cannot have a negative entry, but is {axes:?}"))
     }
 
     /// Arrays that have an entry for each axis, as the entries of each axis.
@@ -130,14 +152,18 @@ impl Fields {
     /// The rows of an optional matrix of integers.
     pub fn rows(&self, name: &str) -> Result<Vec<Vec<i64>>> {
         let decode = |attr: Attr| {
-            let ([_, width], entries) = (<[i64; 2]>::try_from(attr.ty().dims()?).ok()?, attr.as_integers()?);
+            let ([_, width], entries) =
+                (<[i64; 2]>::try_from(attr.ty().dims()?).ok()?, attr.as_integers()?);
             Some(entries.chunks(width.max(1) as usize).map(Vec::from).collect())
         };
         Ok(self.optional(name, "a tensor of integers that has rank 2", decode)?.unwrap_or_default())
     }
 
     pub fn pairs(&self, name: &str) -> Result<Vec<[i64; 2]>> {
-        let pair = |row: Vec<i64>| row.try_into().map_err(|row| invalid!("each row of `{name}` must be a pair, unlike {row:?}"));
+        let pair = |row: Vec<i64>| {
+            row.try_into()
+                .map_err(|row| invalid!("each row of `{name}` must be a pair, unlike {row:?}"))
+        };
         self.rows(name)?.into_iter().map(pair).collect()
     }
 }

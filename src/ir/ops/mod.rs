@@ -18,5 +18,5 @@ mod write;
 pub use attributes::*;
 pub use elementwise::{Direction, Elementwise, MathFunction};
 pub use kind::OpKind;
-pub use rules::{are_compatible, check_type, list};
 pub(crate) use rules::require;
+pub use rules::{are_compatible, check_type, list};

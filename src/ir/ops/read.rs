@@ -15,7 +15,9 @@ impl OpKind {
             Some(("stablehlo", name)) => stablehlo(op, name),
             Some(("chlo", name)) => chlo(op, name),
             Some(("loom", name)) => loom(op, name),
-            Some(("func", "call")) => Fields::Op(op).symbol("callee").map(|callee| Self::Call { callee }),
+            Some(("func", "call")) => {
+                Fields::Op(op).symbol("callee").map(|callee| Self::Call { callee })
+            }
             Some(("arith", "constant")) if op.result(0).ty().is_tensor() => constant(op),
             _ => Ok(Self::Other),
         };
@@ -45,9 +47,17 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "broadcast_in_dim" => BroadcastInDim { axes: a.axes("broadcast_dimensions")? },
         "case" => Case,
         "cholesky" => Cholesky { lower: a.flag("lower")? },
-        "collective_broadcast" => CollectiveBroadcast { groups: groups(a)?, has_dynamic_root: a.flag("has_dynamic_root")? },
-        "collective_permute" => CollectivePermute { pairs: a.pairs("source_target_pairs")?, channel: channel(a)? },
-        "collective_reduce" => CollectiveReduce { groups: uneven_groups(a)?, has_dynamic_root: a.flag("has_dynamic_root")? },
+        "collective_broadcast" => CollectiveBroadcast {
+            groups: groups(a)?,
+            has_dynamic_root: a.flag("has_dynamic_root")?,
+        },
+        "collective_permute" => {
+            CollectivePermute { pairs: a.pairs("source_target_pairs")?, channel: channel(a)? }
+        }
+        "collective_reduce" => CollectiveReduce {
+            groups: uneven_groups(a)?,
+            has_dynamic_root: a.flag("has_dynamic_root")?,
+        },
         "composite" => Composite(composite(a)?),
         "concatenate" => Concatenate { axis: a.natural("dimension")? },
         "constant" => constant(op)?,
@@ -82,13 +92,18 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "outfeed" => Outfeed { config: a.bytes("outfeed_config")? },
         "pad" => {
             let axes = a.per_axis(["edge_padding_low", "edge_padding_high", "interior_padding"])?;
-            Pad(axes.into_iter().map(|[low, high, interior]| PadAxis { low, high, interior }).collect())
+            Pad(axes
+                .into_iter()
+                .map(|[low, high, interior]| PadAxis { low, high, interior })
+                .collect())
         }
         "partition_id" => PartitionId,
         "real_dynamic_slice" => RealDynamicSlice,
         "recv" => Recv(transfer(a)?),
         "reduce" => Reduce { axes: a.axes("dimensions")? },
-        "reduce_scatter" => ReduceScatter { axis: a.natural("scatter_dimension")?, groups: groups(a)? },
+        "reduce_scatter" => {
+            ReduceScatter { axis: a.natural("scatter_dimension")?, groups: groups(a)? }
+        }
         "reduce_window" => ReduceWindow(reduction_window(a)?),
         "replica_id" => ReplicaId,
         "reshape" => Reshape,
@@ -102,10 +117,16 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "set_dimension_size" => SetDimensionSize { axis: a.natural("dimension")? },
         "slice" => {
             let axes = a.per_axis(["start_indices", "limit_indices", "strides"])?;
-            Slice(axes.into_iter().map(|[start, limit, stride]| SliceAxis { start, limit, stride }).collect())
+            Slice(
+                axes.into_iter()
+                    .map(|[start, limit, stride]| SliceAxis { start, limit, stride })
+                    .collect(),
+            )
         }
         "sort" => Sort { axis: sort_axis(op)?, is_stable: a.flag("is_stable")? },
-        "torch_index_select" => TorchIndexSelect { axis: a.integer("dim")?, batch_axes: a.integer("batch_dims")? },
+        "torch_index_select" => {
+            TorchIndexSelect { axis: a.integer("dim")?, batch_axes: a.integer("batch_dims")? }
+        }
         "transpose" => Transpose { permutation: a.axes("permutation")? },
         "triangular_solve" => TriangularSolve(triangular_solve(a)?),
         "tuple" => Tuple,
@@ -129,7 +150,10 @@ fn chlo(op: Op, name: &str) -> Result<OpKind> {
         _ => match name.strip_prefix("broadcast_") {
             Some(name) => OpKind::Broadcasting {
                 op: elementwise(a, name)?,
-                axes: a.get("broadcast_dimensions").map(|_| a.axes("broadcast_dimensions")).transpose()?,
+                axes: a
+                    .get("broadcast_dimensions")
+                    .map(|_| a.axes("broadcast_dimensions"))
+                    .transpose()?,
             },
             None => OpKind::Elementwise(elementwise(a, name)?),
         },
@@ -141,11 +165,18 @@ fn loom(op: Op, name: &str) -> Result<OpKind> {
     Ok(match name {
         "copy" => OpKind::Copy,
         "fusion" => OpKind::Fusion(Fusion {
-            updates: a.optional_integers("updates")?.into_iter().map(|at| at.try_into().ok()).pad_using(op.result_count(), |_| None).collect(),
+            updates: a
+                .optional_integers("updates")?
+                .into_iter()
+                .map(|at| at.try_into().ok())
+                .pad_using(op.result_count(), |_| None)
+                .collect(),
             overwrites: a.optional_axes("overwrites")?.into_iter().tuples().collect(),
         }),
         "math" => {
-            let function = a.required("function", "the name of a function of CHLO", |name| name.as_str()?.parse().ok())?;
+            let function = a.required("function", "the name of a function of CHLO", |name| {
+                name.as_str()?.parse().ok()
+            })?;
             OpKind::Elementwise(Elementwise::Math(function))
         }
         "pack" => OpKind::Pack,
@@ -208,7 +239,8 @@ fn triangular_solve(a: &Fields) -> Result<TriangularSolve> {
 }
 
 fn precision(a: &Fields) -> Result<[Precision; 2]> {
-    match a.array("precision_config", "an array of precisions", fields::case)?.unwrap_or_default()[..] {
+    match a.array("precision_config", "an array of precisions", fields::case)?.unwrap_or_default()[..]
+    {
         [] => Ok(Default::default()),
         [both] => Ok([both; 2]),
         [lhs, rhs] => Ok([lhs, rhs]),
@@ -219,9 +251,15 @@ fn precision(a: &Fields) -> Result<[Precision; 2]> {
 fn dot(a: &Fields, numbers: &Fields) -> Result<Dot> {
     let algorithm = |algorithm: Fields| -> Result<_> {
         Ok(DotAlgorithm {
-            precision_types: [algorithm.ty("lhs_precision_type")?, algorithm.ty("rhs_precision_type")?],
+            precision_types: [
+                algorithm.ty("lhs_precision_type")?,
+                algorithm.ty("rhs_precision_type")?,
+            ],
             accumulation_type: algorithm.ty("accumulation_type")?,
-            component_counts: [algorithm.integer("lhs_component_count")?, algorithm.integer("rhs_component_count")?],
+            component_counts: [
+                algorithm.integer("lhs_component_count")?,
+                algorithm.integer("rhs_component_count")?,
+            ],
             primitive_operations: algorithm.integer("num_primitive_operations")?,
             allows_imprecise_accumulation: algorithm.flag("allow_imprecise_accumulation")?,
         })
@@ -238,29 +276,48 @@ fn dot(a: &Fields, numbers: &Fields) -> Result<Dot> {
 
 fn ragged_dot(a: &Fields) -> Result<RaggedDot> {
     let numbers = a.record("ragged_dot_dimension_numbers")?;
-    let (ragged, group) = (numbers.optional_axes("lhs_ragged_dimensions")?, numbers.optional_axes("rhs_group_dimensions")?);
+    let (ragged, group) = (
+        numbers.optional_axes("lhs_ragged_dimensions")?,
+        numbers.optional_axes("rhs_group_dimensions")?,
+    );
     require!(ragged.len() == 1, "lhs must have exactly one ragged axis, not {ragged:?}");
     require!(group.len() <= 1, "rhs can have at most one group axis, not {group:?}");
-    Ok(RaggedDot { dot: dot(a, &numbers)?, lhs_ragged: ragged[0], rhs_group: group.first().copied() })
+    Ok(RaggedDot {
+        dot: dot(a, &numbers)?,
+        lhs_ragged: ragged[0],
+        rhs_group: group.first().copied(),
+    })
 }
 
 fn convolution(op: Op) -> Result<Convolution> {
     let a = &Fields::Op(op);
     let numbers = a.record("dimension_numbers")?;
     let image = |[batch, feature, spatial]: [&str; 3]| -> Result<_> {
-        Ok(ImageAxes { batch: numbers.natural(batch)?, feature: numbers.natural(feature)?, spatial: numbers.optional_axes(spatial)? })
+        Ok(ImageAxes {
+            batch: numbers.natural(batch)?,
+            feature: numbers.natural(feature)?,
+            spatial: numbers.optional_axes(spatial)?,
+        })
     };
-    let input = image(["input_batch_dimension", "input_feature_dimension", "input_spatial_dimensions"])?;
-    let output = image(["output_batch_dimension", "output_feature_dimension", "output_spatial_dimensions"])?;
+    let input =
+        image(["input_batch_dimension", "input_feature_dimension", "input_spatial_dimensions"])?;
+    let output =
+        image(["output_batch_dimension", "output_feature_dimension", "output_spatial_dimensions"])?;
     let kernel = KernelAxes {
         input_feature: numbers.natural("kernel_input_feature_dimension")?,
         output_feature: numbers.natural("kernel_output_feature_dimension")?,
         spatial: numbers.optional_axes("kernel_spatial_dimensions")?,
     };
     let kernel_dims = operand_dims(op, 1).unwrap_or_default();
-    let size = |at: usize| kernel.spatial.get(at).and_then(|&axis| kernel_dims.get(axis)).copied().unwrap_or(1);
+    let size = |at: usize| {
+        kernel.spatial.get(at).and_then(|&axis| kernel_dims.get(axis)).copied().unwrap_or(1)
+    };
     Ok(Convolution {
-        window: window(a, (0..input.spatial.len()).map(size).collect(), ["lhs_dilation", "rhs_dilation"])?,
+        window: window(
+            a,
+            (0..input.spatial.len()).map(size).collect(),
+            ["lhs_dilation", "rhs_dilation"],
+        )?,
         input,
         kernel,
         output,
@@ -274,10 +331,22 @@ fn reduction_window(a: &Fields) -> Result<Vec<WindowAxis>> {
     window(a, a.optional_integers("window_dimensions")?, ["base_dilations", "window_dilations"])
 }
 
-fn window(a: &Fields, sizes: Vec<i64>, [base_dilations, window_dilations]: [&str; 2]) -> Result<Vec<WindowAxis>> {
-    fn fill<T>(window: &mut [WindowAxis], name: &str, entries: Vec<T>, set: fn(&mut WindowAxis, T)) -> Result<()> {
+fn window(
+    a: &Fields,
+    sizes: Vec<i64>,
+    [base_dilations, window_dilations]: [&str; 2],
+) -> Result<Vec<WindowAxis>> {
+    fn fill<T>(
+        window: &mut [WindowAxis],
+        name: &str,
+        entries: Vec<T>,
+        set: fn(&mut WindowAxis, T),
+    ) -> Result<()> {
         let (count, rank) = (entries.len(), window.len());
-        require!(count == 0 || count == rank, "the window has rank {rank}, but `{name}` has length {count}");
+        require!(
+            count == 0 || count == rank,
+            "the window has rank {rank}, but `{name}` has length {count}"
+        );
         window.iter_mut().zip(entries).for_each(|(axis, entry)| set(axis, entry));
         Ok(())
     }
@@ -288,19 +357,31 @@ fn window(a: &Fields, sizes: Vec<i64>, [base_dilations, window_dilations]: [&str
     steps(window_dilations, |axis, step| axis.window_dilation = step)?;
     fill(&mut window, "padding", a.pairs("padding")?, |axis, edges| [axis.low, axis.high] = edges)?;
     let reversal = a.optional("window_reversal", "an array of booleans", Attr::as_bools)?;
-    fill(&mut window, "window_reversal", reversal.unwrap_or_default(), |axis, reversed| axis.reversed = reversed)?;
+    fill(&mut window, "window_reversal", reversal.unwrap_or_default(), |axis, reversed| {
+        axis.reversed = reversed
+    })?;
     Ok(window)
 }
 
 /// The names of the lists of an [`Indexing`], in its order.
-pub const GATHER_AXES: [&str; 5] =
-    ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
+pub const GATHER_AXES: [&str; 5] = [
+    "offset_dims",
+    "collapsed_slice_dims",
+    "operand_batching_dims",
+    "start_indices_batching_dims",
+    "start_index_map",
+];
 pub const SCATTER_AXES: [&str; 5] = [
-    "update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims",
+    "update_window_dims",
+    "inserted_window_dims",
+    "input_batching_dims",
+    "scatter_indices_batching_dims",
+    "scatter_dims_to_operand_dims",
 ];
 
 fn indexing(numbers: Fields, names: [&str; 5]) -> Result<Indexing> {
-    let [window, collapsed, operand_batch, indices_batch, start] = names.map(|name| numbers.optional_axes(name));
+    let [window, collapsed, operand_batch, indices_batch, start] =
+        names.map(|name| numbers.optional_axes(name));
     Ok(Indexing {
         window_axes: window?,
         collapsed_axes: collapsed?,
@@ -356,12 +437,21 @@ fn dictionary(attr: Attr) -> Option<Attr> {
 
 fn custom_call(a: &Fields) -> Result<CustomCall> {
     let version = |attr: Attr| ApiVersion::from_repr(attr.as_i64()?.try_into().ok()?);
-    let api_version = a.optional("api_version", "a number from 0 to 4", version)?.unwrap_or_default();
+    let api_version =
+        a.optional("api_version", "a number from 0 to 4", version)?.unwrap_or_default();
     let config = match api_version {
-        ApiVersion::TypedFfi => a.optional("backend_config", "a dictionary in the typed convention", dictionary)?,
-        _ => a.optional("backend_config", "a string, unless `api_version` is 4", |attr| attr.as_bytes().map(|_| attr))?,
+        ApiVersion::TypedFfi => {
+            a.optional("backend_config", "a dictionary in the typed convention", dictionary)?
+        }
+        _ => a.optional("backend_config", "a string, unless `api_version` is 4", |attr| {
+            attr.as_bytes().map(|_| attr)
+        })?,
     };
-    let layout = |attr: Attr| fields::naturals(&attr.as_integers().filter(|_| attr.ty().dims().is_some_and(|dims| dims.len() == 1))?);
+    let layout = |attr: Attr| {
+        fields::naturals(
+            &attr.as_integers().filter(|_| attr.ty().dims().is_some_and(|dims| dims.len() == 1))?,
+        )
+    };
     let layouts = |name| a.array(name, "an array of vectors of axes", layout);
     let alias = |alias: Fields| -> Result<_> {
         Ok(OutputAlias {
@@ -377,17 +467,23 @@ fn custom_call(a: &Fields) -> Result<CustomCall> {
         has_side_effect: a.flag("has_side_effect")?,
         api_version,
         backend_config: a.optional("mhlo.backend_config", "a dictionary", dictionary)?.or(config),
-        called_computations: a.array("called_computations", "an array of symbols", fields::symbol)?.unwrap_or_default(),
+        called_computations: a
+            .array("called_computations", "an array of symbols", fields::symbol)?
+            .unwrap_or_default(),
         operand_layouts: layouts("operand_layouts")?,
         result_layouts: layouts("result_layouts")?,
         aliases: aliases.into_iter().flatten().map(alias).try_collect()?,
         literal: a.get("mhlo.literal"),
-        schedule: a.optional("loom.schedule", "\"EARLIEST\" or \"LATEST\"", schedule)?.unwrap_or_default(),
+        schedule: a
+            .optional("loom.schedule", "\"EARLIEST\" or \"LATEST\"", schedule)?
+            .unwrap_or_default(),
     })
 }
 
 fn channel(a: &Fields) -> Result<Option<Channel>> {
-    let channel = |handle: Fields| Ok(Channel { id: handle.integer("handle")?, kind: handle.integer("type")? });
+    let channel = |handle: Fields| {
+        Ok(Channel { id: handle.integer("handle")?, kind: handle.integer("type")? })
+    };
     a.optional_record("channel_handle")?.map(channel).transpose()
 }
 
@@ -400,7 +496,11 @@ fn transfer(a: &Fields) -> Result<Transfer> {
 }
 
 fn groups(a: &Fields) -> Result<Groups> {
-    Ok(Groups { ids: a.rows("replica_groups")?, channel: channel(a)?, use_global_device_ids: a.flag("use_global_device_ids")? })
+    Ok(Groups {
+        ids: a.rows("replica_groups")?,
+        channel: channel(a)?,
+        use_global_device_ids: a.flag("use_global_device_ids")?,
+    })
 }
 
 /// Groups that may differ in size, in a matrix that is filled up with -1.
@@ -414,7 +514,10 @@ fn uneven_groups(a: &Fields) -> Result<Groups> {
 /// `op` must have passed its rule.
 pub fn check_dropped_attributes(op: Op, kind: &OpKind) -> Result<()> {
     let a = &Fields::Op(op);
-    let (OpKind::Elementwise(elementwise) | OpKind::Broadcasting { op: elementwise, .. }) = kind else { return Ok(()) };
+    let (OpKind::Elementwise(elementwise) | OpKind::Broadcasting { op: elementwise, .. }) = kind
+    else {
+        return Ok(());
+    };
     if let (Elementwise::Compare { .. }, Some(order)) = (elementwise, compare_type(a)?) {
         let ty = op.operand(0).ty();
         let fits = match ty.element().map(|element| element.class()) {
@@ -427,11 +530,20 @@ pub fn check_dropped_attributes(op: Op, kind: &OpKind) -> Result<()> {
         require!(fits || order == "NOTYPE", "{ty} cannot be compared as {order}");
     }
     if let Some(accuracy) = a.optional_record("result_accuracy")? {
-        let tolerances = [accuracy.float("atol")?, accuracy.float("rtol")?, accuracy.integer("ulps")? as f64];
-        require!(tolerances.iter().all(|&tolerance| tolerance >= 0.0), "the tolerances {tolerances:?} cannot be negative");
+        let tolerances =
+            [accuracy.float("atol")?, accuracy.float("rtol")?, accuracy.integer("ulps")? as f64];
+        require!(
+            tolerances.iter().all(|&tolerance| tolerance >= 0.0),
+            "the tolerances {tolerances:?} cannot be negative"
+        );
         match (accuracy.case::<String>("mode")?.as_str(), tolerances == [0.0; 3]) {
-            ("TOLERANCE", is_zero) => require!(!is_zero, "the accuracy mode TOLERANCE needs a tolerance above 0"),
-            (mode, is_zero) => require!(is_zero, "the accuracy mode {mode} takes no tolerances, but has {tolerances:?}"),
+            ("TOLERANCE", is_zero) => {
+                require!(!is_zero, "the accuracy mode TOLERANCE needs a tolerance above 0")
+            }
+            (mode, is_zero) => require!(
+                is_zero,
+                "the accuracy mode {mode} takes no tolerances, but has {tolerances:?}"
+            ),
         }
     }
     Ok(())

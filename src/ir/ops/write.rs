@@ -40,13 +40,22 @@ impl OpKind {
         [dialect, name].concat()
     }
 
-    pub(super) fn attributes(&self, context: Context, operand_count: usize, spelling: Spelling) -> Vec<(&'static str, Attr)> {
+    pub(super) fn attributes(
+        &self,
+        context: Context,
+        operand_count: usize,
+        spelling: Spelling,
+    ) -> Vec<(&'static str, Attr)> {
         use OpKind::*;
         let a = Writer::new(context);
         let written = match self {
-            Elementwise(super::Elementwise::Math(function)) if spelling == Spelling::Core => a.string("function", <&str>::from(function)),
+            Elementwise(super::Elementwise::Math(function)) if spelling == Spelling::Core => {
+                a.string("function", <&str>::from(function))
+            }
             Elementwise(op) => a.elementwise("stablehlo", *op),
-            Broadcasting { op, axes } => a.elementwise("chlo", *op).optional(axes.as_ref(), |a, axes| a.axes("broadcast_dimensions", axes)),
+            Broadcasting { op, axes } => a
+                .elementwise("chlo", *op)
+                .optional(axes.as_ref(), |a, axes| a.axes("broadcast_dimensions", axes)),
             Constant(value) | ConstantLike(value) => a.attr("value", *value),
             Iota { axis } | DynamicIota { axis } => a.axis("iota_dimension", *axis),
             Broadcast { sizes } => a.integers("broadcast_sizes", sizes),
@@ -54,13 +63,19 @@ impl OpKind {
             DynamicBroadcastInDim { axes, expanding, nonexpanding } => a
                 .axes("broadcast_dimensions", axes)
                 .when(!expanding.is_empty(), |a| a.axes("known_expanding_dimensions", expanding))
-                .when(!nonexpanding.is_empty(), |a| a.axes("known_nonexpanding_dimensions", nonexpanding)),
-            Concatenate { axis } | GetDimensionSize { axis } | SetDimensionSize { axis } => a.axis("dimension", *axis),
+                .when(!nonexpanding.is_empty(), |a| {
+                    a.axes("known_nonexpanding_dimensions", nonexpanding)
+                }),
+            Concatenate { axis } | GetDimensionSize { axis } | SetDimensionSize { axis } => {
+                a.axis("dimension", *axis)
+            }
             DynamicSlice { sizes } => a.integers("slice_sizes", sizes),
             Gather(gather) => a.gather(gather).integers("slice_sizes", &gather.slice_sizes),
             DynamicGather(gather) => a.gather(gather),
             Scatter(scatter) => a
-                .record("scatter_dimension_numbers", "stablehlo.scatter", |r| r.indexing(&scatter.indexing, read::SCATTER_AXES))
+                .record("scatter_dimension_numbers", "stablehlo.scatter", |r| {
+                    r.indexing(&scatter.indexing, read::SCATTER_AXES)
+                })
                 .flag("indices_are_sorted", scatter.indices_are_sorted)
                 .flag("unique_indices", scatter.unique_indices),
             Pad(axes) => a
@@ -72,7 +87,9 @@ impl OpKind {
                 .each("limit_indices", axes, |axis| axis.limit)
                 .each("strides", axes, |axis| axis.stride),
             Reverse { axes } | Map { axes } | Reduce { axes } => a.axes("dimensions", axes),
-            TorchIndexSelect { axis, batch_axes } => a.integer("dim", *axis).integer("batch_dims", *batch_axes),
+            TorchIndexSelect { axis, batch_axes } => {
+                a.integer("dim", *axis).integer("batch_dims", *batch_axes)
+            }
             Transpose { permutation } => a.axes("permutation", permutation),
             ReduceWindow(window) | SelectAndScatter(window) => a
                 .each("window_dimensions", window, |axis| axis.size)
@@ -80,7 +97,8 @@ impl OpKind {
             Sort { axis, is_stable } => a.axis("dimension", *axis).flag("is_stable", *is_stable),
             Scan { axis, reverse } => a.axis("dimension", *axis).flag("reverse", *reverse),
             BatchNormGrad(norm) | BatchNormInference(norm) | BatchNormTraining(norm) => {
-                let epsilon = Attr::float(Type::of_element(context, ElementType::F32), norm.epsilon().into());
+                let epsilon =
+                    Attr::float(Type::of_element(context, ElementType::F32), norm.epsilon().into());
                 a.attr("epsilon", epsilon).axis("feature_index", norm.feature_axis)
             }
             Cholesky { lower } => a.flag("lower", *lower),
@@ -98,28 +116,40 @@ impl OpKind {
                 })
                 .precision("chlo", ragged.dot.precision),
             Einsum { config } | UnaryEinsum { config } => a.string("einsum_config", config),
-            Fft { kind, lengths } => a.case("fft_type", "stablehlo.fft_type", kind).integers("fft_length", lengths),
+            Fft { kind, lengths } => {
+                a.case("fft_type", "stablehlo.fft_type", kind).integers("fft_length", lengths)
+            }
             TriangularSolve(solve) => a
                 .flag("left_side", solve.left_side)
                 .flag("lower", solve.lower)
                 .flag("unit_diagonal", solve.unit_diagonal)
                 .case("transpose_a", "stablehlo.transpose", solve.transpose),
-            Rng(distribution) => a.case("rng_distribution", "stablehlo.rng_distribution", distribution),
-            RngBitGenerator(algorithm) => a.case("rng_algorithm", "stablehlo.rng_algorithm", algorithm),
+            Rng(distribution) => {
+                a.case("rng_distribution", "stablehlo.rng_distribution", distribution)
+            }
+            RngBitGenerator(algorithm) => {
+                a.case("rng_algorithm", "stablehlo.rng_algorithm", algorithm)
+            }
             Call { callee } => a.attr("callee", Attr::symbol(context, callee)),
             Composite(composite) => a
                 .string("name", &composite.name)
                 .attr("decomposition", Attr::symbol(context, &composite.decomposition))
-                .optional(composite.attributes, |a, attributes| a.attr("composite_attributes", attributes))
+                .optional(composite.attributes, |a, attributes| {
+                    a.attr("composite_attributes", attributes)
+                })
                 .i32("version", composite.version),
             CustomCall(call) => a.custom_call(call),
             GetTupleElement { index } => a.i32("index", *index as i32),
-            Infeed { config, layout } => a.string("infeed_config", config).optional(*layout, |a, layout| a.attr("layout", layout)),
+            Infeed { config, layout } => a
+                .string("infeed_config", config)
+                .optional(*layout, |a, layout| a.attr("layout", layout)),
             Outfeed { config } => a.string("outfeed_config", config),
             Send(transfer) | Recv(transfer) => a
                 .channel(transfer.channel)
                 .flag("is_host_transfer", transfer.is_host_transfer)
-                .when(!transfer.pairs.is_empty(), |a| a.matrix("source_target_pairs", &transfer.pairs, 2)),
+                .when(!transfer.pairs.is_empty(), |a| {
+                    a.matrix("source_target_pairs", &transfer.pairs, 2)
+                }),
             AllGather { axis, groups } => a.axis("all_gather_dim", *axis).groups(groups),
             AllReduce(groups) | CrossReplicaSum(groups) => a.groups(groups),
             AllToAll { split_axis, concat_axis, split_count, groups } => a
@@ -127,21 +157,26 @@ impl OpKind {
                 .axis("concat_dimension", *concat_axis)
                 .integer("split_count", *split_count)
                 .groups(groups),
-            CollectiveBroadcast { groups, has_dynamic_root } | CollectiveReduce { groups, has_dynamic_root } => {
+            CollectiveBroadcast { groups, has_dynamic_root }
+            | CollectiveReduce { groups, has_dynamic_root } => {
                 a.groups(groups).unit("has_dynamic_root", *has_dynamic_root)
             }
-            CollectivePermute { pairs, channel } => a.matrix("source_target_pairs", pairs, 2).optional(*channel, Writer::channel),
+            CollectivePermute { pairs, channel } => {
+                a.matrix("source_target_pairs", pairs, 2).optional(*channel, Writer::channel)
+            }
             ReduceScatter { axis, groups } => a.axis("scatter_dimension", *axis).groups(groups),
             CarryScan(scan) => a.carry_scan(scan, operand_count),
             TopK { k } => a.integer("k", *k),
             Fusion(fusion) => {
-                let overwrites = fusion.overwrites.iter().flat_map(|&(operand, result)| [operand, result]);
+                let overwrites =
+                    fusion.overwrites.iter().flat_map(|&(operand, result)| [operand, result]);
                 a.each("updates", &fusion.updates, |operand| operand.map_or(-1, |at| at as i64))
                     .axes("overwrites", &overwrites.collect_vec())
             }
-            UniformQuantize | UniformDequantize | DynamicUpdateSlice | Reshape | DynamicPad | DynamicReshape
-            | RealDynamicSlice | Case | If | While | Return | OptimizationBarrier | Tuple | AfterAll | CreateToken
-            | PartitionId | ReplicaId | AsyncStart | AsyncDone | Pack | Copy | Yield | Other => a,
+            UniformQuantize | UniformDequantize | DynamicUpdateSlice | Reshape | DynamicPad
+            | DynamicReshape | RealDynamicSlice | Case | If | While | Return
+            | OptimizationBarrier | Tuple | AfterAll | CreateToken | PartitionId | ReplicaId
+            | AsyncStart | AsyncDone | Pack | Copy | Yield | Other => a,
         };
         written.entries
     }
@@ -222,7 +257,9 @@ impl Writer {
     }
 
     fn array<T>(self, name: Name, items: &[T], make: impl Fn(Context, &T) -> Attr) -> Self {
-        self.made(name, |context| Attr::array(context, &items.iter().map(|item| make(context, item)).collect_vec()))
+        self.made(name, |context| {
+            Attr::array(context, &items.iter().map(|item| make(context, item)).collect_vec())
+        })
     }
 
     fn into_record(self, kind: &str) -> Attr {
@@ -235,25 +272,35 @@ impl Writer {
 
     /// Short rows are filled up with -1.
     fn matrix(self, name: Name, rows: &[impl AsRef<[i64]>], width: usize) -> Self {
-        let entries = rows.iter().flat_map(|row| row.as_ref().iter().copied().pad_using(width, |_| -1));
+        let entries =
+            rows.iter().flat_map(|row| row.as_ref().iter().copied().pad_using(width, |_| -1));
         let shape = Shape::new(ElementType::I64, [rows.len() as i64, width as i64]);
-        self.made(name, |context| Attr::dense_i64s(Type::tensor(context, &shape), &entries.collect_vec()))
+        self.made(name, |context| {
+            Attr::dense_i64s(Type::tensor(context, &shape), &entries.collect_vec())
+        })
     }
 
     fn elementwise(self, dialect: &str, op: Elementwise) -> Self {
         match op {
             Elementwise::Compare { direction, total_order } => self
                 .case("comparison_direction", &format!("{dialect}.comparison_direction"), direction)
-                .when(total_order, |a| a.case("compare_type", &format!("{dialect}.comparison_type"), "TOTALORDER")),
+                .when(total_order, |a| {
+                    a.case("compare_type", &format!("{dialect}.comparison_type"), "TOTALORDER")
+                }),
             Elementwise::ReducePrecision { exponent_bits, mantissa_bits } => {
                 let bits = |count: u32| count.try_into().unwrap_or(i32::MAX);
-                self.i32("exponent_bits", bits(exponent_bits)).i32("mantissa_bits", bits(mantissa_bits))
+                self.i32("exponent_bits", bits(exponent_bits))
+                    .i32("mantissa_bits", bits(mantissa_bits))
             }
             _ => self,
         }
     }
 
-    fn indexing(self, indexing: &Indexing, [window, collapsed, operand_batch, indices_batch, start]: [Name; 5]) -> Self {
+    fn indexing(
+        self,
+        indexing: &Indexing,
+        [window, collapsed, operand_batch, indices_batch, start]: [Name; 5],
+    ) -> Self {
         self.axes(window, &indexing.window_axes)
             .axes(collapsed, &indexing.collapsed_axes)
             .axes(operand_batch, &indexing.operand_batch)
@@ -263,8 +310,10 @@ impl Writer {
     }
 
     fn gather(self, gather: &Gather) -> Self {
-        self.record("dimension_numbers", "stablehlo.gather", |r| r.indexing(&gather.indexing, read::GATHER_AXES))
-            .flag("indices_are_sorted", gather.indices_are_sorted)
+        self.record("dimension_numbers", "stablehlo.gather", |r| {
+            r.indexing(&gather.indexing, read::GATHER_AXES)
+        })
+        .flag("indices_are_sorted", gather.indices_are_sorted)
     }
 
     /// Leaves out whatever has its default for every axis.
@@ -278,12 +327,18 @@ impl Writer {
         let padding = window.iter().map(|axis| [axis.low, axis.high]).collect_vec();
         let reversal = window.iter().map(|axis| axis.reversed).collect_vec();
         a.when(padding.iter().any(|&edges| edges != [0, 0]), |a| a.matrix("padding", &padding, 2))
-            .when(reversal.contains(&true), |a| a.made("window_reversal", |context| Attr::bools(context, &reversal)))
+            .when(reversal.contains(&true), |a| {
+                a.made("window_reversal", |context| Attr::bools(context, &reversal))
+            })
     }
 
     fn precision(self, dialect: &str, precision: [Precision; 2]) -> Self {
-        let case = |context, &precision: &Precision| Attr::case(context, &format!("{dialect}.precision"), precision.into());
-        self.when(precision != [Precision::Default; 2], |a| a.array("precision_config", &precision, case))
+        let case = |context, &precision: &Precision| {
+            Attr::case(context, &format!("{dialect}.precision"), precision.into())
+        };
+        self.when(precision != [Precision::Default; 2], |a| {
+            a.array("precision_config", &precision, case)
+        })
     }
 
     fn dot_axes(self, dot: &Dot) -> Self {
@@ -329,8 +384,12 @@ impl Writer {
         self.axis("dimension", scan.axis)
             .optional(scan.length, |a, length| a.integer("scan_dim_size", length))
             .flag("is_reverse", scan.reverse)
-            .made("operandSegmentSizes", |context| Attr::i32s(context, &[scan.input_count as i32, carries]))
-            .made("resultSegmentSizes", |context| Attr::i32s(context, &[scan.output_count as i32, carries]))
+            .made("operandSegmentSizes", |context| {
+                Attr::i32s(context, &[scan.input_count as i32, carries])
+            })
+            .made("resultSegmentSizes", |context| {
+                Attr::i32s(context, &[scan.output_count as i32, carries])
+            })
     }
 
     fn custom_call(self, call: &CustomCall) -> Self {
@@ -345,26 +404,40 @@ impl Writer {
                 .axes("operand_tuple_indices", &alias.operand_path)
                 .into_record("stablehlo.output_operand_alias")
         };
-        let config_name = |config: Attr| match config.as_bytes().is_some() || call.api_version == ApiVersion::TypedFfi {
+        let config_name = |config: Attr| match config.as_bytes().is_some()
+            || call.api_version == ApiVersion::TypedFfi
+        {
             true => "backend_config",
             false => "mhlo.backend_config",
         };
         self.string("call_target_name", &call.target)
             .when(call.has_side_effect, |a| a.flag("has_side_effect", true))
-            .when(call.api_version != ApiVersion::default(), |a| a.i32("api_version", call.api_version as i32))
+            .when(call.api_version != ApiVersion::default(), |a| {
+                a.i32("api_version", call.api_version as i32)
+            })
             .optional(call.backend_config, |a, config| a.attr(config_name(config), config))
             .when(!call.called_computations.is_empty(), |a| {
-                a.array("called_computations", &call.called_computations, |context, name| Attr::symbol(context, name))
+                a.array("called_computations", &call.called_computations, |context, name| {
+                    Attr::symbol(context, name)
+                })
             })
-            .optional(call.operand_layouts.as_ref(), |a, all| a.array("operand_layouts", all, layout))
+            .optional(call.operand_layouts.as_ref(), |a, all| {
+                a.array("operand_layouts", all, layout)
+            })
             .optional(call.result_layouts.as_ref(), |a, all| a.array("result_layouts", all, layout))
-            .when(!call.aliases.is_empty(), |a| a.array("output_operand_aliases", &call.aliases, alias))
+            .when(!call.aliases.is_empty(), |a| {
+                a.array("output_operand_aliases", &call.aliases, alias)
+            })
             .optional(call.literal, |a, literal| a.attr("mhlo.literal", literal))
-            .when(call.schedule != Schedule::None, |a| a.string("loom.schedule", <&str>::from(call.schedule)))
+            .when(call.schedule != Schedule::None, |a| {
+                a.string("loom.schedule", <&str>::from(call.schedule))
+            })
     }
 
     fn channel(self, channel: Channel) -> Self {
-        self.record("channel_handle", "stablehlo.channel_handle", |r| r.integer("handle", channel.id).integer("type", channel.kind))
+        self.record("channel_handle", "stablehlo.channel_handle", |r| {
+            r.integer("handle", channel.id).integer("type", channel.kind)
+        })
     }
 
     fn groups(self, groups: &Groups) -> Self {

@@ -16,7 +16,9 @@ pub fn broadcasting(site: Site, op: Elementwise, axes: Option<&[usize]>) -> Resu
             dims[axis] = match (dims[axis], dim) {
                 (Dim::Static(1), other) | (other, Dim::Static(1)) => other,
                 (Dim::Static(a), Dim::Static(b)) if a != b => {
-                    return Err(invalid!("the sizes {a} and {b} along axis {axis} differ, and neither is 1"));
+                    return Err(invalid!(
+                        "the sizes {a} and {b} along axis {axis} differ, and neither is 1"
+                    ));
                 }
                 (Dim::Static(size), _) | (_, Dim::Static(size)) => Dim::Static(size),
                 (a, b) => a.either(b),
@@ -29,14 +31,27 @@ pub fn broadcasting(site: Site, op: Elementwise, axes: Option<&[usize]>) -> Resu
 pub fn constant_like(site: Site, value: Attr) -> Result<Tensor> {
     let [operand] = site.tensors([UNIFORM])?;
     let element = Element(value.ty());
-    require!(element.is(ANY) && element.0.dims().is_none(), "its value must be a number, not {value}");
+    require!(
+        element.is(ANY) && element.0.dims().is_none(),
+        "its value must be a number, not {value}"
+    );
     Ok(operand.with_element(element))
 }
 
 pub fn top_k(site: Site, k: i64) -> Result<Vec<Type>> {
-    let [operand] = site.tensors([&[Class::Boolean, Class::Signed, Class::Unsigned, Class::Float, Class::PerTensor]])?;
-    let last = operand.rank().checked_sub(1).ok_or_else(|| invalid!("the operand cannot be a scalar"))?;
-    require!(k >= 0 && operand.dims[last].may_hold(k), "the last axis of {operand} cannot give {k} elements");
+    let [operand] = site.tensors([&[
+        Class::Boolean,
+        Class::Signed,
+        Class::Unsigned,
+        Class::Float,
+        Class::PerTensor,
+    ]])?;
+    let last =
+        operand.rank().checked_sub(1).ok_or_else(|| invalid!("the operand cannot be a scalar"))?;
+    require!(
+        k >= 0 && operand.dims[last].may_hold(k),
+        "the last axis of {operand} cannot give {k} elements"
+    );
     let values = operand.with_dim(last, Dim::Static(k));
     let indices = values.with_element(site.element(ElementType::I32));
     Ok(types(&[values, indices]))
@@ -51,7 +66,9 @@ pub fn scan(site: Site, scan: &CarryScan) -> Result<Vec<Type>> {
     for input in &mut inputs {
         check_axis(axis, input.rank(), "axis")?;
         let dim = input.dims.remove(axis);
-        length = length.merge(dim).ok_or_else(|| invalid!("it takes {length} steps, but an input has size {dim} along axis {axis}"))?;
+        length = length.merge(dim).ok_or_else(|| {
+            invalid!("it takes {length} steps, but an input has size {dim} along axis {axis}")
+        })?;
     }
     let [body] = site.regions()?;
     body.must_take("the body", &[types(&inputs), carries.clone()].concat())?;

@@ -26,7 +26,9 @@ fn check_distinct(groups: &Groups) -> Result<Vec<i64>> {
 /// Checks that each process is in exactly one group.
 fn check_partition(groups: &Groups) -> Result<()> {
     match (0..).zip(check_distinct(groups)?).find(|(expected, id)| expected != id) {
-        Some((missing, _)) => Err(invalid!("id {missing} is in none of the groups {:?}", groups.ids)),
+        Some((missing, _)) => {
+            Err(invalid!("id {missing} is in none of the groups {:?}", groups.ids))
+        }
         None => Ok(()),
     }
 }
@@ -34,7 +36,11 @@ fn check_partition(groups: &Groups) -> Result<()> {
 /// The size that each group has, unless there are none.
 fn group_size(groups: &Groups) -> Result<Option<i64>> {
     check_partition(groups)?;
-    require!(groups.ids.iter().map(Vec::len).all_equal(), "the groups {:?} must have one size", groups.ids);
+    require!(
+        groups.ids.iter().map(Vec::len).all_equal(),
+        "the groups {:?} must have one size",
+        groups.ids
+    );
     Ok(groups.ids.first().map(|group| group.len() as i64).filter(|&size| size > 0))
 }
 
@@ -42,7 +48,9 @@ fn group_size(groups: &Groups) -> Result<Option<i64>> {
 fn resized(site: Site, position: usize, axis: usize, by_group: Option<Dim>) -> Result<Dim> {
     match site.optional_result(position, UNIFORM)? {
         Some(declared) => Ok(declared.dims.get(axis).copied().unwrap_or(Dim::Unknown)),
-        None => by_group.ok_or_else(|| invalid!("without groups, the type of its result must be given")),
+        None => {
+            by_group.ok_or_else(|| invalid!("without groups, the type of its result must be given"))
+        }
     }
 }
 
@@ -76,7 +84,10 @@ pub fn reduce_scatter(site: Site, axis: usize, groups: &Groups) -> Result<Tensor
     check_axis(axis, operand.rank(), "axis")?;
     let whole = operand.dims[axis];
     if let Some(size) = size {
-        require!(whole.may_divide_by(size), "the size {whole} of axis {axis} does not divide among {size} processes");
+        require!(
+            whole.may_divide_by(size),
+            "the size {whole} of axis {axis} does not divide among {size} processes"
+        );
     }
     let by_group = size.map(|size| whole.map(|whole| whole / i128::from(size))).transpose()?;
     let part = resized(site, 0, axis, by_group)?;
@@ -86,7 +97,9 @@ pub fn reduce_scatter(site: Site, axis: usize, groups: &Groups) -> Result<Tensor
 
 fn reduced(site: Site, operands: &[Tensor]) -> Result<Vec<Type>> {
     let [combiner] = site.regions()?;
-    let reduce = |operand: &Tensor| Ok(operand.with_element(reduction::scalar_accumulator(&combiner, operand)?).ty());
+    let reduce = |operand: &Tensor| {
+        Ok(operand.with_element(reduction::scalar_accumulator(&combiner, operand)?).ty())
+    };
     operands.iter().map(reduce).collect()
 }
 
@@ -100,20 +113,32 @@ pub fn cross_replica_sum(site: Site, groups: &Groups) -> Result<Tensor> {
     site.tensors([UNIFORM]).map(|[operand]| operand)
 }
 
-pub fn all_to_all(site: Site, [split, concat]: [usize; 2], count: i64, groups: &Groups) -> Result<Vec<Type>> {
+pub fn all_to_all(
+    site: Site,
+    [split, concat]: [usize; 2],
+    count: i64,
+    groups: &Groups,
+) -> Result<Vec<Type>> {
     require!(count > 0, "the split count must be positive, not {count}");
     let exchange = |mut tensor: Tensor| {
         check_axis(split, tensor.rank(), "the split axis")?;
         check_axis(concat, tensor.rank(), "the concatenation axis")?;
         let dim = tensor.dims[split];
-        require!(dim.may_divide_by(count), "the size {dim} of axis {split} does not split in {count}");
+        require!(
+            dim.may_divide_by(count),
+            "the size {dim} of axis {split} does not split in {count}"
+        );
         tensor.dims[split] = dim.map(|size| size / i128::from(count))?;
         tensor.dims[concat] = tensor.dims[concat].map(|size| size * i128::from(count))?;
         Ok(tensor.ty())
     };
     let results = site.variadic(UNIFORM)?.into_iter().map(exchange).try_collect()?;
     let holds = group_size(groups)? == Some(count);
-    require!(holds, "each group must have the {count} processes of the split count, but the groups are {:?}", groups.ids);
+    require!(
+        holds,
+        "each group must have the {count} processes of the split count, but the groups are {:?}",
+        groups.ids
+    );
     Ok(results)
 }
 
@@ -123,8 +148,12 @@ fn rooted(site: Site, groups: &Groups, has_dynamic_root: bool) -> Result<Vec<Ten
     check_distinct(groups)?;
     let mut operands = site.variadic(UNIFORM)?;
     if let Some(roots) = operands.pop_if(|_| has_dynamic_root) {
-        let expected = site.scalar(ElementType::I32).with_dims([Dim::Static(operands.len() as i64)]);
-        require!(roots == expected, "the roots must be {expected}, one for each other operand, not {roots}");
+        let expected =
+            site.scalar(ElementType::I32).with_dims([Dim::Static(operands.len() as i64)]);
+        require!(
+            roots == expected,
+            "the roots must be {expected}, one for each other operand, not {roots}"
+        );
     }
     Ok(operands)
 }
@@ -165,8 +194,16 @@ pub fn async_start(site: Site) -> Result<Vec<Type>> {
     };
     let can_wait = matches!(
         OpKind::of(op)?,
-        AllGather { .. } | AllReduce(_) | AllToAll { .. } | CollectiveBroadcast { .. } | CollectivePermute { .. }
-            | CollectiveReduce { .. } | ReduceScatter { .. } | Slice(_) | DynamicSlice { .. } | DynamicUpdateSlice
+        AllGather { .. }
+            | AllReduce(_)
+            | AllToAll { .. }
+            | CollectiveBroadcast { .. }
+            | CollectivePermute { .. }
+            | CollectiveReduce { .. }
+            | ReduceScatter { .. }
+            | Slice(_)
+            | DynamicSlice { .. }
+            | DynamicUpdateSlice
     );
     require!(can_wait, "its body must hold a collective op or a slice, not `{}`", op.name());
     body.must_take("the body", &operands)?;

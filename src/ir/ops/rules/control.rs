@@ -53,7 +53,10 @@ pub fn composite(site: Site, name: &str) -> Result<Vec<Type>> {
         && name.split_once('.').is_some_and(|(namespace, rest)| {
             is_word(namespace, "_") && rest.split('.').all(|word| is_word(word, "_$"))
         });
-    require!(is_namespaced, "its name must have a namespace, as \"my_library.my_op\" has, but is {name:?}");
+    require!(
+        is_namespaced,
+        "its name must have a namespace, as \"my_library.my_op\" has, but is {name:?}"
+    );
     Ok(site.declared.to_vec())
 }
 
@@ -70,7 +73,8 @@ pub fn tuple(site: Site) -> Result<Vec<Type>> {
 pub fn get_tuple_element(site: Site, index: usize) -> Result<Vec<Type>> {
     site.count(1)?;
     let ty = site.operands[0].ty();
-    let members = ty.tuple_members().ok_or_else(|| invalid!("the operand must be a tuple, not {ty}"))?;
+    let members =
+        ty.tuple_members().ok_or_else(|| invalid!("the operand must be a tuple, not {ty}"))?;
     require!(index < members.len(), "index {index} is out of range for {ty}");
     Ok(vec![members[index]])
 }
@@ -83,7 +87,9 @@ pub fn after_all(site: Site) -> Result<Vec<Type>> {
 }
 
 fn check_tensors_then_token(types: &[Type], name: &str) -> Result<()> {
-    let (last, data) = types.split_last().ok_or_else(|| invalid!("it must have a token as its last {name}, but has none"))?;
+    let (last, data) = types
+        .split_last()
+        .ok_or_else(|| invalid!("it must have a token as its last {name}, but has none"))?;
     for (position, &ty) in data.iter().enumerate() {
         tensor(ty, ANY, format_args!("{name} {position}"))?;
     }
@@ -107,9 +113,16 @@ pub fn infeed(site: Site, layout: Option<Attr>) -> Result<Vec<Type>> {
     let results = incoming(site)?;
     if let Some(layout) = layout {
         let count = results.len() - 1;
-        let is_integers = |row: &Attr| row.as_array().is_some_and(|axes| axes.iter().all(|axis| axis.as_i64().is_some()));
-        let fits = layout.as_array().is_some_and(|rows| rows.len() == count && rows.iter().all(is_integers));
-        require!(fits, "the layout must hold an array of integers for each of the {count} tensors, but is {layout}");
+        let is_integers = |row: &Attr| {
+            row.as_array().is_some_and(|axes| axes.iter().all(|axis| axis.as_i64().is_some()))
+        };
+        let fits = layout
+            .as_array()
+            .is_some_and(|rows| rows.len() == count && rows.iter().all(is_integers));
+        require!(
+            fits,
+            "the layout must hold an array of integers for each of the {count} tensors, but is {layout}"
+        );
     }
     Ok(results)
 }

@@ -11,7 +11,11 @@ pub fn dynamic_conv(site: Site, convolution: &Convolution) -> Result<Tensor> {
     let [_, _, padding] = site.tensors([UNIFORM, ANY, EXTENTS])?;
     let mut result = convolved(site, convolution)?;
     let expected = [Dim::Static(convolution.window.len() as i64), Dim::Static(2)];
-    require!(padding.dims == expected, "the padding must have the dimensions {}, but is {padding}", show(&expected));
+    require!(
+        padding.dims == expected,
+        "the padding must have the dimensions {}, but is {padding}",
+        show(&expected)
+    );
     let Some(amounts) = site.operands[2].as_integers() else {
         convolution.output.spatial.iter().for_each(|&axis| result.dims[axis] = Dim::Unknown);
         return Ok(result);
@@ -44,9 +48,14 @@ fn convolved(site: Site, convolution: &Convolution) -> Result<Tensor> {
     if rhs.element.quantized().is_none() && !(is_f8(lhs.element) && is_f8(rhs.element)) {
         same_element(&lhs, &rhs, "the input and the kernel")?;
     }
-    for (element, feature, name) in [(rhs.element, kernel.output_feature, "kernel"), (element, output.feature, "result")] {
+    for (element, feature, name) in
+        [(rhs.element, kernel.output_feature, "kernel"), (element, output.feature, "result")]
+    {
         let axis = element.quantized_axis().unwrap_or(feature);
-        require!(axis == feature, "the {name} must be quantized along its output features, axis {feature}, not {axis}");
+        require!(
+            axis == feature,
+            "the {name} must be quantized along its output features, axis {feature}, not {axis}"
+        );
     }
     Ok(Tensor { element, dims })
 }
@@ -63,16 +72,28 @@ fn check_roles(lhs: &Tensor, rhs: &Tensor, convolution: &Convolution) -> Result<
         ([output.batch, output.feature], &output.spatial, "output"),
     ];
     for (pair, spatial, name) in roles {
-        require!(spatial.len() == rank - 2, "at rank {rank} the {name} must have {} spatial axes, not {spatial:?}", rank - 2);
+        require!(
+            spatial.len() == rank - 2,
+            "at rank {rank} the {name} must have {} spatial axes, not {spatial:?}",
+            rank - 2
+        );
         check_axes(&[&pair[..], spatial].concat(), rank, &format!("the {name}'s axes"))?;
     }
-    require!(window.len() == rank - 2, "the window must have {} axes, not {}", rank - 2, window.len());
+    require!(
+        window.len() == rank - 2,
+        "the window must have {} axes, not {}",
+        rank - 2,
+        window.len()
+    );
     Ok(())
 }
 
 fn check_groups(lhs: &Tensor, rhs: &Tensor, convolution: &Convolution) -> Result<()> {
     let &Convolution { ref input, ref kernel, feature_groups, batch_groups, .. } = convolution;
-    require!(feature_groups > 0, "the number of feature groups must be positive, not {feature_groups}");
+    require!(
+        feature_groups > 0,
+        "the number of feature groups must be positive, not {feature_groups}"
+    );
     require!(batch_groups > 0, "the number of batch groups must be positive, not {batch_groups}");
     require!(
         feature_groups == 1 || batch_groups == 1,
@@ -86,9 +107,16 @@ fn check_groups(lhs: &Tensor, rhs: &Tensor, convolution: &Convolution) -> Result
         (outputs, "kernel's output feature", feature_groups, "feature"),
     ];
     for (dim, name, groups, kind) in divisions {
-        require!(dim.may_divide_by(groups), "the {name} dimension {dim} does not divide into {groups} {kind} groups");
+        require!(
+            dim.may_divide_by(groups),
+            "the {name} dimension {dim} does not divide into {groups} {kind} groups"
+        );
     }
-    let (per_group, read) = (features.map(|size| size / i128::from(feature_groups))?, rhs.dims[kernel.input_feature]);
-    require!(per_group.may_equal(read), "the input has {per_group} features in each group, but the kernel takes {read}");
+    let (per_group, read) =
+        (features.map(|size| size / i128::from(feature_groups))?, rhs.dims[kernel.input_feature]);
+    require!(
+        per_group.may_equal(read),
+        "the input has {per_group} features in each group, but the kernel takes {read}"
+    );
     Ok(())
 }

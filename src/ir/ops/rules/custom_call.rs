@@ -12,13 +12,20 @@ pub fn custom_call(site: Site, call: &CustomCall) -> Result<Vec<Type>> {
             check_layouts(&operands, operand_layouts, "operand")?;
             check_layouts(members.as_deref().unwrap_or(results), result_layouts, "result")?;
         }
-        _ => return Err(invalid!("it must give layouts for both its operands and its results, or for neither")),
+        _ => {
+            return Err(invalid!(
+                "it must give layouts for both its operands and its results, or for neither"
+            ));
+        }
     }
     let output = if let [sole] = results { *sole } else { Type::tuple(site.context, results) };
     for OutputAlias { output_path, operand, operand_path } in &call.aliases {
         let count = operands.len();
         require!(*operand < count, "an alias names operand {operand}, but there are {count}");
-        let (from, to) = (part(operands[*operand], operand_path, "operand")?, part(output, output_path, "output")?);
+        let (from, to) = (
+            part(operands[*operand], operand_path, "operand")?,
+            part(output, output_path, "output")?,
+        );
         require!(from == to, "an alias joins {from} of operand {operand} with {to} of the output");
     }
     if let Some(alias) = call.aliases.iter().duplicates_by(|alias| &alias.output_path).next() {
@@ -29,9 +36,15 @@ pub fn custom_call(site: Site, call: &CustomCall) -> Result<Vec<Type>> {
 
 fn check_layouts(types: &[Type], layouts: &[Vec<usize>], name: &str) -> Result<()> {
     let (count, found) = (types.len(), layouts.len());
-    require!(count == found, "the number of {name}s is {count}, but that of their layouts is {found}");
+    require!(
+        count == found,
+        "the number of {name}s is {count}, but that of their layouts is {found}"
+    );
     for (position, (ty, layout)) in types.iter().zip(layouts).enumerate() {
-        require!(ty.tuple_members().is_none(), "{name} {position} is {ty}, which cannot have a layout");
+        require!(
+            ty.tuple_members().is_none(),
+            "{name} {position} is {ty}, which cannot have a layout"
+        );
         let is_unranked = ty.dims().is_none() && ty.scalar() != *ty;
         let rank = ty.dims().map_or(0, |dims| dims.len());
         require!(
@@ -44,5 +57,7 @@ fn check_layouts(types: &[Type], layouts: &[Vec<usize>], name: &str) -> Result<(
 
 fn part(whole: Type, path: &[usize], name: &str) -> Result<Type> {
     let part = path.iter().try_fold(whole, |ty, &index| ty.tuple_members()?.get(index).copied());
-    part.ok_or_else(|| invalid!("an alias names the part {path:?} of the {name} {whole}, which has none"))
+    part.ok_or_else(|| {
+        invalid!("an alias names the part {path:?} of the {name} {whole}, which has none")
+    })
 }

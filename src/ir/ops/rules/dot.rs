@@ -27,7 +27,10 @@ pub fn product_element(site: Site, lhs: &Tensor, rhs: &Tensor) -> Result<Element
         }
     }
     let [a, b, c] = [lhs, rhs, result].map(|element| elementwise::expressed(site, element));
-    require!(a == b && b == c, "the operands and the result must express one type, not {a}, {b} and {c}");
+    require!(
+        a == b && b == c,
+        "the operands and the result must express one type, not {a}, {b} and {c}"
+    );
     Ok(result)
 }
 
@@ -36,7 +39,8 @@ pub fn dot(site: Site) -> Result<Tensor> {
     for operand in [&lhs, &rhs] {
         require!(matches!(operand.rank(), 1 | 2), "{operand} is neither a vector nor a matrix");
     }
-    let dot = Dot { lhs_contracting: vec![lhs.rank() - 1], rhs_contracting: vec![0], ..Dot::default() };
+    let dot =
+        Dot { lhs_contracting: vec![lhs.rank() - 1], rhs_contracting: vec![0], ..Dot::default() };
     dot_general(site, &dot)
 }
 
@@ -48,10 +52,16 @@ pub fn dot_general(site: Site, dot: &Dot) -> Result<Tensor> {
     }
     let element = product_element(site, &lhs, &rhs)?;
     if let Some(axis) = rhs.element.quantized_axis() {
-        require!(!dot.rhs_contracting.contains(&axis), "rhs is quantized along its contracted axis {axis}");
+        require!(
+            !dot.rhs_contracting.contains(&axis),
+            "rhs is quantized along its contracted axis {axis}"
+        );
     }
     if let Some(quantized) = rhs.element.quantized() {
-        require!(quantized.zero_points.iter().all(|&point| point == 0), "the zero points of rhs {rhs} must be 0");
+        require!(
+            quantized.zero_points.iter().all(|&point| point == 0),
+            "the zero points of rhs {rhs} must be 0"
+        );
     }
     let free = [lhs.dims_at(&dot.lhs_free(lhs.rank())), rhs.dims_at(&dot.rhs_free(rhs.rank()))];
     Ok(Tensor { element, dims: [batch, free.concat()].concat() })
@@ -60,12 +70,24 @@ pub fn dot_general(site: Site, dot: &Dot) -> Result<Tensor> {
 /// Checks the dimension numbers, and gives the batch dimensions.
 fn batch_dims(lhs: &Tensor, rhs: &Tensor, dot: &Dot) -> Result<Vec<Dim>> {
     let Dot { lhs_batch, rhs_batch, lhs_contracting, rhs_contracting, .. } = dot;
-    check_axes(&[&lhs_batch[..], lhs_contracting].concat(), lhs.rank(), "the batch and contracted axes of lhs")?;
-    check_axes(&[&rhs_batch[..], rhs_contracting].concat(), rhs.rank(), "the batch and contracted axes of rhs")?;
+    check_axes(
+        &[&lhs_batch[..], lhs_contracting].concat(),
+        lhs.rank(),
+        "the batch and contracted axes of lhs",
+    )?;
+    check_axes(
+        &[&rhs_batch[..], rhs_contracting].concat(),
+        rhs.rank(),
+        "the batch and contracted axes of rhs",
+    )?;
     let shared = |left: &[usize], right: &[usize], name: &str| {
         let (left, right) = (lhs.dims_at(left), rhs.dims_at(right));
         merge_dims(&left, &right).ok_or_else(|| {
-            invalid!("the {name} dimensions are {} in lhs, but {} in rhs", show(&left), show(&right))
+            invalid!(
+                "the {name} dimensions are {} in lhs, but {} in rhs",
+                show(&left),
+                show(&right)
+            )
         })
     };
     let batch = shared(lhs_batch, rhs_batch, "batch")?;
@@ -74,13 +96,22 @@ fn batch_dims(lhs: &Tensor, rhs: &Tensor, dot: &Dot) -> Result<Vec<Dim>> {
 }
 
 fn check_algorithm(algorithm: &DotAlgorithm, precision: [Precision; 2]) -> Result<()> {
-    let DotAlgorithm { precision_types: [lhs, rhs], component_counts: [left, right], .. } = *algorithm;
-    require!(precision == [Precision::Default; 2], "with an algorithm, the precision must be the default, not {precision:?}");
+    let DotAlgorithm { precision_types: [lhs, rhs], component_counts: [left, right], .. } =
+        *algorithm;
+    require!(
+        precision == [Precision::Default; 2],
+        "with an algorithm, the precision must be the default, not {precision:?}"
+    );
     for ty in [lhs, rhs, algorithm.accumulation_type] {
-        let is_float = !ty.is_tensor() && Element(ty).is(&[Class::Float]) || ty.to_string() == "tf32";
+        let is_float =
+            !ty.is_tensor() && Element(ty).is(&[Class::Float]) || ty.to_string() == "tf32";
         require!(is_float, "the algorithm must compute in floating-point types, not in {ty}");
     }
-    let counts = [(left, "lhs components"), (right, "rhs components"), (algorithm.primitive_operations, "primitive operations")];
+    let counts = [
+        (left, "lhs components"),
+        (right, "rhs components"),
+        (algorithm.primitive_operations, "primitive operations"),
+    ];
     for (count, name) in counts {
         require!(count > 0, "the algorithm's number of {name} must be positive, not {count}");
     }
@@ -101,7 +132,8 @@ pub fn ragged_dot(site: Site, ragged: &RaggedDot) -> Result<Tensor> {
     let peers = if is_contracted { &dot.lhs_contracting } else { &lhs_free };
     let outer = dot.lhs_batch.iter().chain(peers).take_while(|&&axis| axis != lhs_ragged);
     let outer = lhs.dims_at(&outer.copied().collect_vec());
-    let (&groups, leading) = sizes.dims.split_last().ok_or_else(|| invalid!("the group sizes cannot be a scalar"))?;
+    let (&groups, leading) =
+        sizes.dims.split_last().ok_or_else(|| invalid!("the group sizes cannot be a scalar"))?;
     require!(
         leading.is_empty() || merge_dims(leading, &outer).is_some(),
         "the group sizes must be a vector, or have the leading dimensions {}, but are {sizes}",
@@ -110,13 +142,19 @@ pub fn ragged_dot(site: Site, ragged: &RaggedDot) -> Result<Tensor> {
     match (lhs_free.contains(&lhs_ragged), rhs_group) {
         (true, Some(axis)) => {
             let found = rhs.dims[axis];
-            require!(found.may_equal(groups), "there are {groups} group sizes, but rhs has {found} groups");
+            require!(
+                found.may_equal(groups),
+                "there are {groups} group sizes, but rhs has {found} groups"
+            );
         }
         (true, None) => return Err(invalid!("rhs needs a group axis, as the ragged axis is free")),
-        (false, group) => require!(group.is_none(), "rhs can have a group axis only if the ragged axis is free"),
+        (false, group) => {
+            require!(group.is_none(), "rhs can have a group axis only if the ragged axis is free")
+        }
     }
     let rhs_free = rhs.dims_at(&other_axes(rhs.rank(), &[&rhs_taken]));
-    let dims = [Vec::from_iter(is_contracted.then_some(groups)), batch, lhs.dims_at(&lhs_free), rhs_free];
+    let dims =
+        [Vec::from_iter(is_contracted.then_some(groups)), batch, lhs.dims_at(&lhs_free), rhs_free];
     Ok(Tensor { element: product_element(site, &lhs, &rhs)?, dims: dims.concat() })
 }
 
@@ -127,7 +165,8 @@ pub fn einsum<const N: usize>(site: Site, config: &str) -> Result<Tensor> {
         return site.result(0, UNIFORM);
     }
     let equation = config.replace(' ', "");
-    let malformed = || invalid!("{config:?} must have a term for each operand, `->`, and one for the result");
+    let malformed =
+        || invalid!("{config:?} must have a term for each operand, `->`, and one for the result");
     let (terms, output) = equation.split_once("->").ok_or_else(malformed)?;
     let terms: [&str; N] = terms.split(',').collect_array().ok_or_else(malformed)?;
     let mut sizes = IndexMap::new();
@@ -135,10 +174,16 @@ pub fn einsum<const N: usize>(site: Site, config: &str) -> Result<Tensor> {
         check_per_axis(term.chars().count(), operand, &format!("letters in {term:?}"))?;
         for (letter, &dim) in term.chars().zip(&operand.dims) {
             let known: &mut Dim = sizes.entry(letter).or_insert(dim);
-            *known = known.merge(dim).ok_or_else(|| invalid!("`{letter}` has the sizes {known} and {dim}"))?;
+            *known = known
+                .merge(dim)
+                .ok_or_else(|| invalid!("`{letter}` has the sizes {known} and {dim}"))?;
         }
     }
-    let dim = |letter| sizes.swap_remove(&letter).ok_or_else(|| invalid!("`{letter}` of the result is repeated, or in no operand"));
+    let dim = |letter| {
+        sizes
+            .swap_remove(&letter)
+            .ok_or_else(|| invalid!("`{letter}` of the result is repeated, or in no operand"))
+    };
     let dims = output.chars().map(dim).try_collect()?;
     Ok(Tensor { element: product_element(site, &operands[0], &operands[N - 1])?, dims })
 }

@@ -11,7 +11,8 @@ pub fn shaped_result(site: Site, position: usize, classes: Classes) -> Result<Te
     let Some(sizes) = site.extents(position, result.rank(), &name)? else { return Ok(result) };
     require!(sizes.iter().all(|&size| size >= 0), "the shape {sizes:?} has a negative size");
     let dims = merge_dims(&result.dims, &sizes.iter().copied().map(Dim::Static).collect_vec());
-    Ok(result.with_dims(dims.ok_or_else(|| invalid!("the shape {sizes:?} is not that of {result}"))?))
+    Ok(result
+        .with_dims(dims.ok_or_else(|| invalid!("the shape {sizes:?} is not that of {result}"))?))
 }
 
 pub fn broadcast_in_dim(site: Site, axes: &[usize], hints: [&[usize]; 2]) -> Result<Tensor> {
@@ -46,7 +47,8 @@ pub fn pad(site: Site) -> Result<Tensor> {
     let (Some(low), Some(high), Some(interior)) = (low, high, interior) else {
         return Ok(of_unknown_size(&operand));
     };
-    let axes = izip!(low, high, interior).map(|(low, high, interior)| PadAxis { low, high, interior });
+    let axes =
+        izip!(low, high, interior).map(|(low, high, interior)| PadAxis { low, high, interior });
     movement::padded(&operand, &axes.collect_vec())
 }
 
@@ -58,7 +60,11 @@ pub fn slice(site: Site) -> Result<Tensor> {
     else {
         return Ok(of_unknown_size(&operand));
     };
-    let axes = izip!(starts, limits, strides).map(|(start, limit, stride)| SliceAxis { start, limit, stride });
+    let axes = izip!(starts, limits, strides).map(|(start, limit, stride)| SliceAxis {
+        start,
+        limit,
+        stride,
+    });
     movement::sliced(&operand, &axes.collect_vec())
 }
 
@@ -79,8 +85,12 @@ pub fn set_dimension_size(site: Site, axis: usize) -> Result<Tensor> {
     let dim = operand.dims[axis];
     let size = site.operands[1].as_integers().map(|size| size[0]);
     if let Some(size) = size {
-        require!(size >= 0 && dim.may_hold(size), "axis {axis} of {operand} cannot have size {size}");
+        require!(
+            size >= 0 && dim.may_hold(size),
+            "axis {axis} of {operand} cannot have size {size}"
+        );
     }
-    let resized = dim.limit().filter(|&limit| size == Some(limit)).map_or(dim.as_bound(), Dim::Static);
+    let resized =
+        dim.limit().filter(|&limit| size == Some(limit)).map_or(dim.as_bound(), Dim::Static);
     Ok(operand.with_dim(axis, resized))
 }

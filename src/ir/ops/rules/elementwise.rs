@@ -33,23 +33,60 @@ fn domain(op: Elementwise) -> Classes {
         E::Add | E::BitcastConvert => ANY,
         E::Maximum | E::Minimum | E::Multiply | E::Compare { .. } | E::Select | E::Clamp => UNIFORM,
         E::Convert => &[Boolean, Signed, Unsigned, Float, Complex],
-        E::Negate | E::Subtract | E::Divide | E::Remainder | E::Power | E::Math(M::Square) => NUMBERS,
+        E::Negate | E::Subtract | E::Divide | E::Remainder | E::Power | E::Math(M::Square) => {
+            NUMBERS
+        }
         E::Abs | E::Sign => &[Signed, Float, Complex, PerTensor],
         E::And | E::Or | E::Xor | E::Not => &[Boolean, Signed, Unsigned],
-        E::CountLeadingZeros | E::Popcnt | E::ShiftLeft | E::ShiftRightArithmetic
-        | E::ShiftRightLogical | E::Math(M::Mulhi) => INTEGERS,
+        E::CountLeadingZeros
+        | E::Popcnt
+        | E::ShiftLeft
+        | E::ShiftRightArithmetic
+        | E::ShiftRightLogical
+        | E::Math(M::Mulhi) => INTEGERS,
         E::Real | E::Imag => &[Float, Complex],
         E::Complex => &[Float],
-        E::Atan2 | E::Cbrt | E::Cosine | E::Exponential | E::ExponentialMinusOne | E::Log
-        | E::LogPlusOne | E::Logistic | E::Rsqrt | E::Sine | E::Sqrt | E::Tan | E::Tanh => INEXACT,
-        E::Math(M::Acos | M::Acosh | M::Asin | M::Asinh | M::Atan | M::Atanh | M::Conj | M::Cosh | M::Sinh) => INEXACT,
-        E::Ceil | E::Floor | E::IsFinite | E::RoundNearestAfz | E::RoundNearestEven
-        | E::ReducePrecision { .. } | E::Math(_) => FLOATS,
+        E::Atan2
+        | E::Cbrt
+        | E::Cosine
+        | E::Exponential
+        | E::ExponentialMinusOne
+        | E::Log
+        | E::LogPlusOne
+        | E::Logistic
+        | E::Rsqrt
+        | E::Sine
+        | E::Sqrt
+        | E::Tan
+        | E::Tanh => INEXACT,
+        E::Math(
+            M::Acos
+            | M::Acosh
+            | M::Asin
+            | M::Asinh
+            | M::Atan
+            | M::Atanh
+            | M::Conj
+            | M::Cosh
+            | M::Sinh,
+        ) => INEXACT,
+        E::Ceil
+        | E::Floor
+        | E::IsFinite
+        | E::RoundNearestAfz
+        | E::RoundNearestEven
+        | E::ReducePrecision { .. }
+        | E::Math(_) => FLOATS,
     }
 }
 
 /// A tensor of `dims`, with the elements that `op` gives for `operands`.
-pub fn with_result_element(site: Site, op: Elementwise, operands: &[Tensor], dims: Vec<Dim>) -> Result<Tensor> {
+pub fn with_result_element(
+    site: Site,
+    op: Elementwise,
+    operands: &[Tensor],
+    dims: Vec<Dim>,
+) -> Result<Tensor> {
     use Elementwise as E;
     use MathFunction as M;
     let data = &operands[usize::from(op == E::Select)..];

@@ -11,7 +11,10 @@ pub fn dynamic_slice(site: Site, sizes: &[i64]) -> Result<Tensor> {
 pub fn dynamic_update_slice(site: Site) -> Result<Tensor> {
     let (operand, update) = (site.tensor(0, UNIFORM)?, site.tensor(1, UNIFORM)?);
     same_element(&operand, &update, "the operand and the update")?;
-    require!(update.rank() == operand.rank(), "the update {update} must have the rank of {operand}");
+    require!(
+        update.rank() == operand.rank(),
+        "the update {update} must have the rank of {operand}"
+    );
     check_starts(site, 2, &operand)?;
     require!(fits_in(&update.dims, &operand.dims), "the update {update} does not fit in {operand}");
     Ok(operand)
@@ -51,7 +54,12 @@ pub fn dynamic_gather(site: Site, gather: &Gather) -> Result<Tensor> {
     gathered(&operand, &indices, &gather.indexing, sizes.as_deref())
 }
 
-fn gathered(operand: &Tensor, indices: &Tensor, indexing: &Indexing, sizes: Option<&[i64]>) -> Result<Tensor> {
+fn gathered(
+    operand: &Tensor,
+    indices: &Tensor,
+    indexing: &Indexing,
+    sizes: Option<&[i64]>,
+) -> Result<Tensor> {
     let mut dims = batch_dims(operand, indices, indexing)?;
     let slice = match sizes {
         Some(sizes) => slice_dims(operand, sizes)?,
@@ -59,9 +67,13 @@ fn gathered(operand: &Tensor, indices: &Tensor, indexing: &Indexing, sizes: Opti
     };
     for &axis in indexing.collapsed_axes.iter().chain(&indexing.operand_batch) {
         let size = slice[axis].size().unwrap_or(1);
-        require!(size <= 1, "axis {axis} is collapsed or batched, so its slice size cannot be {size}");
+        require!(
+            size <= 1,
+            "axis {axis} is collapsed or batched, so its slice size cannot be {size}"
+        );
     }
-    for (&to, from) in indexing.window_axes.iter().zip(indexing.operand_window_axes(operand.rank())) {
+    for (&to, from) in indexing.window_axes.iter().zip(indexing.operand_window_axes(operand.rank()))
+    {
         dims.insert(to, slice[from]);
     }
     Ok(operand.with_dims(dims))
@@ -70,21 +82,25 @@ fn gathered(operand: &Tensor, indices: &Tensor, indexing: &Indexing, sizes: Opti
 /// Checks the dimension numbers of a gather or a scatter, and gives the dimensions of the slices
 /// that are not within a window.
 fn batch_dims(operand: &Tensor, indices: &Tensor, indexing: &Indexing) -> Result<Vec<Dim>> {
-    let Indexing { window_axes, collapsed_axes, operand_batch, indices_batch, start_axes, .. } = indexing;
+    let Indexing { window_axes, collapsed_axes, operand_batch, indices_batch, start_axes, .. } =
+        indexing;
     let (rank, vector_axis) = (operand.rank(), indexing.index_vector_axis);
     require!(
         vector_axis <= indices.rank(),
         "the index vector axis {vector_axis} is past the rank of the indices {indices}"
     );
     let mut batch = indices.dims.clone();
-    let components = if vector_axis < batch.len() { batch.remove(vector_axis) } else { Dim::Static(1) };
+    let components =
+        if vector_axis < batch.len() { batch.remove(vector_axis) } else { Dim::Static(1) };
 
     check_axes(window_axes, batch.len() + window_axes.len(), "the window axes")?;
     check_axes(collapsed_axes, rank, "the collapsed axes")?;
     check_axes(operand_batch, rank, "the operand's batch axes")?;
     check_axes(indices_batch, indices.rank(), "the indices' batch axes")?;
     check_axes(start_axes, rank, "the start axes")?;
-    for (axes, name) in [(window_axes, "window"), (collapsed_axes, "collapsed"), (operand_batch, "operand's batch")] {
+    for (axes, name) in
+        [(window_axes, "window"), (collapsed_axes, "collapsed"), (operand_batch, "operand's batch")]
+    {
         require!(axes.is_sorted(), "the {name} axes {axes:?} must be in increasing order");
     }
     for axis in operand_batch {
@@ -120,7 +136,8 @@ pub fn scatter(site: Site, indexing: &Indexing) -> Result<Vec<Type>> {
         count > 0 && total % 2 == 1,
         "it takes some inputs, indices, and an update for each input, not {total} operands"
     );
-    let (inputs, updates) = (site.range(0..count, UNIFORM)?, site.range(count + 1..total, UNIFORM)?);
+    let (inputs, updates) =
+        (site.range(0..count, UNIFORM)?, site.range(count + 1..total, UNIFORM)?);
     let indices = site.tensor(count, EXTENTS)?;
     let input = inputs[0].with_dims(common_dims(&inputs, "the inputs")?);
     let update = updates[0].with_dims(common_dims(&updates, "the updates")?);
@@ -137,7 +154,12 @@ pub fn scatter(site: Site, indexing: &Indexing) -> Result<Vec<Type>> {
     );
     let window = update.dims_at(&indexing.window_axes);
     let room = input.dims_at(&indexing.operand_window_axes(input.rank()));
-    require!(fits_in(&window, &room), "the window {} does not fit in {}", show(&window), show(&room));
+    require!(
+        fits_in(&window, &room),
+        "the window {} does not fit in {}",
+        show(&window),
+        show(&room)
+    );
 
     let [combiner] = site.regions()?;
     let scalars = inputs.iter().map(|input| input.with_dims([])).collect_vec();
@@ -147,13 +169,17 @@ pub fn scatter(site: Site, indexing: &Indexing) -> Result<Vec<Type>> {
 
 pub fn index_select(site: Site, axis: i64, batch_axes: i64) -> Result<Tensor> {
     let [operand, indices] = site.tensors([UNIFORM, INTEGERS])?;
-    let resolve = |axis: i64, rank: usize| usize::try_from(if axis < 0 { axis + rank as i64 } else { axis });
-    let (Ok(selected), Ok(batch)) = (resolve(axis, operand.rank()), resolve(batch_axes, indices.rank())) else {
+    let resolve =
+        |axis: i64, rank: usize| usize::try_from(if axis < 0 { axis + rank as i64 } else { axis });
+    let (Ok(selected), Ok(batch)) =
+        (resolve(axis, operand.rank()), resolve(batch_axes, indices.rank()))
+    else {
         return Err(invalid!("axis {axis} or the {batch_axes} batch axes are out of range"));
     };
     check_axis(selected, operand.rank(), "axis")?;
     require!(
-        batch <= selected.min(indices.rank()) && merge_dims(&operand.dims[..batch], &indices.dims[..batch]).is_some(),
+        batch <= selected.min(indices.rank())
+            && merge_dims(&operand.dims[..batch], &indices.dims[..batch]).is_some(),
         "{operand} and {indices} must share {batch} batch dimensions before axis {selected}"
     );
     let (before, after) = (&operand.dims[..selected], &operand.dims[selected + 1..]);

@@ -24,8 +24,8 @@ use super::*;
 use crate::ir::{Block, Context, Op, Type, Value};
 use crate::types::{ElementType, Result, invalid};
 use site::*;
-pub use tensor::{are_compatible, check_type};
 use tensor::{Class, Dim, Element, Tensor, merge_dims};
+pub use tensor::{are_compatible, check_type};
 
 /// Returns an error with this message unless the condition holds.
 macro_rules! require {

@@ -7,7 +7,9 @@ pub fn constant(site: Site, value: Attr) -> Result<Tensor> {
     site.count(0)?;
     let stored = Tensor::of(value.ty()).filter(|stored| stored.element.class().is_some());
     let stored = stored.ok_or_else(|| invalid!("its value cannot have the type {}", value.ty()))?;
-    let Some(declared) = site.declared.first().and_then(|&ty| Tensor::of(ty)) else { return Ok(stored) };
+    let Some(declared) = site.declared.first().and_then(|&ty| Tensor::of(ty)) else {
+        return Ok(stored);
+    };
     check_static(&declared)?;
     // A quantized constant is written in its storage type.
     let storage = declared.element.quantized().map(|quantized| site.element(quantized.storage));
@@ -60,9 +62,15 @@ pub fn broadcast_to(operand: &Tensor, result: Tensor, axes: &[usize]) -> Result<
 }
 
 /// Checks that the elements keep their meaning. The axis of a per-axis type moves as `moves` says.
-fn check_moved_element(operand: &Tensor, result: &Tensor, moves: impl Fn(usize, usize) -> bool) -> Result<()> {
-    let (Some(from @ Quantized { axis: Some(from_axis), .. }), Some(to @ Quantized { axis: Some(to_axis), .. })) =
-        (operand.element.quantized(), result.element.quantized())
+fn check_moved_element(
+    operand: &Tensor,
+    result: &Tensor,
+    moves: impl Fn(usize, usize) -> bool,
+) -> Result<()> {
+    let (
+        Some(from @ Quantized { axis: Some(from_axis), .. }),
+        Some(to @ Quantized { axis: Some(to_axis), .. }),
+    ) = (operand.element.quantized(), result.element.quantized())
     else {
         return same_element(operand, result, "the operand and the result");
     };
@@ -89,11 +97,14 @@ pub fn concatenate(site: Site, axis: usize) -> Result<Tensor> {
         require!(input.rank() == result.rank(), "{first} and {input} must have the same rank");
         let total = match input.dims[axis] {
             Dim::Static(size) => result.dims[axis].map(|total| total + i128::from(size))?,
-            Dim::Bounded(bound) => result.dims[axis].map(|total| total + i128::from(bound))?.as_bound(),
+            Dim::Bounded(bound) => {
+                result.dims[axis].map(|total| total + i128::from(bound))?.as_bound()
+            }
             Dim::Unknown => Dim::Unknown,
         };
-        result.dims = merge_dims(&result.with_dim(axis, total).dims, &input.with_dim(axis, total).dims)
-            .ok_or_else(|| invalid!("{first} and {input} may differ only along axis {axis}"))?;
+        result.dims =
+            merge_dims(&result.with_dim(axis, total).dims, &input.with_dim(axis, total).dims)
+                .ok_or_else(|| invalid!("{first} and {input} may differ only along axis {axis}"))?;
     }
     Ok(result)
 }
@@ -114,11 +125,17 @@ pub fn padded_operand(site: Site) -> Result<Tensor> {
 pub fn padded(operand: &Tensor, axes: &[PadAxis]) -> Result<Tensor> {
     check_per_axis(axes.len(), operand, "padded axes")?;
     let mut result = operand.clone();
-    for (axis, (dim, &PadAxis { low, high, interior })) in result.dims.iter_mut().zip(axes).enumerate() {
+    for (axis, (dim, &PadAxis { low, high, interior })) in
+        result.dims.iter_mut().zip(axes).enumerate()
+    {
         require!(interior >= 0, "the interior padding of axis {axis} is negative: {interior}");
         *dim = dim
-            .map(|size| dilated(size, i128::from(interior) + 1) + i128::from(low) + i128::from(high))
-            .map_err(|error| error.context(format_args!("padding axis {axis} by {low} and {high}")))?;
+            .map(|size| {
+                dilated(size, i128::from(interior) + 1) + i128::from(low) + i128::from(high)
+            })
+            .map_err(|error| {
+                error.context(format_args!("padding axis {axis} by {low} and {high}"))
+            })?;
     }
     Ok(result)
 }
@@ -156,10 +173,15 @@ pub fn slice(site: Site, axes: &[SliceAxis]) -> Result<Tensor> {
 pub fn sliced(operand: &Tensor, axes: &[SliceAxis]) -> Result<Tensor> {
     check_per_axis(axes.len(), operand, "sliced axes")?;
     let mut result = operand.clone();
-    for (axis, (dim, &SliceAxis { start, limit, stride })) in result.dims.iter_mut().zip(axes).enumerate() {
+    for (axis, (dim, &SliceAxis { start, limit, stride })) in
+        result.dims.iter_mut().zip(axes).enumerate()
+    {
         require!(start >= 0, "the start along axis {axis} is negative: {start}");
         require!(start <= limit, "along axis {axis}, the start {start} is past the limit {limit}");
-        require!(dim.may_hold(limit), "along axis {axis}, the limit {limit} is past the size {dim}");
+        require!(
+            dim.may_hold(limit),
+            "along axis {axis}, the limit {limit} is past the size {dim}"
+        );
         require!(stride > 0, "the stride along axis {axis} must be positive, not {stride}");
         *dim = Dim::Static(((limit - start) as u64).div_ceil(stride as u64) as i64);
     }

@@ -8,7 +8,8 @@ use super::*;
 fn batch_norm(site: Site, feature_axis: usize, is_full: &[bool]) -> Result<[Tensor; 2]> {
     site.count(is_full.len())?;
     let operands = site.variadic(FLOATS)?;
-    let full = operands.iter().zip(is_full).filter(|(_, is_full)| **is_full).map(|(operand, _)| operand);
+    let full =
+        operands.iter().zip(is_full).filter(|(_, is_full)| **is_full).map(|(operand, _)| operand);
     let full = operands[0].with_dims(common_dims(full, "the operand and its gradient")?);
     check_axis(feature_axis, full.rank(), "the feature axis")?;
     let mut features = vec![full.dims[feature_axis]];
@@ -16,7 +17,10 @@ fn batch_norm(site: Site, feature_axis: usize, is_full: &[bool]) -> Result<[Tens
         same_baseline(&full, operand, "the operands")?;
         if !is_full[position] {
             features = merge_dims(&features, &operand.dims).ok_or_else(|| {
-                invalid!("operand {position} must be a vector of {} features, not {operand}", features[0])
+                invalid!(
+                    "operand {position} must be a vector of {} features, not {operand}",
+                    features[0]
+                )
             })?;
         }
     }
@@ -60,20 +64,33 @@ pub fn triangular_solve(site: Site, left_side: bool) -> Result<Tensor> {
     same_baseline(&a, &b, "the operands")?;
     let (batch, order) = square_matrices(&a)?;
     require!(a.rank() == b.rank(), "{a} and {b} must have the same rank");
-    require!(merge_dims(batch, &b.dims[..batch.len()]).is_some(), "{a} and {b} must have the same batch dimensions");
+    require!(
+        merge_dims(batch, &b.dims[..batch.len()]).is_some(),
+        "{a} and {b} must have the same batch dimensions"
+    );
     let (shared, name) = if left_side { (b.rank() - 2, "rows") } else { (b.rank() - 1, "columns") };
-    require!(order.may_equal(b.dims[shared]), "for a matrix of order {order}, {b} must have as many {name}");
+    require!(
+        order.may_equal(b.dims[shared]),
+        "for a matrix of order {order}, {b} must have as many {name}"
+    );
     Ok(site.rescaled(0, b))
 }
 
 pub fn fft(site: Site, kind: FftKind, lengths: &[i64]) -> Result<Tensor> {
     let [operand] = site.tensors([if kind == FftKind::Rfft { &[Float] } else { &[Complex] }])?;
     require!((1..=3).contains(&lengths.len()), "it takes 1 to 3 lengths, not {lengths:?}");
-    require!(lengths.len() <= operand.rank(), "{operand} has too few axes for the lengths {lengths:?}");
-    require!(lengths.iter().all(|&length| length >= 0), "the lengths {lengths:?} cannot be negative");
+    require!(
+        lengths.len() <= operand.rank(),
+        "{operand} has too few axes for the lengths {lengths:?}"
+    );
+    require!(
+        lengths.iter().all(|&length| length >= 0),
+        "the lengths {lengths:?} cannot be negative"
+    );
     let full = lengths.iter().copied().map(Dim::Static).collect_vec();
     let mut half = full.clone();
-    half[lengths.len() - 1] = full[lengths.len() - 1].map(|size| if size == 0 { 0 } else { size / 2 + 1 })?;
+    half[lengths.len() - 1] =
+        full[lengths.len() - 1].map(|size| if size == 0 { 0 } else { size / 2 + 1 })?;
     let (takes, gives, element) = match kind {
         FftKind::Fft | FftKind::Ifft => (&full, &full, operand.element),
         FftKind::Rfft => (&full, &half, operand.element.complex()?),

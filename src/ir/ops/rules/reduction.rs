@@ -4,18 +4,36 @@ use super::*;
 
 /// Checks a region that folds elements of `inputs` into accumulators, and gives their element
 /// types. An accumulator is a scalar, or has some of the dimensions in `room`, in their order.
-pub fn accumulators(combiner: &Region, inputs: &[Tensor], initial: &[Tensor], room: &[Dim]) -> Result<Vec<Element>> {
+pub fn accumulators(
+    combiner: &Region,
+    inputs: &[Tensor],
+    initial: &[Tensor],
+    room: &[Dim],
+) -> Result<Vec<Element>> {
     let Region { takes, gives } = combiner;
     let count = inputs.len();
-    require!(takes.len() == 2 * count, "the combiner must take {} values, but takes {}", 2 * count, takes.len());
-    require!(gives.len() == count, "the combiner must return one value for each of {count} inputs, but returns {}", gives.len());
+    require!(
+        takes.len() == 2 * count,
+        "the combiner must take {} values, but takes {}",
+        2 * count,
+        takes.len()
+    );
+    require!(
+        gives.len() == count,
+        "the combiner must return one value for each of {count} inputs, but returns {}",
+        gives.len()
+    );
     let gives_tensor = |ty: &Type| tensor(*ty, UNIFORM, "what the combiner returns");
     let accumulators: Vec<_> = gives.iter().map(gives_tensor).try_collect()?;
-    combiner.must_take(format_args!("a combiner that returns {}", list(gives)), &gives.repeat(2))?;
+    combiner
+        .must_take(format_args!("a combiner that returns {}", list(gives)), &gives.repeat(2))?;
     for (accumulator, input, initial) in itertools::izip!(&accumulators, inputs, initial) {
         for from in [initial.element, input.element] {
             let to = accumulator.element;
-            require!(from.promotes_to(to), "the combiner works on {to}, to which {from} cannot be promoted");
+            require!(
+                from.promotes_to(to),
+                "the combiner works on {to}, to which {from} cannot be promoted"
+            );
         }
         same_element(input, initial, "a value and what it is combined into")?;
         require!(
@@ -76,13 +94,22 @@ fn window_counts(input: &Tensor, window: &[WindowAxis]) -> Result<Vec<Dim>> {
 /// The number of places that `window` takes along a dimension.
 pub fn window_count(dim: Dim, window: WindowAxis, axis: usize) -> Result<Dim> {
     let WindowAxis { size, stride, low, high, base_dilation, window_dilation, .. } = window;
-    let steps = [(size, "size"), (stride, "stride"), (base_dilation, "base dilation"), (window_dilation, "dilation")];
+    let steps = [
+        (size, "size"),
+        (stride, "stride"),
+        (base_dilation, "base dilation"),
+        (window_dilation, "dilation"),
+    ];
     for (value, name) in steps {
-        require!(value > 0, "the window's {name} along its axis {axis} must be positive, not {value}");
+        require!(
+            value > 0,
+            "the window's {name} along its axis {axis} must be positive, not {value}"
+        );
     }
     let span = dilated(size.into(), window_dilation.into());
     let spread = |size| dilated(size, base_dilation.into());
-    let extent = spread(dim.limit().unwrap_or(0).into()) + i128::from(low).abs() + i128::from(high).abs();
+    let extent =
+        spread(dim.limit().unwrap_or(0).into()) + i128::from(low).abs() + i128::from(high).abs();
     require!(
         i64::try_from(span.max(extent)).is_ok(),
         "along the window's axis {axis}, the dilated and padded size does not fit in 63 bits"

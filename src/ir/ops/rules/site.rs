@@ -143,12 +143,14 @@ impl Site<'_> {
 
 /// `ty`, which must be a tensor with elements of these classes.
 pub fn tensor(ty: Type, classes: Classes, name: impl Display) -> Result<Tensor> {
-    let tensor = Tensor::of(ty).ok_or_else(|| invalid!("{name} must be a ranked tensor, not {ty}"))?;
+    let tensor =
+        Tensor::of(ty).ok_or_else(|| invalid!("{name} must be a ranked tensor, not {ty}"))?;
     require!(
         tensor.element.is(classes),
         "{name} must have {} elements, but is {ty}",
         match classes {
-            [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.iter().format(", ")),
+            [others @ .., last] if !others.is_empty() =>
+                format!("{} or {last}", others.iter().format(", ")),
             _ => classes.iter().join(""),
         }
     );
@@ -165,12 +167,19 @@ pub fn show(dims: &[Dim]) -> String {
 }
 
 /// The dimensions that all of `tensors` have. There must be at least one.
-pub fn common_dims<'a>(tensors: impl IntoIterator<Item = &'a Tensor>, name: &str) -> Result<Vec<Dim>> {
+pub fn common_dims<'a>(
+    tensors: impl IntoIterator<Item = &'a Tensor>,
+    name: &str,
+) -> Result<Vec<Dim>> {
     let mut all = tensors.into_iter().map(|tensor| &tensor.dims);
     let first = all.next().cloned().unwrap_or_default();
     all.try_fold(first, |common, dims| {
         merge_dims(&common, dims).ok_or_else(|| {
-            invalid!("{name} must have the same dimensions, not {} and {}", show(&common), show(dims))
+            invalid!(
+                "{name} must have the same dimensions, not {} and {}",
+                show(&common),
+                show(dims)
+            )
         })
     })
 }

@@ -61,7 +61,8 @@ impl Dim {
             (Self::Unknown, known) | (known, Self::Unknown) => Some(known),
             (Self::Static(a), Self::Static(b)) => (a == b).then_some(self),
             (Self::Bounded(a), Self::Bounded(b)) => Some(Self::Bounded(a.min(b))),
-            (Self::Static(size), Self::Bounded(bound)) | (Self::Bounded(bound), Self::Static(size)) => {
+            (Self::Static(size), Self::Bounded(bound))
+            | (Self::Bounded(bound), Self::Static(size)) => {
                 (size <= bound).then_some(Self::Static(size))
             }
         }
@@ -138,7 +139,15 @@ impl Element {
     }
 
     pub fn quantized(self) -> Option<Quantized> {
-        self.0.quantization().map(|q| Quantized { storage: q.storage, expressed: q.expressed, min: q.min, max: q.max, scales: q.scales, zero_points: q.zero_points, axis: q.axis.map(|axis| axis as usize) })
+        self.0.quantization().map(|q| Quantized {
+            storage: q.storage,
+            expressed: q.expressed,
+            min: q.min,
+            max: q.max,
+            scales: q.scales,
+            zero_points: q.zero_points,
+            axis: q.axis.map(|axis| axis as usize),
+        })
     }
 
     /// The axis along which the scales of a quantized type vary.
@@ -189,7 +198,10 @@ impl Element {
     pub fn has_baseline_of(self, other: Self) -> bool {
         let baseline = |ty: Quantized| (ty.storage, ty.expressed, ty.min, ty.max);
         self == other
-            || self.quantized().zip(other.quantized()).is_some_and(|(a, b)| baseline(a) == baseline(b))
+            || self
+                .quantized()
+                .zip(other.quantized())
+                .is_some_and(|(a, b)| baseline(a) == baseline(b))
     }
 
     /// Whether a reduction may accumulate this type in `wider`.
@@ -224,7 +236,10 @@ impl Tensor {
             (Type::DYNAMIC, Some(&bound)) => Dim::Bounded(bound),
             _ => Dim::Static(size),
         };
-        Some(Self { element: Element(ty.scalar()), dims: sizes.into_iter().enumerate().map(dim).collect() })
+        Some(Self {
+            element: Element(ty.scalar()),
+            dims: sizes.into_iter().enumerate().map(dim).collect(),
+        })
     }
 
     pub fn ty(&self) -> Type {
