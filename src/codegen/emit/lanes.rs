@@ -133,11 +133,15 @@ impl<'e> Lanes<'e> {
 
     /// One lane, as a scalar.
     pub fn extract(self, lane: usize) -> Self {
-        if self.lanes == 1 {
-            return self;
+        self.extract_at(self.emitter.int(ElementType::I32, lane as i64))
+    }
+
+    /// The lane whose number is the scalar `lane`, which must exist.
+    pub fn extract_at(self, lane: Self) -> Self {
+        match self.lanes {
+            1 => self,
+            _ => lane.emit("llvm.extractelement", &[self.value, lane.value], self.ty, &[]),
         }
-        let operands = [self.value, self.emitter.int(ElementType::I32, lane as i64).value];
-        Self { lanes: 1, ..self }.emit("llvm.extractelement", &operands, self.ty, &[])
     }
 
     /// `self` with `scalar` in one lane.
@@ -291,6 +295,37 @@ impl<'e> Lanes<'e> {
 
     pub fn sqrt(self) -> Self {
         self.unary("llvm.intr.sqrt")
+    }
+
+    /// `self` times 2 to the whole power `exponent`, if the target has instructions for as much.
+    pub fn native_scale(self, exponent: Self) -> Option<Self> {
+        let width = 64 / self.ty.bytes();
+        let registers = self.lanes / width;
+        let fits = self.lanes.is_multiple_of(width) && registers.is_power_of_two();
+        if !(self.emitter.features.avx512 && fits) {
+            return None;
+        }
+        let exponent = exponent.like(self);
+        if registers > 1 {
+            let lanes: Vec<_> = (0..self.lanes).collect();
+            let (low, high) = lanes.split_at(self.lanes / 2);
+            let half = |at| self.shuffle(self, at).native_scale(exponent.shuffle(exponent, at));
+            return Some(half(low)?.shuffle(half(high)?, &lanes));
+        }
+        let (suffix, mask) = match self.ty {
+            ElementType::F32 => ("ps", ElementType::I16),
+            _ => ("pd", ElementType::I8),
+        };
+        let (all_lanes, usual_rounding) =
+            (self.emitter.int(mask, -1), self.emitter.int(ElementType::I32, 4));
+        let operands = [self, exponent, self, all_lanes, usual_rounding].map(Self::value);
+        let context = self.emitter.context();
+        let attributes = [
+            ("intrin", Attr::string(context, format!("llvm.x86.avx512.mask.scalef.{suffix}.512"))),
+            ("operandSegmentSizes", Attr::i32s(context, &[operands.len() as i32, 0])),
+            ("op_bundle_sizes", Attr::i32s(context, &[])),
+        ];
+        Some(self.emit("llvm.call_intrinsic", &operands, self.ty, &attributes))
     }
 
     pub fn count_ones(self) -> Self {

@@ -4,6 +4,7 @@
 //! ops round exactly as written unless a method says that they may be contracted.
 
 mod convert;
+mod divergent;
 mod lanes;
 mod operators;
 
@@ -24,7 +25,7 @@ pub struct Features {
     pub rounding: bool,
     /// Conversion between f16 and f32.
     pub half_conversion: bool,
-    /// AVX-512 F, DQ and VL, which can scale by a power of two and estimate a reciprocal.
+    /// AVX-512, which can scale by a power of two.
     pub avx512: bool,
 }
 
