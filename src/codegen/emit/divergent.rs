@@ -46,7 +46,8 @@ impl<'e> Lanes<'e> {
         let emitter = self.emitter;
         let block = Block::new(&arguments.map(|like| like.value.ty()), emitter.cursor().location());
         emitter.within(block, || {
-            let results = body(std::array::from_fn(|at| arguments[at].with_value(block.argument(at))));
+            let results =
+                body(std::array::from_fn(|at| arguments[at].with_value(block.argument(at))));
             emitter.cursor().create(terminator, &results, &[], &[], &[]);
         });
         block

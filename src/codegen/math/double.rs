@@ -41,7 +41,10 @@ impl<'e> Double<'e> {
                 Self { hi: terms[at], lo: terms[at - 1] } = Self::sum(terms[at - 1], terms[at]);
             }
         }
-        Self { hi: terms[N - 1], lo: terms[1..N - 1].iter().fold(terms[0], |sum, &term| sum + term) }
+        Self {
+            hi: terms[N - 1],
+            lo: terms[1..N - 1].iter().fold(terms[0], |sum, &term| sum + term),
+        }
     }
 
     /// The exact product.

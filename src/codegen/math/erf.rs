@@ -17,7 +17,8 @@ pub(super) fn erfc(x: Lanes) -> Lanes {
     let magnitude = x.abs().min(by_precision(x, 10.125, 27.5));
     let t = magnitude / (magnitude + 3);
     let excess = t * ERFC.at(t - 0.5);
-    let Scaled { mantissa, exponent } = Scaled::exp_of_bounded(-Double::product(magnitude, magnitude));
+    let Scaled { mantissa, exponent } =
+        Scaled::exp_of_bounded(-Double::product(magnitude, magnitude));
     let numerator = Double::ordered_sum(mantissa.hi, mantissa.hi.fma(excess, mantissa.lo));
     let mantissa = numerator / Double::sum(magnitude * 2, 1);
     let tail = scale_mantissa(mantissa.value(), exponent);

@@ -28,15 +28,14 @@ pub(super) fn lgamma(x: Lanes) -> Lanes {
     let (is_below, is_far) = (magnitude.lt(1), magnitude.ge(FAR));
     let logarithm = log(product.unless(is_below | is_far, magnitude));
     let [from_one, from_two] = [1, 2].map(|root| is_below.select(near - (root - 1), near - root));
-    let near = (from_one * from_two)
-        .fma(LGAMMA_NEAR.at(from_two), logarithm.unless(is_below, -logarithm));
+    let near =
+        (from_one * from_two).fma(LGAMMA_NEAR.at(from_two), logarithm.unless(is_below, -logarithm));
     let inverse = 1 / magnitude;
     let series = inverse.fma(LGAMMA_FAR.at(inverse * inverse), (TAU.ln() - 1.0) / 2.0);
     let positive = near.unless(is_far, (magnitude - 0.5).fma(logarithm - 1, series));
     // So near to zero the reflection changes nothing, and its product could underflow.
-    let [result] = x.lt(-1e-20).rarely([positive], || {
-        [-log((x * sin_cos_pi(x).0).abs() / PI) - positive]
-    });
+    let [result] =
+        x.lt(-1e-20).rarely([positive], || [-log((x * sin_cos_pi(x).0).abs() / PI) - positive]);
     result.unless(is_infinite(x), f64::INFINITY)
 }
 

@@ -10,16 +10,16 @@ pub(super) fn remainder<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
     let precision = Precision::of(x);
     let divisor = y.abs();
     let dividend = x.abs().unless(is_infinite(x) | !divisor.gt(0), f64::NAN);
-    // Without a fused multiply-add, the exact product must stay clear of overflow.
-    let is_huge = divisor.gt(1) & dividend.ge(divisor);
-    let (dividend, divisor) = (dividend.unless(is_huge, dividend * 0.5), divisor.unless(is_huge, divisor * 0.5));
     let stride = (Factored::of(divisor).f + 1) * two_to(3 - precision.mantissa_bits);
     let step = |[rest]: [Lanes<'e>; 1]| {
         let leading_bit = (rest.signed() & (-1 << precision.mantissa_bits)).bitcast(x.ty());
         let multiple = divisor.max(stride * leading_bit);
-        let reduced = residual(rest, (rest / multiple).round_even(), multiple);
+        // The product of the rounded quotient could overflow at full size.
+        let shrink = rest.gt(two_to(60)).select(rest.constant(0.5), 1);
+        let quotient = (rest / multiple).round_even();
+        let reduced = residual(rest * shrink, quotient, multiple * shrink) / shrink;
         [rest.unless(rest.ge(divisor), reduced.unless(reduced.lt(0), reduced + multiple))]
     };
     let [rest] = Lanes::repeat([dividend], |[rest]| rest.ge(divisor), step);
-    rest.unless(is_huge, rest * 2).copysign(x)
+    rest.copysign(x)
 }

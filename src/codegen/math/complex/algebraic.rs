@@ -81,7 +81,10 @@ impl<'e> Complex<'e> {
         let height = self.im.abs();
         let smaller = (height / (larger * 2)).unless(self.is_zero() | is_infinite(height), height);
         let is_left = self.re.lt(0);
-        Self { re: is_left.select(smaller, larger), im: is_left.select(larger, smaller).copysign(self.im) }
+        Self {
+            re: is_left.select(smaller, larger),
+            im: is_left.select(larger, smaller).copysign(self.im),
+        }
     }
 
     pub(super) fn rsqrt(self) -> Self {
