@@ -24,6 +24,12 @@ pub use artifact::{
 pub use frontend::Module;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
-pub use runtime::CustomCall;
+pub use runtime::{
+    Allocator, Argument, Buffer, CallbackState, CancelToken, Channel, Chunk, CustomCall, Device,
+    Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions, ForeignHandler,
+    HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory, Outputs, Platform,
+    Profile, Queued, ResultStream, Stream,
+};
+pub use types::npy;
 pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};

@@ -1,7 +1,7 @@
 //! The description of one custom call in a compiled program.
 
 use super::Attributes;
-use crate::types::{HostArray, Shape, SourceLocation};
+use crate::types::{Error, HostArray, Shape, SourceLocation};
 
 /// The calling convention that a custom call states. It matters only to a handler written in C.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr)]
@@ -17,6 +17,9 @@ pub enum ApiVersion {
     /// XLA's typed FFI: one call frame, with shapes and attributes.
     TypedFfi,
 }
+
+/// How the names of the runtime's own targets start.
+pub(crate) const BUILTIN_PREFIX: &str = "hloom.";
 
 /// One custom call.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +38,18 @@ pub(crate) struct CallSite {
     /// `mhlo.literal`.
     pub literal: Option<HostArray>,
     pub location: Option<SourceLocation>,
+}
+
+impl CallSite {
+    /// Says that `error` came from this call. The runtime's own targets stand for other ops, so
+    /// their names would not help.
+    pub fn blame(&self, error: Error) -> Error {
+        let error = error.at(self.location.clone());
+        match self.target.starts_with(BUILTIN_PREFIX) {
+            true => error,
+            false => error.context(format_args!("custom call `{}`", self.target)),
+        }
+    }
 }
 
 /// One leaf of a custom call's operands or results.

@@ -10,7 +10,7 @@ mod signature;
 
 pub use attribute::{Attribute, Attributes};
 pub use call_site::ApiVersion;
-pub(crate) use call_site::{CallSite, Slot};
+pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
 pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
 
 use crate::types::{AlignedBytes, SourceLocation};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::RunState;
+use super::{Device, RunState};
 use crate::artifact::{Attributes, CallSite, Slot};
 use crate::types::{Element, HostArray, Result, Shape, invalid, native};
 
@@ -23,6 +23,7 @@ pub(crate) type Handler = Arc<dyn Fn(&CustomCall<'_>) -> Result<()> + Send + Syn
 pub struct CustomCall<'a> {
     site: &'a CallSite,
     buffers: &'a [*mut u8],
+    device: &'a Device,
     state: &'a RunState,
     lent_results: RefCell<SmallVec<[bool; 16]>>,
 }
@@ -36,10 +37,11 @@ impl<'a> CustomCall<'a> {
     pub(crate) unsafe fn new(
         site: &'a CallSite,
         buffers: &'a [*mut u8],
+        device: &'a Device,
         state: &'a RunState,
     ) -> Self {
         let lent_results = RefCell::new(smallvec![false; site.results.len()]);
-        Self { site, buffers, state, lent_results }
+        Self { site, buffers, device, state, lent_results }
     }
 
     /// The name of the target.
@@ -65,6 +67,17 @@ impl<'a> CustomCall<'a> {
     /// The replica that makes the call.
     pub fn replica(&self) -> usize {
         self.state.replica as usize
+    }
+
+    /// The device on which the program runs.
+    pub fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    /// Runs `task` for each of `0..tasks` on the client's threads, and waits. It is an error if one
+    /// of them panics.
+    pub fn parallel(&self, tasks: usize, task: impl Fn(usize) + Sync) -> Result<()> {
+        self.device.pool().run(tasks, std::ptr::null_mut(), 0, &|chunk, _| chunk.for_each(&task))
     }
 
     /// The number of operands.
@@ -157,6 +170,11 @@ impl<'a> CustomCall<'a> {
             bytes.copy_from_slice(self.operand_bytes(operand)?);
         }
         Ok(bytes)
+    }
+
+    /// The device's address of each operand and then each result; null for a token.
+    pub fn pointers(&self) -> &'a [*mut u8] {
+        self.buffers
     }
 
     pub(crate) fn site(&self) -> &'a CallSite {

@@ -1,11 +1,44 @@
 //! Runs artifacts. Nothing here knows of the compiler.
 
+mod buffer;
 mod builtin;
+mod cache;
+mod cpu;
 mod custom_call;
+mod device;
+mod event;
+mod executable;
+mod foreign;
 pub(crate) mod grid;
+mod host;
+mod memory;
+mod options;
+mod outputs;
+mod profile;
+mod registry;
 mod state;
+mod stream;
+mod sync;
 
+pub use buffer::{Argument, Buffer};
 pub(crate) use builtin::Trial;
 pub use custom_call::CustomCall;
 pub(crate) use custom_call::Handler;
+pub use device::{Device, Platform};
+use event::cancelled;
+pub use event::{CancelToken, Event};
+pub use executable::Executable;
+pub use foreign::ForeignHandler;
+pub(crate) use foreign::HandlerLibrary;
+pub use host::{
+    CallbackState, Channel, Chunk, HostCallback, HostHooks, HostQueue, LayoutConverter,
+    ResultStream,
+};
+pub use memory::{Allocator, Memory};
+pub use options::ExecuteOptions;
+pub use outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
+pub use profile::Profile;
+use registry::Registry;
+pub(crate) use registry::Target;
 pub(crate) use state::RunState;
+pub use stream::{Queued, Stream};

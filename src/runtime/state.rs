@@ -1,12 +1,14 @@
 //! What the custom calls of one execution share.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use super::Trial;
 use super::grid::Exchange;
+use super::host::HostSession;
+use super::{CancelToken, ExecuteOptions, Trial};
 
 /// The state of one replica's execution.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct RunState {
     pub replica: u32,
     pub partition: u32,
@@ -14,4 +16,20 @@ pub(crate) struct RunState {
     pub exchange: Option<Arc<dyn Exchange>>,
     /// The self-checking case that this execution is part of.
     pub trial: Option<Arc<Trial>>,
+    pub host: Option<HostSession>,
+    pub cancel: Option<CancelToken>,
+    run_id: OnceLock<i64>,
+}
+
+impl RunState {
+    pub fn new(replica: u32, partition: u32, options: &ExecuteOptions) -> Self {
+        let (host, cancel) = (options.hooks.clone().map(HostSession::new), options.cancel.clone());
+        Self { replica, partition, host, cancel, ..Self::default() }
+    }
+
+    /// A number that no other execution in the process has.
+    pub fn run_id(&self) -> i64 {
+        static NEXT: AtomicI64 = AtomicI64::new(1);
+        *self.run_id.get_or_init(|| NEXT.fetch_add(1, Relaxed))
+    }
 }

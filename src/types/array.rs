@@ -40,8 +40,11 @@ impl HostArray {
     ///
     /// [`ElementType`]: super::ElementType
     pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Result<Self> {
+        Self::from_owned(shape, AlignedBytes::copy_of(bytes)?)
+    }
+
+    pub(crate) fn from_owned(shape: Shape, mut bytes: AlignedBytes) -> Result<Self> {
         shape.check_bytes(bytes.len())?;
-        let mut bytes = AlignedBytes::copy_of(bytes)?;
         native::normalize(shape.element(), &mut bytes);
         Ok(Self { shape, bytes })
     }
@@ -64,6 +67,10 @@ impl HostArray {
     /// The bytes of the elements.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub(crate) fn into_bytes(self) -> AlignedBytes {
+        self.bytes
     }
 
     pub(crate) fn as_mut_bytes(&mut self) -> &mut [u8] {

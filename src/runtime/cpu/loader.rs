@@ -1,0 +1,62 @@
+//! Loads an artifact's shared object into the process.
+//!
+//! Invariant: no two loaded objects have the same path, for `dlopen` would return the first again.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use libloading::Library;
+
+use crate::artifact::abi::{ENTRY_SYMBOL, Entry};
+use crate::types::{Result, internal};
+
+/// Compiled code that is ready to run.
+pub(crate) struct LoadedCode {
+    pub(super) entry: Entry,
+    _library: Library,
+    /// Keeps a descriptor's number, and so its path, from being used again. It is dropped last.
+    _descriptor: Option<File>,
+}
+
+impl LoadedCode {
+    /// Loads through a temporary file, where a debugger finds the symbols, or else through memory,
+    /// since the temporary directory may be missing, full or mounted `noexec`.
+    pub fn load(object: &[u8]) -> Result<Self> {
+        Self::from_temporary_file(object)
+            .or_else(|_| Self::from_memory(object))
+            .map_err(|error| error.context("cannot load the compiled code"))
+    }
+
+    fn from_temporary_file(object: &[u8]) -> Result<Self> {
+        static LOADS: AtomicU64 = AtomicU64::new(0);
+        let prefix = format!("hloom-{}-", LOADS.fetch_add(1, Relaxed));
+        let mut file = tempfile::Builder::new().prefix(&prefix).suffix(".so").tempfile()?;
+        file.write_all(object)?;
+        Self::open(&file.into_temp_path(), None)
+    }
+
+    fn from_memory(object: &[u8]) -> Result<Self> {
+        // SAFETY: the name is a C string.
+        let descriptor = unsafe { libc::memfd_create(c"hloom".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(io::Error::last_os_error().into());
+        }
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        let mut file = unsafe { File::from_raw_fd(descriptor) };
+        file.write_all(object)?;
+        Self::open(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref(), Some(file))
+    }
+
+    fn open(path: &Path, descriptor: Option<File>) -> Result<Self> {
+        use libloading::os::unix::{Library as Unix, RTLD_LOCAL, RTLD_NOW};
+        let failed = |error: libloading::Error| internal!("{error}");
+        // SAFETY: an artifact is trusted as a program is, and its code has no initialisers.
+        let library = unsafe { Unix::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(failed)?;
+        // SAFETY: the entry has this type, and the library is kept for as long as the pointer.
+        let entry = *unsafe { library.get::<Entry>(ENTRY_SYMBOL.as_bytes()) }.map_err(failed)?;
+        Ok(Self { entry, _library: library.into(), _descriptor: descriptor })
+    }
+}

@@ -1,0 +1,95 @@
+//! The completion of queued work, and the request to stop it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::sync::{catching, lock};
+use crate::types::{Error, ErrorKind, Result};
+
+type Listener = Box<dyn FnOnce(Result<()>) + Send>;
+
+/// Something that happens once, with success or an error. Clones are the same event.
+#[derive(Clone)]
+pub struct Event(Arc<State>);
+
+#[derive(Default)]
+struct State {
+    outcome: OnceLock<Result<()>>,
+    listeners: Mutex<Vec<Listener>>,
+}
+
+impl Event {
+    pub(super) fn pending() -> Self {
+        Self(Arc::default())
+    }
+
+    pub(super) fn completed() -> Self {
+        Self(Arc::new(State { outcome: Ok(()).into(), ..State::default() }))
+    }
+
+    pub(super) fn complete(&self, outcome: Result<()>) {
+        let outcome = self.0.outcome.get_or_init(|| outcome);
+        let listeners = std::mem::take(&mut *lock(&self.0.listeners));
+        for listener in listeners {
+            // A listener's panic is no fault of the work, and must not stop the stream.
+            let _ = catching(|| {
+                listener(outcome.clone());
+                Ok(())
+            });
+        }
+    }
+
+    /// Whether the event has happened.
+    pub fn is_ready(&self) -> bool {
+        self.0.outcome.get().is_some()
+    }
+
+    /// Waits for the event, and gives its outcome.
+    pub fn wait(&self) -> Result<()> {
+        self.0.outcome.wait().clone()
+    }
+
+    /// Calls `listener` with the outcome: now if the event has happened, and else on the thread
+    /// that makes it happen, which it should not hold up.
+    pub fn on_ready(&self, listener: impl FnOnce(Result<()>) + Send + 'static) {
+        let mut listeners = lock(&self.0.listeners);
+        match self.0.outcome.get() {
+            None => listeners.push(Box::new(listener)),
+            Some(outcome) => {
+                drop(listeners);
+                listener(outcome.clone());
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.0.outcome.get()).finish()
+    }
+}
+
+/// Stops the executions that were given it. Clones are the same token.
+#[derive(Clone, Debug, Default)]
+pub struct CancelToken(Arc<AtomicBool>);
+
+impl CancelToken {
+    /// Makes each execution end, at its next loop trip or launch, with an error of kind `Cancelled`.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    pub(super) fn flag(&self) -> &AtomicBool {
+        &self.0
+    }
+}
+
+pub(super) fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the execution was cancelled")
+}

@@ -1,0 +1,312 @@
+//! A loaded program: checks the arguments, finds memory for the results, and calls the code.
+//!
+//! Invariant: whatever can refuse an execution does so before any argument is overwritten.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::ptr::null_mut;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::cpu::{self, Invocation, LoadedCode, SCRATCH_HEADER};
+use super::device::token_shape;
+use super::profile::Recorder;
+use super::{
+    Allocator, Argument, Buffer, Device, Donation, DonationOutcome, ExecuteError, ExecuteOptions,
+    Handler, Memory, Outputs, Profile, RunState,
+};
+use crate::artifact::{Alias, AliasKind, Aliasing, Artifact, Signature};
+use crate::types::{ALIGNMENT, HostArray, Result, Shape, invalid};
+
+pub(crate) type Arguments<'a> = SmallVec<[Argument<'a>; 8]>;
+type Pointers = SmallVec<[*mut u8; 32]>;
+
+/// A compiled program. Clones are the same program, and many threads can run it at once.
+#[derive(Clone)]
+pub struct Executable(Arc<Program>);
+
+struct Program {
+    artifact: Artifact,
+    code: LoadedCode,
+    device: Device,
+    parameters: Vec<Parameter>,
+    results: Vec<Output>,
+    /// Looked up at the first execution, so that targets can be registered after compiling.
+    handlers: OnceLock<Vec<Handler>>,
+}
+
+struct Parameter {
+    /// `None` for a token.
+    shape: Option<Shape>,
+    must_be_donated: bool,
+    /// Why donating it is in vain, if it is.
+    unused: Option<Arc<str>>,
+}
+
+struct Output {
+    shape: Arc<Shape>,
+    is_token: bool,
+    alias: Option<Alias>,
+}
+
+/// An execution that has all its memory.
+struct Prepared {
+    pointers: Pointers,
+    outputs: Outputs,
+    /// The arena, and behind it the calling thread's scratch.
+    _workspace: Memory,
+    scratch: *mut u8,
+}
+
+impl Executable {
+    pub(crate) fn load(artifact: Artifact, device: Device) -> Result<Self> {
+        let Artifact { signature, aliasing, .. } = &artifact;
+        let unmarked: Arc<str> = "the program does not mark it as donated or aliased".into();
+        let parameter = |shape: Option<&Shape>| Parameter {
+            shape: shape.cloned(),
+            must_be_donated: false,
+            unused: Some(unmarked.clone()),
+        };
+        let output = |shape: Option<&Shape>| Output {
+            shape: Arc::new(shape.cloned().unwrap_or_else(token_shape)),
+            is_token: shape.is_none(),
+            alias: None,
+        };
+        let mut parameters: Vec<_> =
+            signature.argument_leaves().into_iter().map(parameter).collect();
+        let mut results: Vec<_> = signature.result_leaves().into_iter().map(output).collect();
+        for unused in &aliasing.unused {
+            parameters[unused.argument].unused = Some(unused.reason.as_str().into());
+        }
+        for &alias in &aliasing.aliases {
+            parameters[alias.argument].unused = None;
+            parameters[alias.argument].must_be_donated |= alias.kind == AliasKind::Must;
+            results[alias.result].alias = Some(alias);
+        }
+        let (code, handlers) = (LoadedCode::load(&artifact.object)?, OnceLock::new());
+        Ok(Self(Arc::new(Program { artifact, code, device, parameters, results, handlers })))
+    }
+
+    /// The types of the parameters and results.
+    pub fn signature(&self) -> &Signature {
+        &self.0.artifact.signature
+    }
+
+    /// Which results live in the memory of arguments.
+    pub fn aliasing(&self) -> &Aliasing {
+        &self.0.artifact.aliasing
+    }
+
+    /// The device on which the program runs unless the options name another.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The memory that an execution needs beside its arguments and results: the arena for
+    /// temporaries, and the scratch of every thread.
+    pub fn temp_bytes(&self) -> usize {
+        let Artifact { arena_bytes, scratch_bytes, .. } = self.0.artifact;
+        arena_bytes.saturating_add(scratch_bytes.saturating_mul(self.device().threads()))
+    }
+
+    /// Runs the program on copies of host arrays, and copies its results back.
+    pub fn run(&self, arguments: &[HostArray]) -> Result<Vec<HostArray>> {
+        let upload = |array| self.device().upload(array).map(Buffer::donate);
+        let arguments = arguments.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        self.execute(arguments)?.iter().map(Buffer::to_host).collect()
+    }
+
+    /// Runs the program and waits for it. Each argument is a leaf, lent or donated.
+    pub fn execute<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Result<Outputs, ExecuteError> {
+        self.execute_with(arguments, &ExecuteOptions::default())
+    }
+
+    /// As [`Self::execute`], with options.
+    pub fn execute_with<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        options: &ExecuteOptions,
+    ) -> Result<Outputs, ExecuteError> {
+        self.execute_as(
+            &RunState::new(0, 0, options),
+            arguments.into_iter().collect(),
+            options,
+            None,
+        )
+    }
+
+    /// As [`Self::execute_with`], and adds the times of the execution to `profile`. Kernels are
+    /// timed only if the program was compiled for profiling.
+    pub fn execute_profiled<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        options: &ExecuteOptions,
+        profile: &mut Profile,
+    ) -> Result<Outputs, ExecuteError> {
+        let (state, arguments) = (RunState::new(0, 0, options), arguments.into_iter().collect());
+        let recorder = RefCell::new(Recorder::new(&self.0.artifact));
+        let outputs = self.execute_as(&state, arguments, options, Some(&recorder))?;
+        profile.add(recorder.into_inner(), &self.0.artifact);
+        Ok(outputs)
+    }
+
+    /// Runs one replica of the program on the calling thread.
+    pub(crate) fn execute_as(
+        &self,
+        state: &RunState,
+        mut arguments: Arguments<'_>,
+        options: &ExecuteOptions,
+        recorder: Option<&RefCell<Recorder>>,
+    ) -> Result<Outputs, ExecuteError> {
+        let Program { artifact, code, .. } = &*self.0;
+        let device = options.device.as_ref().unwrap_or(self.device());
+        let allocator = options.allocator.as_deref().unwrap_or(device.own_allocator());
+        let ready = self.admit(&arguments, device).and_then(|handlers| {
+            Ok((handlers, self.0.prepare(&mut arguments, device, allocator)?))
+        });
+        let (handlers, prepared) = match ready {
+            Ok(ready) => ready,
+            Err(error) => return Err(ExecuteError::refused(error, arguments)),
+        };
+        let flush_subnormals = options.flush_subnormals;
+        let invocation =
+            Invocation { artifact, handlers, device, state, recorder, flush_subnormals };
+        // SAFETY: the arguments have the signature's shapes and are kept until this returns. Each
+        // result that the code writes has memory that no other buffer owns, but a donated one.
+        unsafe { invocation.run(code, &prepared.pointers, prepared.scratch) }
+            .map_err(ExecuteError::failed)?;
+        Ok(prepared.outputs)
+    }
+
+    /// Checks all that can be checked without waiting, and gives the custom calls' handlers.
+    pub(super) fn admit(&self, arguments: &[Argument<'_>], device: &Device) -> Result<&[Handler]> {
+        let Program { artifact, parameters, handlers, .. } = &*self.0;
+        if !device.has_client_of(self.device()) {
+            return Err(invalid!(
+                "the device {device} belongs to another client than the executable"
+            ));
+        }
+        if arguments.len() != parameters.len() {
+            let (wanted, given) = (parameters.len(), arguments.len());
+            return Err(invalid!("the program takes {wanted} arguments, but was given {given}"));
+        }
+        for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {
+            let name = || artifact.signature.argument_name(index);
+            parameter.admit(argument, device).map_err(|error| error.context(name()))?;
+        }
+        if let Some(handlers) = handlers.get() {
+            return Ok(handlers);
+        }
+        let resolve = |site| device.registry().resolve(site, device);
+        let resolved = artifact.call_sites.iter().map(resolve).collect::<Result<_>>()?;
+        Ok(handlers.get_or_init(|| resolved))
+    }
+
+    pub(super) fn result_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
+        self.0.results.iter().map(|result| result.shape.clone())
+    }
+}
+
+impl Parameter {
+    fn admit(&self, argument: &Argument<'_>, device: &Device) -> Result<()> {
+        let (given, place) = (argument.buffer().shape(), argument.buffer().device());
+        match &self.shape {
+            Some(shape) if shape != given => Err(invalid!("expected {shape}, but got {given}")),
+            None if given.count() != 0 => Err(invalid!("expected a token, but got {given}")),
+            _ if !place.has_client_of(device) => {
+                Err(invalid!("the buffer is on {place} of another client"))
+            }
+            _ if place != device => {
+                Err(invalid!("the buffer is on {place}, but the program runs on {device}"))
+            }
+            _ if self.must_be_donated && matches!(argument, Argument::Lent(_)) => {
+                Err(invalid!("it was made must-alias at compile time but not donated at runtime"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Program {
+    fn prepare(
+        &self,
+        arguments: &mut [Argument<'_>],
+        device: &Device,
+        allocator: &dyn Allocator,
+    ) -> Result<Prepared> {
+        let mut pointers = Pointers::new();
+        let mut outputs = Outputs { results: SmallVec::new(), donations: SmallVec::new() };
+        for (index, (parameter, argument)) in self.parameters.iter().zip(&*arguments).enumerate() {
+            let memory = argument.buffer().memory()?;
+            pointers.push(if parameter.shape.is_some() { memory.as_ptr() } else { null_mut() });
+            if let (Argument::Donated(_), Some(reason)) = (argument, &parameter.unused) {
+                let outcome = DonationOutcome::Unused(reason.clone());
+                outputs.donations.push(Donation { argument: index, outcome });
+            }
+        }
+        for (index, result) in self.results.iter().enumerate() {
+            let allocate = || {
+                Memory::allocate(allocator, result.shape.bytes())
+                    .map_err(|error| error.context(format_args!("result {index}")))
+            };
+            let memory = match result.alias {
+                Some(alias) if !result.is_token => {
+                    let argument = &mut arguments[alias.argument];
+                    let (memory, outcome) = aliased_memory(alias, argument, allocate)?;
+                    outputs.donations.extend(
+                        outcome.map(|outcome| Donation { argument: alias.argument, outcome }),
+                    );
+                    pointers[alias.argument] = memory.as_ptr();
+                    memory
+                }
+                _ => allocate()?,
+            };
+            pointers.push(if result.is_token { null_mut() } else { memory.as_ptr() });
+            outputs.results.push(Buffer::new(device.clone(), result.shape.clone(), memory));
+        }
+        outputs.donations.sort_unstable_by_key(|donation| donation.argument);
+
+        let Artifact { arena_bytes, scratch_bytes, ref constants, .. } = self.artifact;
+        let arena_bytes = arena_bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+        let bytes = arena_bytes.saturating_add(scratch_bytes.max(SCRATCH_HEADER));
+        let workspace =
+            Memory::allocate(allocator, bytes).map_err(|error| error.context("temporaries"))?;
+        pointers.extend([workspace.as_ptr(), constants.as_ptr().cast_mut()]);
+        let scratch = workspace.as_ptr().wrapping_add(arena_bytes);
+        Ok(Prepared { pointers, outputs, _workspace: workspace, scratch })
+    }
+}
+
+/// The memory of a result that aliases `argument`: the argument's own if no one else can see it
+/// change, and otherwise a copy. If the argument is donated, also which it was.
+fn aliased_memory(
+    alias: Alias,
+    argument: &mut Argument<'_>,
+    allocate: impl FnOnce() -> Result<Memory>,
+) -> Result<(Memory, Option<DonationOutcome>)> {
+    let (donated, unique) = match argument {
+        Argument::Donated(buffer) => (true, buffer.is_unique()?),
+        Argument::Lent(_) => (false, false),
+    };
+    let buffer = argument.buffer();
+    let original = buffer.memory()?;
+    if unique || alias.kind == AliasKind::PassThrough {
+        return Ok((original.share(), donated.then_some(DonationOutcome::Reused(alias.result))));
+    }
+    let copy = allocate()?;
+    // SAFETY: an alias joins arrays of one size, and the new memory is no one else's.
+    unsafe {
+        cpu::copy(buffer.device().pool(), copy.as_ptr(), original.as_ptr(), buffer.shape().bytes())
+    }?;
+    Ok((copy, donated.then_some(DonationOutcome::Copied(alias.result))))
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Executable({} on {})", self.signature(), self.device())
+    }
+}

@@ -1,0 +1,118 @@
+//! Device memory, and the interface of the allocators that give it.
+
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::{Arc, Weak};
+
+use super::cache::CachingAllocator;
+use super::sync::catching;
+use crate::types::{ALIGNMENT, Result, invalid};
+
+/// A source of device memory for results and temporaries.
+///
+/// One that counts, limits or logs needs no `unsafe`: it forwards to [`Device::allocator`], and
+/// learns of each release through [`Memory::with_guard`].
+///
+/// [`Device::allocator`]: super::Device::allocator
+pub trait Allocator: Send + Sync {
+    /// At least `bytes` bytes, at an address that is a multiple of 64.
+    fn allocate(&self, bytes: usize) -> Result<Memory>;
+}
+
+/// A block of device memory, which is released when it is dropped.
+pub struct Memory {
+    /// `None` only while it is dropped. Buffers share a block; a user never holds a shared one.
+    block: Option<Arc<Block>>,
+    start: NonNull<u8>,
+    size: usize,
+}
+
+/// What keeps memory alive.
+pub(super) struct Block {
+    _owner: Box<dyn Send + Sync>,
+    /// The cache that takes the block back.
+    home: Weak<CachingAllocator>,
+}
+
+// SAFETY: the pointer is only an address, which the block keeps valid on any thread.
+unsafe impl Send for Memory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// Memory from elsewhere. `owner` is dropped when the memory is no longer used.
+    ///
+    /// # Safety
+    ///
+    /// `start` must point to `size` initialised bytes on the device that will use them. They must
+    /// stay valid, and nothing else may use them, until `owner` is dropped.
+    pub unsafe fn from_raw(
+        start: NonNull<u8>,
+        size: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Self {
+        let block = Block { _owner: Box::new(owner), home: Weak::new() };
+        Self { block: Some(Arc::new(block)), start, size }
+    }
+
+    /// The same memory, holding `guard` until it is released.
+    pub fn with_guard(self, guard: impl Send + Sync + 'static) -> Self {
+        // SAFETY: the new owner holds `self`, which keeps the bytes valid and to itself.
+        unsafe { Self::from_raw(self.start, self.size, (self, guard)) }
+    }
+
+    /// The address of the first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// The number of bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Asks an allocator, which may be a user's, and checks what it gives.
+    pub(super) fn allocate(allocator: &dyn Allocator, bytes: usize) -> Result<Self> {
+        let memory = catching(|| allocator.allocate(bytes))?;
+        if memory.size < bytes || !memory.as_ptr().addr().is_multiple_of(ALIGNMENT) {
+            return Err(invalid!(
+                "the allocator was asked for {bytes} bytes aligned to {ALIGNMENT}, and gave {memory:?}"
+            ));
+        }
+        Ok(memory)
+    }
+
+    /// Another owner of the same bytes.
+    pub(super) fn share(&self) -> Self {
+        Self { block: self.block.clone(), ..*self }
+    }
+
+    /// Whether there is no other owner.
+    pub(super) fn is_unique(&mut self) -> bool {
+        self.block.as_mut().and_then(Arc::get_mut).is_some()
+    }
+
+    /// Sets the cache, if any, to which the memory goes when its only owner drops it.
+    pub(super) fn set_home(&mut self, home: Weak<CachingAllocator>) {
+        if let Some(block) = self.block.as_mut().and_then(Arc::get_mut) {
+            block.home = home;
+        }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // The block goes back with its reference count, so that using it again allocates nothing.
+        // If the last two owners drop it at the same moment, it is freed instead.
+        let unique = self.block.as_mut().and_then(Arc::get_mut);
+        if let Some(cache) = unique.and_then(|block| block.home.upgrade()) {
+            cache.keep(Self { block: self.block.take(), ..*self });
+        }
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes at {:p}", self.size, self.start)
+    }
+}
