@@ -13,6 +13,8 @@ mod frontend;
 #[cfg(feature = "compiler")]
 mod ir;
 #[cfg(feature = "compiler")]
+mod opt;
+#[cfg(feature = "compiler")]
 mod passes;
 mod runtime;
 mod types;
@@ -24,6 +26,9 @@ pub use artifact::{
 pub use frontend::Module;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+#[cfg(feature = "compiler")]
+#[doc(hidden)]
+pub use opt::opt_main;
 pub use runtime::{
     Allocator, Argument, Buffer, CallbackState, CancelToken, Channel, Chunk, CustomCall, Device,
     Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions, ForeignHandler,

@@ -1,5 +1,10 @@
-//! The frontend.
+//! The ways in: MLIR text and bytecode, HLO text, and the builder.
 
 mod module;
+mod parse;
+mod sharding;
+mod text;
 
 pub use module::Module;
+pub use parse::{parse, to_mlir};
+pub use sharding::DROP_SHARDING;

@@ -2,8 +2,21 @@
 
 pub mod buffers;
 mod cursor;
+mod dense;
+mod diagnostics;
+mod dialect;
+mod glue;
 mod handle;
+mod llvm;
 pub mod ops;
+pub mod opt;
+mod pass;
+mod program;
 
 pub use cursor::{Cursor, Mapping};
 pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
+pub use dense::{Dense, pack_booleans};
+pub use dialect::Quantization;
+pub use llvm::{link, translate};
+pub use pass::{Pass, run_mlir_passes};
+pub use program::{Print, Program};

@@ -4,16 +4,7 @@
 
 mod verify;
 
-use crate::ir::Op;
-use crate::types::Result;
-
-/// A rewrite of a module, which `hloom-opt` runs under the flag `--NAME`.
-#[derive(Clone, Copy)]
-pub struct Pass {
-    pub name: &'static str,
-    pub summary: &'static str,
-    pub run: fn(Op) -> Result<()>,
-}
+pub use crate::ir::Pass;
 
 /// Every pass.
 pub const ALL: &[Pass] = &[Pass {

@@ -203,7 +203,7 @@ impl Op {
         self.erase();
     }
 
-    /// Takes an unused op out of the program. Its handles stay valid until [`Op::free_erased`].
+    /// Takes an unused op out of the program. Its handles stay valid until its pass ends.
     pub fn erase(self) {
         assert!(self.is_unused(), "`{}` is erased while it is still used", self.name());
         if self.block().is_none() {
@@ -222,10 +222,12 @@ impl Op {
             && self.ancestors().last().is_some_and(|root| !root.is("builtin.module"))
     }
 
-    /// Frees what this thread has erased. Called when a pass has ended and holds no handle.
-    pub(in crate::ir) fn free_erased() {
-        for op in ERASED.take() {
-            mlir!(mlirOperationDestroy(op.0));
-        }
+    /// Frees what has been erased in `context`, once nothing holds a handle to it.
+    pub(in crate::ir) fn free_erased_in(context: Context) {
+        ERASED.with_borrow_mut(|erased| {
+            for op in erased.extract_if(.., |op| op.context() == context) {
+                mlir!(mlirOperationDestroy(op.0));
+            }
+        });
     }
 }

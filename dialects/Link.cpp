@@ -1,0 +1,17 @@
+// lld as a library. src/ir/glue.rs declares this function.
+
+#include "lld/Common/Driver.h"
+#include "mlir-c/Support.h"
+
+LLD_HAS_DRIVER(elf)
+
+/// Gives 0 on success, 1 on failure, and 2 if lld is left in no state to link again.
+extern "C" int hloomLink(const char *const *arguments, size_t count, MlirStringCallback report,
+                         void *data) {
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  lld::Result result =
+      lld::lldMain({arguments, count}, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  report({messages.data(), messages.size()}, data);
+  return !result.canRunAgain ? 2 : result.retCode != 0;
+}

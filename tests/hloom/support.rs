@@ -1,0 +1,29 @@
+//! What the tests of several areas share.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+/// What `hloom-opt` does with `source` as its input.
+pub fn hloom_opt<'a>(flags: impl IntoIterator<Item = &'a str>, source: &[u8]) -> Output {
+    let mut child = Command::new(env!("CARGO_BIN_EXE_hloom-opt"))
+        .args(["--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false"])
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // It reads everything before it prints; if it quits over a flag instead, its output says so.
+    child.stdin.take().unwrap().write_all(source).ok();
+    child.wait_with_output().unwrap()
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// A file or folder of StableHLO's conformance suites, if `HLOOM_CONFORMANCE` says where they are.
+pub fn conformance(path: &str) -> Option<PathBuf> {
+    std::env::var_os("HLOOM_CONFORMANCE").map(|root| PathBuf::from(root).join(path))
+}
