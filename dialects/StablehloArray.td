@@ -11,7 +11,7 @@ def IotaOp : ValueOp<"iota", (ins I64Attr:$iota_dimension)> {
 }
 
 def RngOp : StablehloOp<"rng">,
-    Format<"operands `,` `distribution` `=` custom<Case>($rng_distribution)"> {
+    Format<"$a `,` $b `,` $shape `,` `distribution` `=` custom<Case>($rng_distribution)"> {
   let arguments = (ins Any:$a, Any:$b, Any:$shape, RngDistribution:$rng_distribution);
   let results = (outs Any:$result);
 }
@@ -161,7 +161,7 @@ def DynamicBroadcastInDimOp : ValueOp<"dynamic_broadcast_in_dim",
     (ins Any:$operand, Any:$output_dimensions, Dims:$broadcast_dimensions,
          OptionalAttr<Dims>:$known_expanding_dimensions,
          OptionalAttr<Dims>:$known_nonexpanding_dimensions)>,
-    Format<"operands `,` `dims` `=` $broadcast_dimensions">;
+    Format<"$operand `,` $output_dimensions `,` `dims` `=` $broadcast_dimensions">;
 
 def DynamicConvOp
     : ValueOp<"dynamic_conv", !con((ins Any:$lhs, Any:$rhs, Any:$padding), ConvolutionAttributes)>;

@@ -16,12 +16,14 @@ pub fn opt_main(mut arguments: Vec<OsString>) -> Result<bool> {
     }
 
     // Reading a program drops its shardings, but the driver refuses a flag beside a whole pipeline.
-    let gives_pipeline = arguments.iter().filter_map(|argument| argument.to_str()).any(|argument| {
-        let flag = argument.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
-        matches!(flag.split('=').next(), Some("p" | "pass-pipeline" | "run-reproducer"))
-    });
+    let gives_pipeline =
+        arguments.iter().filter_map(|argument| argument.to_str()).any(|argument| {
+            let flag = argument.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
+            matches!(flag.split('=').next(), Some("p" | "pass-pipeline" | "run-reproducer"))
+        });
     if !gives_pipeline {
-        arguments.insert(arguments.len().min(1), format!("--{}", frontend::DROP_SHARDING.name).into());
+        arguments
+            .insert(arguments.len().min(1), format!("--{}", frontend::DROP_SHARDING.name).into());
     }
     ir::opt::main(&arguments, frontend::to_mlir)
 }

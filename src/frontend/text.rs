@@ -144,7 +144,8 @@ fn packed_booleans(text: &[u8], literal: Range<usize>) -> Option<String> {
     if count < 2 || Some(digits.len()) != count.checked_mul(2) {
         return None;
     }
-    let booleans = digits.chunks(2).map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
+    let booleans =
+        digits.chunks(2).map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
     let packed = pack_booleans(&booleans.collect::<Option<Vec<_>>>()?);
     Some(format!("\"0x{:02X}\"", packed.iter().format("")))
 }

@@ -47,7 +47,8 @@ impl Attr {
             2..8 => data.iter().map(|byte| byte & ((1 << bits) - 1)).collect(),
             _ => data.into(),
         };
-        let raw = mlir!(mlirDenseElementsAttrRawBufferGet(ty.0, stored.len(), stored.as_ptr().cast()));
+        let raw =
+            mlir!(mlirDenseElementsAttrRawBufferGet(ty.0, stored.len(), stored.as_ptr().cast()));
         Self::non_null(raw).expect("the length has been checked")
     }
 

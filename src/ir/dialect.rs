@@ -126,7 +126,10 @@ mod tests {
 
         let gather = Attr::record(context, "gather", &[("offset_dims", Attr::i64s(context, &[1]))]);
         assert_eq!(gather, parse("#stablehlo.gather<index_vector_dim = 0, offset_dims = [1]>"));
-        assert_eq!(gather.fields().unwrap().get("start_index_map").unwrap().as_i64s(), Some(vec![]));
+        assert_eq!(
+            gather.fields().unwrap().get("start_index_map").unwrap().as_i64s(),
+            Some(vec![])
+        );
         assert_eq!(gather.as_case(), None);
 
         let precision = Attr::case(context, "chlo.precision", "HIGH");

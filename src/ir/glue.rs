@@ -51,7 +51,11 @@ unsafe extern "C" {
         create: unsafe extern "C" fn(data: *const c_void) -> MlirPass,
         data: *const c_void,
     );
-    pub fn hloomRegisterPipeline(name: MlirStringRef, summary: MlirStringRef, passes: MlirStringRef);
+    pub fn hloomRegisterPipeline(
+        name: MlirStringRef,
+        summary: MlirStringRef,
+        passes: MlirStringRef,
+    );
     pub fn hloomOptMain(
         count: c_int,
         arguments: *const *const c_char,

@@ -14,9 +14,9 @@ mod pass;
 mod program;
 
 pub use cursor::{Cursor, Mapping};
-pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
 pub use dense::{Dense, pack_booleans};
 pub use dialect::Quantization;
+pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
 pub use llvm::{link, translate};
 pub use pass::{Pass, run_mlir_passes};
 pub use program::{Print, Program};

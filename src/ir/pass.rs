@@ -35,9 +35,8 @@ impl Program {
         passes.into_iter().try_for_each(|pass| {
             let manager = new_manager(module);
             mlir!(mlirPassManagerAddOwnedPass(manager.to_raw(), pass.create()));
-            run_manager(&manager, module).map_err(|reported| {
-                FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported))
-            })
+            run_manager(&manager, module)
+                .map_err(|reported| FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported)))
         })
     }
 }
@@ -62,7 +61,8 @@ fn broken(pass: &str, reported: &Error) -> Error {
 }
 
 fn new_manager(module: Op) -> PassManager<'static> {
-    let raw = mlir!(mlirPassManagerCreateOnOperation(module.context().0, string_ref(module.name())));
+    let raw =
+        mlir!(mlirPassManagerCreateOnOperation(module.context().0, string_ref(module.name())));
     // SAFETY: the manager is new and has no other owner, and its callers drop it before they return.
     let manager = unsafe { PassManager::from_raw(raw) };
     manager.enable_verifier(cfg!(debug_assertions));
