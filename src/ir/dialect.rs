@@ -50,7 +50,7 @@ pub struct Quantization {
     /// One, or one for each position along `axis`.
     pub scales: Vec<f64>,
     pub zero_points: Vec<i64>,
-    pub axis: Option<i64>,
+    pub axis: Option<usize>,
 }
 
 impl Type {
@@ -108,7 +108,7 @@ impl Type {
             max: mlir!(mlirQuantizedTypeGetStorageTypeMax(raw)),
             scales,
             zero_points,
-            axis: axis.map(i64::from),
+            axis: axis.map(|axis| axis as usize),
         })
     }
 }

@@ -1,7 +1,6 @@
 //! Building constants, and reading them back.
 
 use super::OpKind;
-use super::interim::*;
 use crate::ir::{Attr, Cursor, Type, Value};
 use crate::types::{ElementType, Scalar, Shape};
 

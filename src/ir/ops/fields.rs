@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::interim::*;
 use super::rules::require;
 use crate::ir::{Attr, Op, Type};
 use crate::types::{Result, invalid};
@@ -17,7 +16,7 @@ pub enum Fields {
 
 impl Fields {
     pub fn of_record(record: Attr) -> Option<Self> {
-        record.fields().map(Self::Record)
+        record.fields()?.as_dictionary().map(Self::Record)
     }
 
     pub fn get(&self, name: &str) -> Option<Attr> {

@@ -8,8 +8,6 @@ mod build;
 mod constants;
 mod elementwise;
 mod fields;
-mod interim;
-use interim::*;
 mod kind;
 mod read;
 mod rules;

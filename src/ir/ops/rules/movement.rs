@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::ir::Attr;
+use crate::ir::Quantization;
 
 pub fn constant(site: Site, value: Attr) -> Result<Tensor> {
     site.count(0)?;
@@ -68,8 +69,8 @@ fn check_moved_element(
     moves: impl Fn(usize, usize) -> bool,
 ) -> Result<()> {
     let (
-        Some(from @ Quantized { axis: Some(from_axis), .. }),
-        Some(to @ Quantized { axis: Some(to_axis), .. }),
+        Some(from @ Quantization { axis: Some(from_axis), .. }),
+        Some(to @ Quantization { axis: Some(to_axis), .. }),
     ) = (operand.element.quantized(), result.element.quantized())
     else {
         return same_element(operand, result, "the operand and the result");
@@ -79,7 +80,7 @@ fn check_moved_element(
         from_axis < operand.rank() && to_axis < result.rank() && moves(from_axis, to_axis),
         "the operand's quantized axis {from_axis} does not become the result's, {to_axis}"
     );
-    let parameters = |ty: &Quantized| ty.scales.clone().into_iter().zip(ty.zero_points.clone());
+    let parameters = |ty: &Quantization| ty.scales.clone().into_iter().zip(ty.zero_points.clone());
     require!(
         parameters(&from).cycle().zip(parameters(&to)).all(|(from, to)| from == to),
         "the result must keep the scales and zero points of {operand}, but is {result}"

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::require;
-use crate::ir::ops::interim::*;
+use crate::ir::Quantization;
 use crate::ir::{Context, Type};
 use crate::types::{ElementClass, ElementType, Result, invalid};
 
@@ -138,16 +138,8 @@ impl Element {
         self.0.element()
     }
 
-    pub fn quantized(self) -> Option<Quantized> {
-        self.0.quantization().map(|q| Quantized {
-            storage: q.storage,
-            expressed: q.expressed,
-            min: q.min,
-            max: q.max,
-            scales: q.scales,
-            zero_points: q.zero_points,
-            axis: q.axis.map(|axis| axis as usize),
-        })
+    pub fn quantized(self) -> Option<Quantization> {
+        self.0.quantization()
     }
 
     /// The axis along which the scales of a quantized type vary.
@@ -164,7 +156,7 @@ impl Element {
             Some(ElementClass::Float) => Some(Class::Float),
             Some(ElementClass::Complex) => Some(Class::Complex),
             None => match self.quantized() {
-                Some(Quantized { axis: Some(_), .. }) => Some(Class::PerAxis),
+                Some(Quantization { axis: Some(_), .. }) => Some(Class::PerAxis),
                 Some(_) => Some(Class::PerTensor),
                 None => self.0.is_index().then_some(Class::Index),
             },
@@ -196,7 +188,7 @@ impl Element {
 
     /// Whether the types are the same but for their scales, zero points and quantized axes.
     pub fn has_baseline_of(self, other: Self) -> bool {
-        let baseline = |ty: Quantized| (ty.storage, ty.expressed, ty.min, ty.max);
+        let baseline = |ty: Quantization| (ty.storage, ty.expressed, ty.min, ty.max);
         self == other
             || self
                 .quantized()
@@ -322,8 +314,8 @@ pub fn check_type(ty: Type) -> Result<()> {
     tensor.element.quantized().map_or(Ok(()), |quantized| check_quantized(&tensor, &quantized))
 }
 
-fn check_quantized(tensor: &Tensor, quantized: &Quantized) -> Result<()> {
-    let Quantized { min, max, axis, ref scales, ref zero_points, .. } = *quantized;
+fn check_quantized(tensor: &Tensor, quantized: &Quantization) -> Result<()> {
+    let Quantization { min, max, axis, ref scales, ref zero_points, .. } = *quantized;
     require!(
         scales.iter().all(|&scale| scale > 0.0 && scale.is_finite()),
         "the scales of {tensor} must be positive and finite"
