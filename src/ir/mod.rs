@@ -1,11 +1,13 @@
 //! MLIR as the rest of the compiler sees it. This is the only module that uses `mlir-sys`.
 
 pub mod buffers;
+pub mod checks;
 mod cursor;
 mod dense;
 mod diagnostics;
 mod dialect;
 mod glue;
+pub mod grid;
 mod handle;
 mod llvm;
 pub mod ops;

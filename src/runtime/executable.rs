@@ -206,6 +206,10 @@ impl Executable {
         Ok(handlers.get_or_init(|| resolved))
     }
 
+    pub(super) fn artifact(&self) -> &Artifact {
+        &self.0.artifact
+    }
+
     pub(super) fn result_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
         self.0.results.iter().map(|result| result.shape.clone())
     }

@@ -42,3 +42,5 @@ use registry::Registry;
 pub(crate) use registry::Target;
 pub(crate) use state::RunState;
 pub use stream::{Queued, Stream};
+#[cfg(feature = "compiler")]
+pub(crate) use sync::catching;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Allocator, CancelToken, Device, HostHooks};
+use super::{Allocator, CancelToken, Device, HostHooks, Trial};
 
 /// How to run an executable.
 #[derive(Clone, Default)]
@@ -13,6 +13,7 @@ pub struct ExecuteOptions {
     pub(super) hooks: Option<Arc<HostHooks>>,
     pub(super) cancel: Option<CancelToken>,
     pub(super) flush_subnormals: bool,
+    pub(super) trial: Option<Arc<Trial>>,
 }
 
 impl ExecuteOptions {
@@ -40,6 +41,11 @@ impl ExecuteOptions {
     /// Lets `token` stop the execution.
     pub fn cancel_with(self, token: &CancelToken) -> Self {
         Self { cancel: Some(token.clone()), ..self }
+    }
+
+    #[cfg(feature = "compiler")]
+    pub(crate) fn in_trial(self, trial: Option<Arc<Trial>>) -> Self {
+        Self { trial, ..self }
     }
 }
 

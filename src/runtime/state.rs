@@ -24,7 +24,7 @@ pub(crate) struct RunState {
 impl RunState {
     pub fn new(replica: u32, partition: u32, options: &ExecuteOptions) -> Self {
         let (host, cancel) = (options.hooks.clone().map(HostSession::new), options.cancel.clone());
-        Self { replica, partition, host, cancel, ..Self::default() }
+        Self { replica, partition, host, cancel, trial: options.trial.clone(), ..Self::default() }
     }
 
     /// A number that no other execution in the process has.

@@ -9,6 +9,7 @@ use hloom_numerics::Matrix;
 use itertools::Itertools;
 
 use crate::runtime::CustomCall;
+use crate::runtime::sync::lock;
 use crate::types::{Element, Result, Shape, invalid};
 
 /// The number of arithmetic operations below which waking other threads does not pay.
@@ -85,8 +86,7 @@ impl<'a> Batch<'a> {
         }
         let count = self.dims.iter().product::<i64>() as usize;
         let work = (self.rows * self.columns).saturating_mul(self.diagonal());
-        for_each(self.call, count, work, problems, solve);
-        Ok(())
+        for_each(self.call, count, work, problems, solve)
     }
 
     fn check_operand(self, index: usize, piece: impl Piece) -> Result<bool> {
@@ -123,16 +123,17 @@ pub(super) fn for_each<I: Iterator + Send>(
     work: usize,
     items: I,
     run: impl Fn(I::Item) + Sync,
-) {
+) -> Result<()> {
     let items = items.take(count);
     if count < 2 || count.saturating_mul(work) < PARALLEL_WORK {
-        return items.for_each(run);
+        items.for_each(run);
+        return Ok(());
     }
     let items = Mutex::new(items);
     call.parallel(count, |_| {
-        let item = items.lock().ok().and_then(|mut items| items.next());
+        let item = lock(&items).next();
         item.into_iter().for_each(&run);
-    });
+    })
 }
 
 fn split<T: Send, P: Piece>(

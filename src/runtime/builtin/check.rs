@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use itertools::Itertools;
 
 use crate::artifact::Attributes;
+use crate::runtime::sync::lock;
 use crate::runtime::{CustomCall, Handler};
 use crate::types::{
     ElementType, Error, ErrorKind, HostArray, Result, Scalar, Shape, decode_float, invalid,
@@ -46,7 +47,7 @@ impl Trial {
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.log)
     }
 }
 

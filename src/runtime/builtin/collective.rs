@@ -212,6 +212,7 @@ fn me(call: &CustomCall<'_>) -> Peer {
 
 fn exchange<'a>(call: &CustomCall<'a>) -> Result<&'a dyn Exchange> {
     let exchange = call.state().exchange.as_deref();
-    exchange
-        .ok_or_else(|| invalid!("the program talks to other processes, but runs without a grid"))
+    exchange.ok_or_else(|| {
+        invalid!("this op needs other processes; run the program with `execute_grid`")
+    })
 }

@@ -36,17 +36,16 @@ where
         kind @ ("FFT" | "IFFT") => {
             let direction = if kind == "FFT" { Direction::Forward } else { Direction::Inverse };
             let tasks = call.update(0, 0)?.chunks_mut(whole);
-            for_each(call, tasks.len(), work, tasks, |data| R::fft(data, &lengths, direction));
+            for_each(call, tasks.len(), work, tasks, |data| R::fft(data, &lengths, direction))
         }
         "RFFT" => {
             let tasks = call.operand(0)?.chunks(whole).zip(call.result(0)?.chunks_mut(half));
-            for_each(call, tasks.len(), work, tasks, |(from, to)| R::rfft(from, to, &lengths));
+            for_each(call, tasks.len(), work, tasks, |(from, to)| R::rfft(from, to, &lengths))
         }
         "IRFFT" => {
             let tasks = call.operand(0)?.chunks(half).zip(call.result(0)?.chunks_mut(whole));
-            for_each(call, tasks.len(), work, tasks, |(from, to)| R::irfft(from, to, &lengths));
+            for_each(call, tasks.len(), work, tasks, |(from, to)| R::irfft(from, to, &lengths))
         }
-        kind => return Err(invalid!("`{kind}` is no kind of Fourier transform")),
+        kind => Err(invalid!("`{kind}` is no kind of Fourier transform")),
     }
-    Ok(())
 }

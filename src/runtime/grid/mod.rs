@@ -7,8 +7,61 @@ mod threads;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::types::{Result, Shape};
-pub(crate) use threads::run_side_by_side;
+use super::{Argument, Executable, ExecuteOptions, Outputs, RunState};
+use crate::types::{Result, Shape, invalid};
+
+impl Executable {
+    /// The numbers of replicas and of partitions that the program was compiled for.
+    pub fn grid(&self) -> (usize, usize) {
+        (self.artifact().replicas, self.artifact().partitions)
+    }
+
+    /// Runs all processes of the grid at once, each on its own arguments, and waits for them.
+    ///
+    /// Arguments and results are in the order `replica * partitions + partition`. A process runs on
+    /// the device that the options name, or else on that of its first argument. If one fails, or
+    /// their collectives do not match, all stop, and the error tells why.
+    pub fn execute_grid<'a>(
+        &self,
+        arguments: impl IntoIterator<Item: IntoIterator<Item = Argument<'a>>>,
+        options: &ExecuteOptions,
+    ) -> Result<Vec<Outputs>> {
+        let process = |arguments: Vec<_>| Process { executable: self, arguments };
+        let processes: Vec<_> = arguments.into_iter().map(Vec::from_iter).map(process).collect();
+        let (replicas, partitions) = self.grid();
+        if processes.len() != replicas * partitions {
+            return Err(invalid!(
+                "the grid has {replicas} replicas by {partitions} partitions, but arguments were \
+                 given for {} processes",
+                processes.len()
+            ));
+        }
+        execute(processes, partitions, options)
+    }
+}
+
+/// What one process runs. Those of a grid need not all run the same.
+pub(crate) struct Process<'a, 'b> {
+    pub executable: &'a Executable,
+    pub arguments: Vec<Argument<'b>>,
+}
+
+pub(crate) fn execute(
+    processes: Vec<Process<'_, '_>>,
+    partitions: usize,
+    options: &ExecuteOptions,
+) -> Result<Vec<Outputs>> {
+    threads::run_side_by_side(processes, options.cancel.as_ref(), |process, exchange, stop| {
+        let mut options = options.clone().cancel_with(stop);
+        let first = process.arguments.first().map(|first| first.buffer().device().clone());
+        options.device = options.device.or(first);
+        let (replica, partition) =
+            (exchange.process() / partitions, exchange.process() % partitions);
+        let mut state = RunState::new(replica as u32, partition as u32, &options);
+        state.exchange = Some(exchange);
+        Ok(process.executable.execute_as(&state, process.arguments.into(), &options, None)?)
+    })
+}
 
 /// One process's connection to the others. Every collective is made of these two calls.
 pub(crate) trait Exchange: Send + Sync {

@@ -4,45 +4,49 @@
 //! still run are waiting, and then every call of the exchange fails.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Exchange, Peer, Tag};
-use crate::types::{Error, ErrorKind, Result, internal};
+use crate::runtime::CancelToken;
+use crate::runtime::event::cancelled;
+use crate::runtime::sync::{catching, lock, panic_error};
+use crate::types::{Error, ErrorKind, Result};
 
-/// Runs each job on a thread of its own, as the process of its position. The error, if there is
-/// one, is that which halted the grid, and not what the other processes made of it.
-pub(crate) fn run_side_by_side<Job: Send, Output: Send>(
+/// How often the caller's token is looked at: a token can wake no one.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// Runs each job on a thread of its own, as the process of its position. A job must end when the
+/// token that it is given is cancelled. The error, if there is one, is that which halted the grid,
+/// and not what the other processes made of it.
+pub(super) fn run_side_by_side<Job: Send, Output: Send>(
     jobs: Vec<Job>,
-    run: impl Fn(Job, Arc<dyn Exchange>) -> Result<Output> + Sync,
+    cancel: Option<&CancelToken>,
+    run: impl Fn(Job, Arc<dyn Exchange>, &CancelToken) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
     let state = State { running: jobs.len(), waits: vec![None; jobs.len()], ..State::default() };
-    let post = Arc::new(Post { state: Mutex::new(state), changed: Condvar::new() });
+    let post = Arc::new(Post { state: Mutex::new(state), ..Post::default() });
     let run_process = |process, job| {
         let exchange = Arc::new(Endpoint { post: post.clone(), process });
-        let outcome = catch_unwind(AssertUnwindSafe(|| run(job, exchange)));
-        post.finish(
-            process,
-            match &outcome {
-                Ok(result) => result.as_ref().err().cloned(),
-                Err(_) => Some(internal!("it panicked")),
-            },
-        );
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        let outcome = catching(|| run(job, exchange, &post.stop));
+        post.finish(process, outcome.as_ref().err());
+        outcome
     };
     let outputs: Vec<Result<Output>> = thread::scope(|scope| {
         let spawn = |(process, job)| {
             let thread = thread::Builder::new().name(format!("hloom process {process}"));
             (thread.spawn_scoped(scope, move || run_process(process, job)).map_err(Error::from))
-                .inspect_err(|error| post.finish(process, Some(error.clone())))
+                .inspect_err(|error| post.finish(process, Some(error)))
         };
         let threads: Vec<_> = jobs.into_iter().enumerate().map(spawn).collect();
-        let outcomes = threads.into_iter().map_ok(|thread| thread.join());
-        outcomes.map(|outcome| outcome?.unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        if let Some(cancel) = cancel {
+            post.watch(cancel);
+        }
+        threads.into_iter().map(|thread| thread?.join().map_err(panic_error)?).collect()
     });
     let mut state = post.lock();
     match state.halted.take().or_else(|| state.undelivered()) {
@@ -54,9 +58,12 @@ pub(crate) fn run_side_by_side<Job: Send, Output: Send>(
 /// A queue of messages: sender, receiver and tag.
 type Route = (Peer, Peer, Tag);
 
+#[derive(Default)]
 struct Post {
     state: Mutex<State>,
     changed: Condvar,
+    /// Reaches the processes that compute, as `changed` does those that wait.
+    stop: CancelToken,
 }
 
 #[derive(Default)]
@@ -70,16 +77,36 @@ struct State {
 
 impl Post {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
-    fn finish(&self, process: usize, failure: Option<Error>) {
+    fn halt(&self, state: &mut State, cause: Error) {
+        state.halted.get_or_insert(cause);
+        self.stop.cancel();
+        self.changed.notify_all();
+    }
+
+    fn finish(&self, process: usize, failure: Option<&Error>) {
         let mut state = self.lock();
         state.running -= 1;
-        if state.halted.is_none() {
-            state.halted = failure.map(|error| error.context(format_args!("process {process}")));
+        match failure {
+            Some(error) => {
+                self.halt(&mut state, error.clone().context(format_args!("process {process}")))
+            }
+            None => self.changed.notify_all(),
         }
-        self.changed.notify_all();
+    }
+
+    /// Waits until all processes have ended, and halts them if `cancel` says so.
+    fn watch(&self, cancel: &CancelToken) {
+        let mut state = self.lock();
+        while state.running > 0 {
+            if cancel.is_cancelled() {
+                return self.halt(&mut state, cancelled());
+            }
+            let woken = self.changed.wait_timeout(state, CANCEL_INTERVAL);
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+        }
     }
 }
 
@@ -160,8 +187,8 @@ impl Exchange for Endpoint {
             }
             state.waits[self.process] = Some(route.clone());
             if state.is_deadlocked() {
-                state.halted = Some(state.deadlock());
-                self.post.changed.notify_all();
+                let cause = state.deadlock();
+                self.post.halt(&mut state, cause);
             } else {
                 state = self.post.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
             }
