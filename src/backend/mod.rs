@@ -1,1 +1,123 @@
-//! The backend.
+//! From a program to an artifact: the passes, then LLVM, then the linker.
+//!
+//! Each call has an MLIR context of its own, on a thread of its own.
+
+mod llvm;
+mod manifest;
+mod object;
+
+use std::thread;
+
+use crate::artifact::{Alias, Aliasing, Artifact, Signature};
+use crate::codegen::target::{CpuTarget, Settings};
+use crate::frontend::{self, Module};
+use crate::ir::{Attr, Entry, Program};
+use crate::passes::{self, TO_BUFFERS, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
+use crate::types::{Result, internal};
+
+/// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// False for `-O0`.
+    pub optimize: bool,
+    pub profile: bool,
+    /// The name of a processor, if not the host.
+    pub target: Option<String>,
+    /// The function to compile, if not `main` or the only one.
+    pub entry: Option<String>,
+    /// Aliases in addition to those that the program states.
+    pub aliases: Vec<Alias>,
+    /// Whether a result that is an argument shares its memory.
+    pub alias_passthrough: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            optimize: true,
+            profile: false,
+            target: None,
+            entry: None,
+            aliases: Vec::new(),
+            alias_passthrough: false,
+        }
+    }
+}
+
+/// A program that has been optimised, and that code can be generated from.
+#[derive(Clone, Debug)]
+pub struct Optimized {
+    pub signature: Signature,
+    pub aliasing: Aliasing,
+    bytecode: Vec<u8>,
+}
+
+/// The forms of generated code that a person can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// LLVM IR, as it is after optimisation.
+    Llvm,
+    Assembly,
+}
+
+/// [`optimize`] and [`generate`] in one.
+pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
+    on_large_stack(|| to_artifact(&to_fusions(module, options)?))
+}
+
+pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
+    on_large_stack(|| {
+        let program = to_fusions(module, options)?;
+        let entry = Entry::of(program.module())?;
+        let (signature, aliasing) = (manifest::signature(entry)?, donation::settle(entry)?);
+        Ok(Optimized { signature, aliasing, bytecode: program.module().bytecode() })
+    })
+}
+
+pub fn generate(optimized: &Optimized) -> Result<Artifact> {
+    on_large_stack(|| to_artifact(&Program::parse(&optimized.bytecode, "")?))
+}
+
+/// The code that [`compile`] generates, as text.
+pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<String> {
+    on_large_stack(|| {
+        let program = to_fusions(module, options)?;
+        program.run_passes(passes::of(&[TO_BUFFERS, TO_KERNELS, TO_HOST]))?;
+        object::list(program.module(), listing)
+    })
+}
+
+fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
+    let target = options.target.as_deref().map_or_else(CpuTarget::host, CpuTarget::named)?;
+    let program = frontend::parse(module.as_bytes(), module.name())?;
+    let module = program.module();
+    Settings { target, optimize: options.optimize, profile: options.profile }.store(module);
+    if let Some(name) = &options.entry {
+        module.set_attribute("loom.entry", Attr::string(module.context(), name));
+    }
+    program.run_passes(passes::of(&[TO_FUSIONS]))?;
+    donation::request(Entry::of(module)?, &options.aliases, options.alias_passthrough)?;
+    Ok(program)
+}
+
+fn to_artifact(program: &Program) -> Result<Artifact> {
+    let module = program.module();
+    let aliasing = donation::settle(Entry::of(module)?)?;
+    program.run_passes(passes::of(&[TO_BUFFERS, TO_KERNELS]))?;
+    let artifact = manifest::read(module, aliasing)?;
+    program.run_passes(passes::of(&[TO_HOST]))?;
+    Ok(Artifact { object: object::build(module)?, ..artifact })
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let outcome = compiler_thread().spawn_scoped(scope, work)?.join();
+        outcome.unwrap_or_else(|_| Err(internal!("internal error: the compiler panicked")))
+    })
+}
+
+fn compiler_thread() -> thread::Builder {
+    thread::Builder::new().name("hloom-compiler".into()).stack_size(STACK_BYTES)
+}

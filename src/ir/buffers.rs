@@ -1,6 +1,8 @@
 //! Typed views of loom's ops on buffers, which `alias` and the passes after it work with.
 
-use super::{Attr, Block, Cursor, Op, Value};
+use super::ops::OpKind;
+use super::{Attr, Block, Cursor, Entry, Op, Type, Value};
+use crate::types::Result;
 
 /// The buffers that a kernel, a launch or a call reads and writes. One that is updated in place
 /// is in both lists.
@@ -56,7 +58,8 @@ pub struct Launch {
     pub tasks: i64,
     /// What each thread needs for itself.
     pub scratch_bytes: i64,
-    /// Estimates of the work, for the profile.
+    /// For the profile: what the kernel computes, in a few words, and estimates of its work.
+    pub summary: String,
     pub flops: i64,
     pub bytes: i64,
 }
@@ -72,6 +75,7 @@ impl Launch {
             buffers: Buffers::of(op),
             tasks: number("tasks")?,
             scratch_bytes: number("scratch_bytes")?,
+            summary: op.attribute("summary")?.as_str()?.to_owned(),
             flops: number("flops")?,
             bytes: number("bytes")?,
         })
@@ -83,9 +87,108 @@ impl Launch {
             ("kernel", Attr::symbol(cursor.context(), &self.kernel)),
             ("tasks", number(self.tasks)),
             ("scratch_bytes", number(self.scratch_bytes)),
+            ("summary", Attr::string(cursor.context(), &self.summary)),
             ("flops", number(self.flops)),
             ("bytes", number(self.bytes)),
         ];
         self.buffers.create(cursor, "loom.launch", &attributes, &[])
     }
+}
+
+/// `loom.call`: a custom call on buffers and tokens.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub target: String,
+    pub buffers: Buffers,
+    /// XLA's number for the calling convention.
+    pub api_version: i64,
+    pub backend_config: Option<Attr>,
+    pub literal: Option<Attr>,
+    /// The call's type in the source, with its tuples and its logical shapes.
+    pub signature: Type,
+    /// Minor to major, for each of the `ins` and of the `outs`; empty where none is stated.
+    pub operand_layouts: Vec<Vec<i64>>,
+    pub result_layouts: Vec<Vec<i64>>,
+}
+
+impl Call {
+    pub fn from_custom_call(op: Op, buffers: Buffers) -> Result<Self> {
+        let OpKind::CustomCall(call) = OpKind::of(op)? else { unreachable!() };
+        let operands: Vec<Type> = op.operands().into_iter().map(Value::ty).collect();
+        let flat = Type::function(op.context(), &operands, &op.result_types());
+        let layouts = |stated: Option<Vec<Vec<usize>>>| {
+            let signed = |axes: Vec<usize>| axes.into_iter().map(|axis| axis as i64).collect();
+            stated.into_iter().flatten().map(signed).collect()
+        };
+        Ok(Self {
+            target: call.target,
+            buffers,
+            api_version: call.api_version as i64,
+            backend_config: call.backend_config,
+            literal: call.literal,
+            signature: op.attribute(Entry::SIGNATURE).and_then(Attr::as_type).unwrap_or(flat),
+            operand_layouts: layouts(call.operand_layouts),
+            result_layouts: layouts(call.result_layouts),
+        })
+    }
+
+    pub fn of(op: Op) -> Option<Self> {
+        if !op.is("loom.call") {
+            return None;
+        }
+        let layouts = |name| {
+            let stated = op.attribute(name).and_then(Attr::as_array).unwrap_or_default();
+            stated.into_iter().filter_map(Attr::as_i64s).collect()
+        };
+        Some(Self {
+            target: op.attribute("target")?.as_str()?.to_owned(),
+            buffers: Buffers::of(op),
+            api_version: op.attribute("api_version")?.as_i64()?,
+            backend_config: op.attribute("backend_config"),
+            literal: op.attribute("literal"),
+            signature: op.attribute("signature")?.as_type()?,
+            operand_layouts: layouts("operand_layouts"),
+            result_layouts: layouts("result_layouts"),
+        })
+    }
+
+    pub fn create(&self, cursor: Cursor) -> Op {
+        let context = cursor.context();
+        let layouts = |layouts: &[Vec<i64>]| {
+            let axes: Vec<_> = layouts.iter().map(|axes| Attr::i64s(context, axes)).collect();
+            (!axes.is_empty()).then(|| Attr::array(context, &axes))
+        };
+        let attributes = [
+            ("target", Some(Attr::string(context, &self.target))),
+            ("api_version", Some(Attr::i64(context, self.api_version))),
+            ("backend_config", self.backend_config),
+            ("literal", self.literal),
+            ("signature", Some(Attr::of_type(self.signature))),
+            ("operand_layouts", layouts(&self.operand_layouts)),
+            ("result_layouts", layouts(&self.result_layouts)),
+        ];
+        let stated = attributes.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        self.buffers.create(cursor, "loom.call", &stated.collect::<Vec<_>>(), &[])
+    }
+}
+
+/// Creates a `loom.view`: the bytes of `source` from `offset` on, as a buffer of type `ty`.
+pub fn view(cursor: Cursor, source: Value, offset: usize, ty: Type) -> Value {
+    let offset = Attr::i64(cursor.context(), offset as i64);
+    cursor.value("loom.view", &[source], ty, &[("offset", offset)])
+}
+
+/// The buffer that `buffer` is a part of, through any views, and its offset there.
+pub fn unviewed(mut buffer: Value) -> (Value, usize) {
+    let mut total = 0;
+    while let Some(view) = buffer.producer().filter(|op| op.is("loom.view")) {
+        total += offset(view).unwrap_or(0);
+        buffer = view.operand(0);
+    }
+    (buffer, total)
+}
+
+/// The offset of a `loom.view`, or that of a `loom.data` in the artifact's data.
+pub fn offset(op: Op) -> Option<usize> {
+    op.attribute("offset")?.as_i64()?.try_into().ok()
 }

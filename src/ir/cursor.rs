@@ -70,6 +70,23 @@ impl Cursor {
         self.create(name, operands, &[ty], attributes, &[]).result(0)
     }
 
+    /// Creates a terminator that goes on to one of `successors`.
+    pub fn branch(
+        self,
+        name: &str,
+        operands: &[Value],
+        attributes: &[(&str, Attr)],
+        successors: &[Block],
+    ) {
+        self.take(Op::build(name, self.location, operands, &[], attributes, &[], successors));
+    }
+
+    /// Creates a function or a global whose region is empty.
+    pub fn declare(self, name: &str, attributes: &[(&str, Attr)]) -> Op {
+        let region = super::handle::mlir!(mlirRegionCreate());
+        self.take(Op::build(name, self.location, &[], &[], attributes, &[region], &[]))
+    }
+
     /// Moves `op` here.
     pub fn take(self, op: Op) -> Op {
         self.block.insert(op, self.next);

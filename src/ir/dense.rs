@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::glue::glue;
 use super::handle::{bytes, mlir};
 use super::{Attr, Type};
-use crate::types::ElementType;
+use crate::types::{ElementType, Result, invalid};
 
 /// The elements of a constant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +82,59 @@ impl Attr {
             stored.into()
         };
         Some(Dense { bytes, is_splat })
+    }
+
+    /// Writes every element of a constant, a splat's too, to memory of just that size.
+    pub fn write_dense(self, memory: &mut [u8]) -> Result<()> {
+        let dense = self
+            .as_dense()
+            .ok_or_else(|| invalid!("a constant of type {} has no data", self.ty()))?;
+        for place in memory.chunks_exact_mut(dense.bytes.len().max(1)) {
+            place.copy_from_slice(&dense.bytes);
+        }
+        Ok(())
+    }
+
+    /// A number or a boolean as a constant of rank 0, or an `array<…>` as one of rank 1.
+    pub fn to_dense(self) -> Option<Self> {
+        let (raw, context) = (self.0, self.context());
+        if let Some(value) = self.as_i64() {
+            let ty = self.ty();
+            let bits = if mlir!(mlirTypeIsAInteger(ty.0)) {
+                mlir!(mlirIntegerTypeGetWidth(ty.0))
+            } else {
+                64
+            };
+            let ty = if ty.element().is_some() { ty } else { Type::integer(context, bits) };
+            return ty.element().map(|_| Self::dense_i64s(ty.tensor_of(&[], None), &[value]));
+        }
+        if self.as_f64().is_some() {
+            return Some(Self(mlir!(mlirDenseElementsAttrSplatGet(
+                self.ty().tensor_of(&[], None).0,
+                raw
+            ))));
+        }
+        macro_rules! array_of {
+            ($element:ident, $is:ident, $get:ident) => {
+                if mlir!($is(raw)) {
+                    let count = mlir!(mlirDenseArrayGetNumElements(raw));
+                    let values = (0..count).map(|at| mlir!($get(raw, at))).collect_vec();
+                    let ty = Type::of_element(context, ElementType::$element);
+                    return Some(Self::dense(
+                        ty.tensor_of(&[count as i64], None),
+                        bytemuck::cast_slice(&values),
+                    ));
+                }
+            };
+        }
+        array_of!(Bool, mlirAttributeIsADenseBoolArray, mlirDenseBoolArrayGetElement);
+        array_of!(I8, mlirAttributeIsADenseI8Array, mlirDenseI8ArrayGetElement);
+        array_of!(I16, mlirAttributeIsADenseI16Array, mlirDenseI16ArrayGetElement);
+        array_of!(I32, mlirAttributeIsADenseI32Array, mlirDenseI32ArrayGetElement);
+        array_of!(I64, mlirAttributeIsADenseI64Array, mlirDenseI64ArrayGetElement);
+        array_of!(F32, mlirAttributeIsADenseF32Array, mlirDenseF32ArrayGetElement);
+        array_of!(F64, mlirAttributeIsADenseF64Array, mlirDenseF64ArrayGetElement);
+        None
     }
 
     /// Every element of a constant of booleans, integers or indices.

@@ -2,16 +2,27 @@
 //!
 //! Each pass takes valid IR to valid IR that prints and parses. Nothing travels beside the IR.
 
+mod alias;
+mod assign_buffers;
+pub mod donation;
+mod lower_to_runtime;
+mod schedule;
+pub mod storage;
 mod verify;
 
 pub use crate::ir::Pass;
 
 /// Every pass.
-pub const ALL: &[Pass] = &[Pass {
-    name: "verify-stablehlo",
-    summary: "Check the constraints of the specification",
-    run: verify::run,
-}];
+#[rustfmt::skip]
+pub const ALL: &[Pass] = &[
+    Pass { name: "verify-stablehlo", run: verify::run, summary: "Check the specification's constraints" },
+
+    Pass { name: "schedule", run: schedule::run, summary: "Order the ops of each block" },
+    Pass { name: "alias", run: alias::run, summary: "Decide which values share a buffer" },
+    Pass { name: "assign-buffers", run: assign_buffers::run, summary: "Give each buffer its place" },
+
+    Pass { name: "lower-to-runtime", run: lower_to_runtime::run, summary: "Write the host program" },
+];
 
 /// Passes that run one after the other, which `hloom-opt` runs under the flag `--NAME`.
 #[derive(Clone, Copy)]
@@ -22,7 +33,7 @@ pub struct Pipeline {
 }
 
 /// From any StableHLO to fusions of tensors.
-const TO_FUSIONS: &[&str] = &[
+pub const TO_FUSIONS: &[&str] = &[
     // First, so that no later pass has to doubt its input.
     "verify-stablehlo",
     // Everything below knows only the small core that this leaves.
@@ -37,7 +48,7 @@ const TO_FUSIONS: &[&str] = &[
 ];
 
 /// From fusions of tensors to kernels on placed buffers.
-const TO_BUFFERS: &[&str] = &[
+pub const TO_BUFFERS: &[&str] = &[
     // Which values can share storage depends on the order in which they live.
     "schedule",
     "alias",
@@ -45,12 +56,11 @@ const TO_BUFFERS: &[&str] = &[
     "assign-buffers",
 ];
 
-/// From kernels on placed buffers to loops and a host program.
-const TO_CPU: &[&str] = &[
-    "emit-kernels",
-    // Needs each launch's number of tasks.
-    "lower-to-runtime",
-];
+/// From kernels to their loops, and to launches, which know their numbers of tasks.
+pub const TO_KERNELS: &[&str] = &["emit-kernels"];
+
+/// From launches to a host program. Last, since an artifact's lists are read from what it replaces.
+pub const TO_HOST: &[&str] = &["lower-to-runtime"];
 
 pub const OPTIMIZE: Pipeline = Pipeline {
     name: "hloom-optimize",
@@ -67,14 +77,19 @@ pub const BUFFERIZE: Pipeline = Pipeline {
 pub const CPU: Pipeline = Pipeline {
     name: "hloom-cpu",
     summary: "From StableHLO to CPU kernels and their host program",
-    stages: &[TO_FUSIONS, TO_BUFFERS, TO_CPU],
+    stages: &[TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
 };
 
 pub const PIPELINES: &[Pipeline] = &[OPTIMIZE, BUFFERIZE, CPU];
 
 impl Pipeline {
     pub fn passes(self) -> impl Iterator<Item = &'static Pass> {
-        let names = self.stages.iter().copied().flatten();
-        names.filter_map(|&name| ALL.iter().find(|pass| pass.name == name))
+        of(self.stages)
     }
+}
+
+/// The passes of some stages, in order.
+pub fn of(stages: &[&[&str]]) -> impl Iterator<Item = &'static Pass> {
+    let names = stages.iter().copied().flatten();
+    names.filter_map(|&name| ALL.iter().find(|pass| pass.name == name))
 }

@@ -36,6 +36,15 @@ impl Block {
         self.parent().and_then(|_| Self::non_null(mlir!(mlirBlockGetNextInRegion(self.0))))
     }
 
+    /// A new block that follows this one in its region.
+    pub fn add_next(self, arguments: &[Type], location: Location) -> Block {
+        assert!(self.parent().is_some(), "the block is in no region");
+        let (region, next) =
+            (mlir!(mlirBlockGetParentRegion(self.0)), Self::new(arguments, location));
+        mlir!(mlirRegionInsertOwnedBlockAfter(region, self.0, next.0));
+        next
+    }
+
     pub fn argument_count(self) -> usize {
         mlir!(mlirBlockGetNumArguments(self.0)) as usize
     }

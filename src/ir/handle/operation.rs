@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use mlir_sys::MlirOperation;
+use mlir_sys::{MlirOperation, MlirRegion};
 
 use super::{Attr, Block, Context, Location, Type, Value, bytes, handle, mlir, string_ref};
 use crate::types::Error;
@@ -26,16 +26,30 @@ impl Op {
         attributes: &[(&str, Attr)],
         regions: &[Block],
     ) -> Self {
+        let regions: Vec<_> = regions.iter().map(|block| block.into_region()).collect();
+        Self::build(name, location, operands, results, attributes, &regions, &[])
+    }
+
+    pub(in crate::ir) fn build(
+        name: &str,
+        location: Location,
+        operands: &[Value],
+        results: &[Type],
+        attributes: &[(&str, Attr)],
+        regions: &[MlirRegion],
+        successors: &[Block],
+    ) -> Self {
         let is_registered =
             mlir!(mlirContextIsRegisteredOperation(location.context().0, string_ref(name)));
         assert!(is_registered, "`{name}` is not an op of a loaded dialect");
         let attributes: Vec<_> = attributes.iter().map(|(name, value)| value.named(name)).collect();
-        let regions: Vec<_> = regions.iter().map(|block| block.into_region()).collect();
         let state = &mut mlir!(mlirOperationStateGet(string_ref(name), location.0));
         mlir!(mlirOperationStateAddOperands(state, operands.len() as _, operands.as_ptr().cast()));
         mlir!(mlirOperationStateAddResults(state, results.len() as _, results.as_ptr().cast()));
         mlir!(mlirOperationStateAddAttributes(state, attributes.len() as _, attributes.as_ptr()));
         mlir!(mlirOperationStateAddOwnedRegions(state, regions.len() as _, regions.as_ptr()));
+        let (count, successors) = (successors.len() as _, successors.as_ptr().cast());
+        mlir!(mlirOperationStateAddSuccessors(state, count, successors));
         Self(mlir!(mlirOperationCreate(state)))
     }
 

@@ -1,0 +1,135 @@
+//! Reads all of an artifact but its code from the IR, while the host program is still in loom's ops.
+
+use itertools::Itertools;
+
+use crate::artifact::{
+    Aliasing, ApiVersion, Artifact, Attribute, Attributes, CallSite, KernelInfo, Signature, Slot,
+};
+use crate::ir::buffers::{self, Call, Launch};
+use crate::ir::{Attr, Entry, Op, Type};
+use crate::passes::storage::{bytes, host_ops};
+use crate::types::{AlignedBytes, HostArray, Result, Shape, ValueType, invalid, unsupported};
+
+pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
+    let entry = Entry::of(module)?;
+    let ops = host_ops(entry.function);
+    let launches = ops.iter().filter_map(|&op| Some((op, Launch::of(op)?))).collect_vec();
+    let calls = ops.iter().filter_map(|&op| Some((op, Call::of(op)?)));
+    let count = |name| module.attribute(name).and_then(Attr::as_i64).unwrap_or(1).max(1) as usize;
+    Ok(Artifact {
+        signature: signature(entry)?,
+        aliasing,
+        object: Vec::new(),
+        constants: constants(&ops)?,
+        arena_bytes: entry.body.arguments().last().map_or(0, |&arena| bytes(arena)),
+        scratch_bytes: launches.iter().map(|(_, it)| it.scratch_bytes as usize).max().unwrap_or(0),
+        call_sites: calls
+            .map(|(op, call)| call_site(op, call).map_err(|it| op.blame(it)))
+            .try_collect()?,
+        kernels: launches.into_iter().map(|(op, launch)| kernel_info(op, launch)).collect(),
+        replicas: count("mhlo.num_replicas"),
+        partitions: count("mhlo.num_partitions"),
+    })
+}
+
+pub fn signature(entry: Entry) -> Result<Signature> {
+    signature_of(entry.signature()).map_err(|error| entry.function.blame(error))
+}
+
+fn signature_of(function: Type) -> Result<Signature> {
+    let (parameters, results) = function.signature().unwrap_or_default();
+    Ok(Signature { parameters: value_types(parameters)?, results: value_types(results)? })
+}
+
+fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {
+    let value_type = |ty: Type| {
+        if let Some(members) = ty.tuple_members() {
+            return value_types(members).map(ValueType::Tuple);
+        }
+        let stored = || Some(Shape::new(ty.quantization()?.storage, ty.dims()?));
+        match ty.shape().or_else(stored) {
+            Some(shape) => Ok(ValueType::Array(shape)),
+            None if ty.is_token() => Ok(ValueType::Token),
+            None => Err(unsupported!("`{ty}` cannot be passed to or from a program")),
+        }
+    };
+    types.into_iter().map(value_type).collect()
+}
+
+fn constants(ops: &[Op]) -> Result<AlignedBytes> {
+    let placed = ops.iter().filter(|op| op.is("loom.data"));
+    let placed = placed.filter_map(|&op| Some((op, buffers::offset(op)?))).unique_by(|it| it.1);
+    let placed = placed.map(|(op, start)| (op, start..start + bytes(op.result(0)))).collect_vec();
+    let mut data = AlignedBytes::zeroed(placed.iter().map(|it| it.1.end).max().unwrap_or(0))?;
+    for (op, range) in placed {
+        let value = op.attribute("value").expect("a constant has a value");
+        value.write_dense(&mut data[range]).map_err(|error| op.blame(error))?;
+    }
+    Ok(data)
+}
+
+fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
+    KernelInfo {
+        name: launch.kernel,
+        summary: launch.summary,
+        location: op.location().source(),
+        tasks: launch.tasks as u64,
+        flops: launch.flops as u64,
+        bytes: launch.bytes as u64,
+    }
+}
+
+fn call_site(op: Op, call: Call) -> Result<CallSite> {
+    let api_version = ApiVersion::from_repr(call.api_version as usize).ok_or_else(|| {
+        invalid!("`{}` states no calling convention in `api_version`", call.target)
+    })?;
+    let signature = signature_of(call.signature)?;
+    let slots = |leaves: Vec<Option<&Shape>>, layouts: Vec<Vec<i64>>| {
+        let mut slots =
+            leaves.into_iter().map(|shape| Slot::row_major(shape.cloned())).collect_vec();
+        slots.iter_mut().zip(layouts).for_each(|(slot, layout)| slot.layout = layout);
+        slots
+    };
+    let config = call.backend_config;
+    Ok(CallSite {
+        target: call.target,
+        api_version,
+        operands: slots(signature.argument_leaves(), call.operand_layouts),
+        results: slots(signature.result_leaves(), call.result_layouts),
+        returns_tuple: matches!(signature.results[..], [ValueType::Tuple(_)]),
+        opaque: config.as_ref().and_then(Attr::as_bytes).unwrap_or_default().to_vec(),
+        attributes: dictionary(config.and_then(Attr::as_dictionary).unwrap_or_default())?,
+        literal: call.literal.map(tensor).transpose()?,
+        location: op.location().source(),
+    })
+}
+
+fn dictionary(entries: Vec<(String, Attr)>) -> Result<Attributes> {
+    let entry = |(name, value): (String, Attr)| match attribute(value) {
+        Ok(value) => Ok((name, value)),
+        Err(error) => Err(error.context(format!("the attribute `{name}`"))),
+    };
+    entries.into_iter().map(entry).collect()
+}
+
+fn attribute(value: Attr) -> Result<Attribute> {
+    Ok(if let Some(text) = value.as_bytes() {
+        Attribute::String(text.to_vec())
+    } else if let Some(entries) = value.as_dictionary() {
+        Attribute::Dictionary(dictionary(entries)?)
+    } else if let Some(items) = value.as_array() {
+        Attribute::List(items.into_iter().map(attribute).try_collect()?)
+    } else {
+        let array = tensor(value.to_dense().unwrap_or(value))?;
+        let is_number = array.shape().rank() == 0 && !value.ty().is_tensor();
+        if is_number { Attribute::Scalar(array) } else { Attribute::Array(array) }
+    })
+}
+
+fn tensor(value: Attr) -> Result<HostArray> {
+    let shape = value.ty().shape();
+    let mut array =
+        HostArray::zeros(shape.ok_or_else(|| unsupported!("a handler cannot take `{value}`"))?)?;
+    value.write_dense(array.as_mut_bytes())?;
+    Ok(array)
+}

@@ -1,0 +1,58 @@
+//! The one function that is left after `expand`.
+
+use super::{Attr, Block, Op, Type};
+use crate::types::{Result, invalid};
+
+/// The function that an execution runs. Kernels, once there are any, are private.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub function: Op,
+    pub body: Block,
+}
+
+impl Entry {
+    /// The attribute that keeps the type that a function or a custom call had in the source.
+    pub const SIGNATURE: &str = "loom.signature";
+
+    pub fn of(module: Op) -> Result<Self> {
+        let functions = module.region(0).ops().into_iter();
+        let functions: Vec<Op> =
+            functions.filter(|op| op.is("func.func") && !op.regions().is_empty()).collect();
+        let marked = functions.iter().find(|op| op.attribute(Self::SIGNATURE).is_some());
+        let public = || functions.iter().find(|op| op.attribute("sym_visibility").is_none());
+        match marked.or_else(public).or(functions.first()) {
+            Some(&function) => Ok(Self { function, body: function.region(0) }),
+            None => Err(module.blame(invalid!("the module has no function"))),
+        }
+    }
+
+    /// The function's type as the source had it, with its tuples.
+    pub fn signature(self) -> Type {
+        let attribute = |name| self.function.attribute(name)?.as_type();
+        let ty = attribute(Self::SIGNATURE).or_else(|| attribute("function_type"));
+        ty.expect("a function has a type")
+    }
+
+    /// The number of flat arguments, also once the results have become arguments of the body.
+    pub fn argument_count(self) -> usize {
+        let (parameters, _) = self.signature().signature().unwrap_or_default();
+        fn leaves(types: Vec<Type>) -> usize {
+            types.into_iter().map(|ty| ty.tuple_members().map_or(1, leaves)).sum()
+        }
+        leaves(parameters)
+    }
+
+    /// The dictionary of attributes of each argument.
+    pub fn argument_attributes(self) -> Vec<Attr> {
+        let none = Attr::dictionary(self.function.context(), &[] as &[(&str, Attr)]);
+        let stated = self.function.attribute("arg_attrs").and_then(Attr::as_array);
+        stated.unwrap_or_else(|| vec![none; self.body.argument_count()])
+    }
+
+    /// Makes the function's type agree with the arguments of its body, and return nothing.
+    pub fn retype(self) {
+        let arguments: Vec<Type> = self.body.arguments().iter().map(|value| value.ty()).collect();
+        let ty = Type::function(self.function.context(), &arguments, &[]);
+        self.function.set_attribute("function_type", Attr::of_type(ty));
+    }
+}

@@ -1,0 +1,178 @@
+//! Settles which results of the entry live in the memory of its arguments.
+//!
+//! The outcome depends on the flow of data alone, so every pass before `alias` finds the same.
+
+use rustc_hash::FxHashMap;
+
+use super::storage::{self, unreshaped};
+use crate::artifact::{Alias, AliasKind, Aliasing, UnusedDonation};
+use crate::ir::{Attr, Entry, Type, Value};
+use crate::types::{Result, invalid};
+
+/// The attributes of an argument: the result that lives in it, and whether that must be so.
+const OUTPUT: &str = "tf.aliasing_output";
+const MUST: &str = "loom.must_alias";
+/// Any result may live in the argument.
+const DONOR: &str = "jax.buffer_donor";
+/// A result that is the argument itself needs no copy.
+const PASS_THROUGH: &str = "loom.pass_through";
+
+/// Adds a caller's wishes to those that the program states.
+pub fn request(entry: Entry, aliases: &[Alias], pass_through: bool) -> Result<()> {
+    let (context, returned) = (entry.function.context(), entry.body.yielded());
+    let unit = Attr::unit(context);
+    let dictionaries = entry.argument_attributes().into_iter();
+    let mut stated: Vec<_> =
+        dictionaries.map(|all| all.as_dictionary().unwrap_or_default()).collect();
+    for &Alias { result, argument, kind } in aliases {
+        let count = stated.len();
+        let attributes = stated.get_mut(argument).ok_or_else(|| {
+            invalid!("an alias names argument {argument}, but the program has {count}")
+        })?;
+        if kind == AliasKind::PassThrough {
+            if returned.get(result).map(|&it| unreshaped(it)) != Some(entry.body.argument(argument))
+            {
+                return Err(invalid!("result {result} does not pass argument {argument} through"));
+            }
+            set(attributes, PASS_THROUGH, unit);
+            continue;
+        }
+        let other = attributes.iter().find(|(name, _)| name == OUTPUT).and_then(|it| it.1.as_i64());
+        if let Some(other) = other.filter(|&other| other != result as i64) {
+            return Err(invalid!(
+                "argument {argument} cannot alias both result {other} and result {result}"
+            ));
+        }
+        set(attributes, OUTPUT, Attr::i64(context, result as i64));
+        if kind == AliasKind::Must {
+            set(attributes, MUST, unit);
+        }
+    }
+    if pass_through {
+        stated.iter_mut().for_each(|attributes| set(attributes, PASS_THROUGH, unit));
+    }
+    let stated: Vec<_> = stated.iter().map(|all| Attr::dictionary(context, all)).collect();
+    entry.function.set_attribute("arg_attrs", Attr::array(context, &stated));
+    Ok(())
+}
+
+fn set(attributes: &mut Vec<(String, Attr)>, name: &str, value: Attr) {
+    attributes.retain(|(other, _)| other != name);
+    attributes.push((name.into(), value));
+}
+
+/// The aliases that hold, by result. One that is stated and cannot hold is an error.
+pub fn settle(entry: Entry) -> Result<Aliasing> {
+    let (arguments, results) = (entry.body.arguments(), entry.body.yielded());
+    let attributes = entry.argument_attributes();
+    let has = |argument: usize, flag| {
+        attributes[argument].get(flag).is_some_and(|value| value.as_bool() != Some(false))
+    };
+    let mut aliases: Vec<Option<Alias>> = vec![None; results.len()];
+    let mut is_taken = vec![false; arguments.len()];
+
+    for (argument, stated) in attributes.iter().enumerate() {
+        let Some(result) = stated.get(OUTPUT).and_then(Attr::as_i64) else { continue };
+        let kind = if has(argument, MUST) { AliasKind::Must } else { AliasKind::May };
+        let alias = Alias::new(result as usize, argument, kind);
+        check(alias, &arguments, &results, &aliases)
+            .map_err(|error| entry.function.blame(error))?;
+        if arguments[argument].ty().is_tensor() {
+            aliases[alias.result] = Some(alias);
+            is_taken[argument] = true;
+        }
+    }
+
+    // A donor's best heir is the result that is computed from it in place.
+    for (result, &value) in results.iter().enumerate() {
+        let Some(argument) = origin(value)? else { continue };
+        if aliases[result].is_some() || is_taken[argument] || !value.ty().is_tensor() {
+            continue;
+        }
+        if has(argument, DONOR) {
+            aliases[result] = Some(Alias::new(result, argument, AliasKind::May));
+            is_taken[argument] = true;
+        }
+    }
+    for (result, &value) in results.iter().enumerate() {
+        let source = unreshaped(value);
+        let argument = source.position();
+        let passes = source.producer().is_none() && has(argument, PASS_THROUGH);
+        if passes && value.ty().is_tensor() && !is_taken[argument] && !has(argument, DONOR) {
+            aliases[result].get_or_insert(Alias::new(result, argument, AliasKind::PassThrough));
+        }
+    }
+
+    let mut heirs: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    for (result, &value) in results.iter().enumerate().rev() {
+        if value.ty().is_tensor() {
+            let of_this_size = heirs.entry(storage::bytes(value)).or_default();
+            of_this_size.extend(aliases[result].is_none().then_some(result));
+        }
+    }
+    let mut unused = Vec::new();
+    for (argument, &value) in arguments.iter().enumerate() {
+        if !has(argument, DONOR) || is_taken[argument] {
+            continue;
+        }
+        let bytes = storage::bytes(value);
+        let reason = match heirs.get_mut(&bytes).map(Vec::pop) {
+            _ if !value.ty().is_tensor() => "a token has no memory".into(),
+            Some(Some(result)) => {
+                aliases[result] = Some(Alias::new(result, argument, AliasKind::May));
+                continue;
+            }
+            Some(None) => format!("every result of {bytes} bytes lives in another argument"),
+            None => format!("no result has its size of {bytes} bytes"),
+        };
+        unused.push(UnusedDonation { argument, reason });
+    }
+    Ok(Aliasing { aliases: aliases.into_iter().flatten().collect(), unused })
+}
+
+fn check(
+    Alias { result, argument, .. }: Alias,
+    arguments: &[Value],
+    results: &[Value],
+    settled: &[Option<Alias>],
+) -> Result<()> {
+    let Some(&heir) = results.get(result) else {
+        let (result, count) = (result as i64, results.len());
+        return Err(invalid!(
+            "argument {argument} aliases result {result}, but the program has {count} results"
+        ));
+    };
+    let size = |ty: Type| ty.shape().map(|shape| shape.bytes());
+    let (given, needed) = (arguments[argument].ty(), heir.ty());
+    if size(given) != size(needed) {
+        return Err(invalid!(
+            "argument {argument} ({given}) cannot alias result {result} ({needed}): \
+             their sizes differ"
+        ));
+    }
+    match settled[result] {
+        Some(Alias { argument: other, .. }) => Err(invalid!(
+            "result {result} cannot alias both argument {other} and argument {argument}"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The argument from which `value` can be computed without ever leaving its storage.
+fn origin(mut value: Value) -> Result<Option<usize>> {
+    loop {
+        value = unreshaped(value);
+        let Some(op) = value.producer() else { return Ok(Some(value.position())) };
+        let mut sources = storage::updates(op)?;
+        sources.extend(storage::overwrites(op));
+        sources.retain(|pair| {
+            pair.result == value.position()
+                && storage::bytes(op.operand(pair.operand)) == storage::bytes(value)
+        });
+        let is_argument = |pair: &&storage::Pair| op.operand(pair.operand).producer().is_none();
+        match sources.iter().find(is_argument).or(sources.first()) {
+            Some(pair) => value = op.operand(pair.operand),
+            None => return Ok(None),
+        }
+    }
+}
