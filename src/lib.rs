@@ -22,6 +22,9 @@ mod types;
 pub use artifact::{
     Alias, AliasKind, Aliasing, ApiVersion, Attribute, Attributes, Signature, UnusedDonation,
 };
+pub use client::{Client, ClientOptions};
+#[cfg(feature = "compiler")]
+pub use client::{CompileOptions, Listing, OptimizedModule};
 #[cfg(feature = "compiler")]
 pub use frontend::Module;
 pub use half::{bf16, f16};
@@ -36,5 +39,6 @@ pub use runtime::{
     Profile, Queued, ResultStream, Stream,
 };
 pub use types::npy;
+pub use types::write_file;
 pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};

@@ -1,14 +1,19 @@
 //! Writes a file so that it is either whole or as it was before.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Seek};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::Result;
 
+/// Writes a file. If that fails or is interrupted, an older file at `path` stays as it was.
+pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
+    replace(path.as_ref(), |file| Ok(file.write_all(contents)?))
+}
+
 /// Lets `write` fill a new file, and then puts that in the place of `path`.
-pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub(super) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     try_replace(path, write).map_err(|error| error.in_file(path))
 }
 
@@ -40,8 +45,6 @@ fn try_replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Resu
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
     use crate::types::invalid;
 
@@ -49,7 +52,7 @@ mod tests {
     fn a_failed_write_leaves_the_old_file_and_nothing_else() {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("out");
-        replace(&path, |file| Ok(file.write_all(b"old")?)).unwrap();
+        write_file(&path, b"old").unwrap();
         let fail = |file: &mut File| {
             file.write_all(b"half")?;
             Err(invalid!("stopped"))

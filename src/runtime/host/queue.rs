@@ -41,6 +41,11 @@ impl HostQueue {
         lock(&self.0.0).arrays.pop_front()
     }
 
+    /// Whether the queue holds no array now.
+    pub fn is_empty(&self) -> bool {
+        lock(&self.0.0).arrays.is_empty()
+    }
+
     /// Says that no more arrays will come, so that no one waits for one.
     pub fn close(&self) {
         lock(&self.0.0).closed = true;

@@ -1,0 +1,126 @@
+//! `hloom bench`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
+
+use crate::inputs::{self, Inputs};
+use crate::options::{Machine, Program};
+use crate::{note, print};
+
+/// The least time and number of calls of the warm-up and of the sample.
+const WARM_UP: (Duration, usize) = (Duration::from_millis(50), 1);
+const SAMPLE: (Duration, usize) = (Duration::from_millis(300), 5);
+
+#[derive(clap::Args)]
+pub struct Bench {
+    #[command(flatten)]
+    program: Program,
+    /// .npz files with the arrays arg0, arg1 and so on, or .npy files in order [default: seeded]
+    #[arg(long, short, value_name = "FILE", num_args = 1..)]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
+    /// Print the figures as JSON, and any profile on standard error
+    #[arg(long)]
+    json: bool,
+    /// Also list the kernels by their time
+    #[arg(long)]
+    profile: bool,
+    /// Save the profile as a trace that ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<()> {
+        let (module, inputs) = (self.program.read()?, Inputs::read(&self.inputs)?);
+        let (client, options) = (self.machine.client()?, self.machine.options());
+        let start = Instant::now();
+        let executable = client.compile_with(&module, &self.program.options())?;
+        let compile_ms = milliseconds(start.elapsed());
+        let buffers = if self.inputs.is_empty() {
+            inputs::seeded(&executable)
+        } else {
+            inputs.upload(&executable)
+        }?;
+        let caller = Caller::new(&executable, buffers);
+
+        caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
+        let times =
+            caller.repeat(SAMPLE, |arguments| executable.execute_with(arguments, &options))?;
+        let (run_ms, min_ms) = (milliseconds(times[times.len() / 2]), milliseconds(times[0]));
+        let (calls, threads, temp_bytes) = (times.len(), client.threads(), executable.temp_bytes());
+        if self.json {
+            print(serde_json::json!({
+                "compile_ms": compile_ms, "run_ms": run_ms, "temp_bytes": temp_bytes,
+                "min_ms": min_ms, "calls": calls, "threads": threads,
+            }))?;
+        } else {
+            let (median, fastest) = (times[calls / 2], times[0]);
+            print(format_args!("compile  {compile_ms:.1} ms"))?;
+            print(format_args!(
+                "run      {median:.3?} (median of {calls} calls on {threads} threads; fastest {fastest:.3?})"
+            ))?;
+            print(format_args!("temp     {temp_bytes} bytes"))?;
+        }
+        if !self.profile && self.trace.is_none() {
+            return Ok(());
+        }
+
+        // The figures above are those of code that does not time itself.
+        let executable = client.compile_with(&module, &self.program.options().profile(true))?;
+        let mut profile = Profile::default();
+        caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
+        caller.repeat(SAMPLE, |arguments| {
+            executable.execute_profiled(arguments, &options, &mut profile)
+        })?;
+        match (self.profile, self.json) {
+            (true, true) => note(&profile),
+            (true, false) => print(format_args!("\n{profile}"))?,
+            (false, _) => {}
+        }
+        self.trace
+            .map_or(Ok(()), |path| hloom::write_file(path, profile.to_trace_json().as_bytes()))
+    }
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+/// The arguments of every call, and for each whether the program uses its donation.
+struct Caller(Vec<(Buffer, bool)>);
+
+impl Caller {
+    fn new(executable: &Executable, buffers: Vec<Buffer>) -> Self {
+        let mut arguments: Vec<_> = buffers.into_iter().map(|buffer| (buffer, false)).collect();
+        executable.aliasing().aliases.iter().for_each(|alias| arguments[alias.argument].1 = true);
+        Self(arguments)
+    }
+
+    /// The times of the calls, sorted. They cover allocating the results, but neither making the
+    /// copies that are donated nor freeing the results.
+    fn repeat(
+        &self,
+        (least_time, least_calls): (Duration, usize),
+        mut call: impl FnMut(std::vec::Drain<'_, Argument<'_>>) -> Result<Outputs, ExecuteError>,
+    ) -> Result<Vec<Duration>> {
+        let (begun, mut times, mut arguments) = (Instant::now(), Vec::new(), Vec::new());
+        while times.len() < least_calls || begun.elapsed() < least_time {
+            for (buffer, donated) in &self.0 {
+                arguments.push(if *donated {
+                    buffer.copy_to(buffer.device())?.donate()
+                } else {
+                    buffer.lend()
+                });
+            }
+            let start = Instant::now();
+            let _outputs = call(arguments.drain(..))?;
+            times.push(start.elapsed());
+        }
+        times.sort_unstable();
+        Ok(times)
+    }
+}

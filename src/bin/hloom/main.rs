@@ -1,0 +1,56 @@
+//! The `hloom` command. It exits with 0, with 1 for refused input, and with 2 for wrong usage.
+
+mod bench;
+mod compile;
+mod inputs;
+mod options;
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compiles and runs StableHLO programs.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run a program once, and print or save its results
+    Run(run::Run),
+    /// Time the compilation and the steady calls of a program
+    Bench(bench::Bench),
+    /// Show the code that is generated for a program
+    Compile(compile::Compile),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(command) => command.run(),
+        Command::Bench(command) => command.run(),
+        Command::Compile(command) => command.run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Writes a line to standard output. That a reader such as `head` has had enough is no error.
+fn print(line: impl std::fmt::Display) -> hloom::Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error, whose failure there is nowhere to report.
+fn note(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn invalid(message: impl Into<String>) -> hloom::Error {
+    hloom::Error::new(hloom::ErrorKind::InvalidArgument, message)
+}

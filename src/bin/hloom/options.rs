@@ -1,0 +1,70 @@
+//! The options that several commands share.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, Module, Platform, Result};
+
+/// A program, and how to compile it.
+#[derive(clap::Args)]
+pub struct Program {
+    /// StableHLO as MLIR text or bytecode, or HLO text; - is standard input
+    program: PathBuf,
+    /// The function to compile, if it is not main or the only one
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// -O0 compiles plainly: no fusion, no reuse of buffers, no vectors, one thread
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: u8,
+}
+
+impl Program {
+    pub fn read(&self) -> Result<Module> {
+        if self.program.as_os_str() != "-" {
+            return Module::read(&self.program);
+        }
+        let mut source = Vec::new();
+        std::io::stdin().read_to_end(&mut source)?;
+        Ok(Module::new(source).with_name("<stdin>"))
+    }
+
+    pub fn options(&self) -> CompileOptions {
+        let options = CompileOptions::default().optimize(self.level > 0);
+        self.entry.iter().fold(options, |options, name| options.entry(name))
+    }
+}
+
+/// Where and how programs run.
+#[derive(clap::Args)]
+pub struct Machine {
+    /// The platform to run on
+    #[arg(long, default_value_t)]
+    device: Platform,
+    /// How many threads share a kernel [default: the CPU quota]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+    /// A shared library whose exported functions handle custom calls
+    #[arg(long, value_name = "LIBRARY")]
+    load: Vec<PathBuf>,
+    /// Treat subnormal numbers as zero, as XLA does on the CPU
+    #[arg(long)]
+    flush_subnormals: bool,
+}
+
+impl Machine {
+    pub fn client(&self) -> Result<Client> {
+        let options = ClientOptions::default().platform(self.device);
+        let options =
+            self.threads.iter().fold(options, |options, &count| options.threads(count.into()));
+        let client = Client::new(options)?;
+        for library in &self.load {
+            // SAFETY: the user trusts the library that they name, as they would a program.
+            unsafe { client.load_handlers(library) }?;
+        }
+        Ok(client)
+    }
+
+    pub fn options(&self) -> ExecuteOptions {
+        ExecuteOptions::default().flush_subnormals(self.flush_subnormals)
+    }
+}

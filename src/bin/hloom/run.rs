@@ -1,0 +1,58 @@
+//! `hloom run`.
+
+use std::path::PathBuf;
+
+use hloom::{Buffer, Result, npy};
+
+use crate::inputs::Inputs;
+use crate::options::{Machine, Program};
+use crate::{invalid, note, print};
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    program: Program,
+    /// .npz files with the arrays arg0, arg1 and so on, or .npy files in order
+    #[arg(long, short, value_name = "FILE", num_args = 1..)]
+    inputs: Vec<PathBuf>,
+    /// Save the results, as result0, result1 and so on in an .npz file, or the only one as .npy
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let (module, inputs) = (self.program.read()?, Inputs::read(&self.inputs)?);
+        let executable = self.machine.client()?.compile_with(&module, &self.program.options())?;
+        let leaves = executable.signature().result_leaves();
+        let arrays: Vec<_> = (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
+        let single =
+            self.output.as_ref().is_some_and(|path| path.extension() == Some("npy".as_ref()));
+        if single && arrays.len() != 1 {
+            let count = arrays.len();
+            return Err(invalid(format!(
+                "an .npy file holds one array, but the program has {count} results; use .npz"
+            )));
+        }
+        let arguments = inputs.upload(&executable)?.into_iter().map(Buffer::donate);
+        for unused in &executable.aliasing().unused {
+            note(format_args!(
+                "warning: the donation of arg{} is not used: {}",
+                unused.argument, unused.reason
+            ));
+        }
+
+        let outputs = executable.execute_with(arguments, &self.machine.options())?;
+        let download = |&index: &usize| Ok((format!("result{index}"), outputs[index].to_host()?));
+        let results = arrays.iter().map(download).collect::<Result<Vec<_>>>()?;
+        match self.output {
+            Some(path) if single => npy::write_npy(path, &results[0].1),
+            Some(path) => npy::write_npz(path, results.iter().map(|(name, array)| (name, array))),
+            None => results.iter().try_for_each(|(name, array)| {
+                print(format_args!("{name}: {}\n{array}", array.shape()))
+            }),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Compiling, in one step or in two.
+
+use super::Client;
+use crate::artifact::{Alias, Aliasing, Signature};
+use crate::backend;
+use crate::frontend::Module;
+use crate::runtime::Executable;
+use crate::types::{Result, invalid};
+
+/// How to compile a module.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CompileOptions(backend::Options);
+
+impl CompileOptions {
+    /// With `false`, as with `-O0`: no fusion, no reuse of buffers, no vectors and one thread.
+    pub fn optimize(self, optimize: bool) -> Self {
+        Self(backend::Options { optimize, ..self.0 })
+    }
+
+    /// Makes the code time its kernels for [`Executable::execute_profiled`].
+    pub fn profile(self, profile: bool) -> Self {
+        Self(backend::Options { profile, ..self.0 })
+    }
+
+    /// The function to compile. The default is `main`, or else the module's only function.
+    pub fn entry(self, name: &str) -> Self {
+        Self(backend::Options { entry: Some(name.into()), ..self.0 })
+    }
+
+    /// Adds an alias to those that the program states.
+    pub fn alias(mut self, alias: Alias) -> Self {
+        self.0.aliases.push(alias);
+        self
+    }
+
+    /// Makes a result that is just an argument share that argument's memory, even if it is lent.
+    pub fn alias_passthrough(self, alias_passthrough: bool) -> Self {
+        Self(backend::Options { alias_passthrough, ..self.0 })
+    }
+}
+
+/// A module that has been optimised, and that [`Client::generate`] makes an executable of.
+#[derive(Clone, Debug)]
+pub struct OptimizedModule(backend::Optimized);
+
+impl OptimizedModule {
+    /// The types of the parameters and results.
+    pub fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    /// Which results will live in the memory of arguments.
+    pub fn aliasing(&self) -> &Aliasing {
+        &self.0.aliasing
+    }
+}
+
+impl Client {
+    /// Compiles a module with the default options, and loads it.
+    pub fn compile(&self, module: &Module) -> Result<Executable> {
+        self.compile_with(module, &CompileOptions::default())
+    }
+
+    /// Compiles a module, and loads it.
+    pub fn compile_with(&self, module: &Module, options: &CompileOptions) -> Result<Executable> {
+        Executable::load(backend::compile(module, &options.0)?, self.device().clone())
+    }
+
+    /// The first half of compiling: verifies and optimises a module, and settles its aliases.
+    pub fn optimize(&self, module: &Module, options: &CompileOptions) -> Result<OptimizedModule> {
+        backend::optimize(module, &options.0).map(OptimizedModule)
+    }
+
+    /// The second half of compiling: generates the code, and loads it.
+    pub fn generate(&self, optimized: &OptimizedModule) -> Result<Executable> {
+        Executable::load(backend::generate(&optimized.0)?, self.device().clone())
+    }
+}
+
+/// A form of generated code that a person can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Listing {
+    /// LLVM IR, after optimisation.
+    Llvm,
+    /// Assembly.
+    Assembly,
+}
+
+impl Module {
+    /// The code that compiling generates for `target`: `cpu` for the host, or `cpu:NAME` for a
+    /// processor as LLVM names it.
+    pub fn listing(
+        &self,
+        target: &str,
+        options: &CompileOptions,
+        listing: Listing,
+    ) -> Result<String> {
+        let target = match target.split_once(':') {
+            None if target == "cpu" => None,
+            Some(("cpu", name)) => Some(name.into()),
+            _ => {
+                return Err(invalid!(
+                    "there is no target `{target}`; the targets are cpu and cpu:NAME"
+                ));
+            }
+        };
+        let listing = match listing {
+            Listing::Llvm => backend::Listing::Llvm,
+            Listing::Assembly => backend::Listing::Assembly,
+        };
+        backend::list(self, &backend::Options { target, ..options.0.clone() }, listing)
+    }
+}
