@@ -22,8 +22,15 @@ const CACHE_VARIABLE: &str = "HLOOM_OBJECT_CACHE";
 const FLAGS: &[&str] =
     &["-std=c++17", "-O1", "-DNDEBUG", "-fPIC", "-fno-exceptions", "-ffunction-sections", "-w"];
 
+/// What libraries of custom-call handlers expect the process to define.
+const EXPORTS: &[&str] =
+    &["XlaCustomCallStatusSetSuccess", "XlaCustomCallStatusSetFailure", "XLA_FFI_GetApi"];
+
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed={SOURCES}");
+    for symbol in EXPORTS {
+        println!("cargo::rustc-link-arg=-Wl,--undefined={symbol},--export-dynamic-symbol={symbol}");
+    }
     if env::var_os("CARGO_FEATURE_COMPILER").is_some()
         && let Err(error) = build()
     {

@@ -63,7 +63,9 @@ impl Check {
             (1, Some(value), _) => Expected::Constant(value),
             (1, _, Some(name)) => Expected::Probe { name, iteration: integer("iteration", 0) },
             _ => {
-                return Err(op.blame(invalid!("`check.{name}` needs a value and an expected value")));
+                return Err(
+                    op.blame(invalid!("`check.{name}` needs a value and an expected value"))
+                );
             }
         };
         Ok(Some(Self { rule, expected, id: op.attribute(Self::ID).and_then(Attr::as_i64) }))

@@ -1,0 +1,83 @@
+// Handlers for XLA's typed FFI, written against jaxlib's headers as they would be for XLA.
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "xla/ffi/api/ffi.h"
+
+namespace ffi = xla::ffi;
+using Vector = ffi::BufferR1<ffi::F32>;
+
+// The result is `scale * a + offsets + length of name + inner.bias`.
+static ffi::Error Affine(Vector a, Vector, ffi::Result<Vector> out, float scale,
+                         ffi::Span<const int64_t> offsets, std::string_view name,
+                         ffi::Dictionary inner) {
+  for (size_t i = 0; i < a.element_count(); i++) {
+    float sum = offsets[i] + name.size() + inner.get<int32_t>("bias").value();
+    out->typed_data()[i] = scale * a.typed_data()[i] + sum;
+  }
+  return ffi::Error::Success();
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(affine, Affine,
+                              ffi::Ffi::Bind().Arg<Vector>().Arg<Vector>().Ret<Vector>()
+                                  .Attr<float>("scale").Attr<ffi::Span<const int64_t>>("offsets")
+                                  .Attr<std::string_view>("name").Attr<ffi::Dictionary>("inner"));
+
+static ffi::Error Refuse(ffi::RemainingArgs, ffi::RemainingRets) {
+  return ffi::Error(ffi::ErrorCode::kOutOfRange, "not today");
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(refuse, Refuse, ffi::Ffi::Bind().RemainingArgs().RemainingRets());
+
+// Subtracts each element in a task of its own, and fails if a difference is zero.
+static ffi::Future SubtractLater(ffi::ThreadPool pool, Vector a, Vector b, ffi::Result<Vector> out) {
+  ffi::CountDownPromise promise(a.element_count());
+  ffi::Future future(promise);
+  for (size_t i = 0; i < a.element_count(); i++) {
+    pool.Schedule([=]() mutable {
+      float difference = out->typed_data()[i] = a.typed_data()[i] - b.typed_data()[i];
+      promise.CountDown(difference ? ffi::Error::Success() : ffi::Error::InvalidArgument("equal"));
+    });
+  }
+  return future;
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(subtract_later, SubtractLater,
+                              ffi::Ffi::Bind().Ctx<ffi::ThreadPool>().Arg<Vector>().Arg<Vector>().Ret<Vector>());
+
+struct Counter {
+  static ffi::TypeId id;
+  static std::atomic<int> alive;
+  int count;
+  explicit Counter(int start) : count(start) { alive++; }
+  ~Counter() { alive--; }
+};
+
+ffi::TypeId Counter::id = {};
+std::atomic<int> Counter::alive = 0;
+static constexpr auto kCounterInfo = ffi::MakeTypeInfo<Counter>();
+XLA_FFI_REGISTER_TYPE(XLA_FFI_GetApi(), "counter", &Counter::id, &kCounterInfo);
+
+static ffi::ErrorOr<std::unique_ptr<Counter>> StartCounting(int32_t start) {
+  return std::make_unique<Counter>(start);
+}
+
+// The result is the count of this call's runs, and the number of counters in the process.
+static ffi::Error Count(Counter *counter, ffi::ScratchAllocator scratch, ffi::RemainingArgs,
+                        ffi::Result<Vector> out, int32_t) {
+  auto memory = scratch.Allocate(1000, 4096);
+  if (!memory || reinterpret_cast<uintptr_t>(*memory) % 4096) return ffi::Error::Internal("no scratch");
+  out->typed_data()[0] = ++counter->count;
+  out->typed_data()[1] = Counter::alive;
+  return ffi::Error::Success();
+}
+
+XLA_FFI_DEFINE_HANDLER(kStartCounting, StartCounting, ffi::Ffi::BindInstantiate().Attr<int32_t>("start"));
+XLA_FFI_DEFINE_HANDLER(kCount, Count,
+                       ffi::Ffi::Bind().Ctx<ffi::State<Counter>>().Ctx<ffi::ScratchAllocator>()
+                           .RemainingArgs().Ret<Vector>().Attr<int32_t>("start"));
+XLA_FFI_REGISTER_HANDLER(XLA_FFI_GetApi(), "count_runs", "Host", {kStartCounting, nullptr, nullptr, kCount});

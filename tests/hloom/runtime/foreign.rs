@@ -1,0 +1,123 @@
+//! Handlers in C and C++, compiled from `tests/handlers` and loaded as a user's would be.
+
+use std::ffi::c_void;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::ptr::NonNull;
+
+use hloom::ErrorKind::{Internal, InvalidArgument, NotFound, OutOfRange};
+use hloom::{ForeignHandler, HostArray};
+
+use super::*;
+
+const VECTOR: &str = "tensor<2xf32>";
+
+/// Compiles a file of `tests/handlers` into a shared library in `directory`.
+pub fn build(directory: &Path, compiler: &str, source: &str, flags: &[&str]) -> PathBuf {
+    let library = directory.join("handlers.so");
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/handlers").join(source);
+    let mut command = Command::new(compiler);
+    command.args(["-shared", "-fPIC", "-w"]).args(flags).arg(source).arg("-o").arg(&library);
+    assert!(command.status().unwrap().success());
+    library
+}
+
+fn client_with(compiler: &str, source: &str, flags: &[&str]) -> Client {
+    let (client, directory) =
+        (Client::new(ClientOptions::default().threads(2)).unwrap(), tempfile::tempdir().unwrap());
+    // SAFETY: each test calls these handlers with the conventions and shapes that they expect.
+    unsafe { client.load_handlers(build(directory.path(), compiler, source, flags)) }.unwrap();
+    client
+}
+
+/// A program that hands its two vectors to `target`.
+pub fn program(target: &str, attributes: &str, result: &str) -> String {
+    format!(
+        "func.func @main(%a: {VECTOR}, %b: {VECTOR}) -> {result} {{
+          %result = stablehlo.custom_call @{target}(%a, %b) {{{attributes}}} : ({VECTOR}, {VECTOR}) -> {result}
+          return %result : {result}
+        }}"
+    )
+}
+
+/// The elements of all results for `[5, 7]` and `[1, 2]`.
+fn run(executable: &Executable) -> Result<Vec<f32>> {
+    let results =
+        executable.run(&[[5f32, 7.0], [1.0, 2.0]].map(|values| HostArray::vector(&values)))?;
+    Ok(results.iter().flat_map(|result| result.as_slice().unwrap()).copied().collect())
+}
+
+fn call(client: &Client, target: &str, attributes: &str) -> Result<Vec<f32>> {
+    run(&compile(client, &program(target, attributes, VECTOR)))
+}
+
+#[test]
+fn the_older_conventions_get_their_buffers_and_opaque_bytes() {
+    let client = client_with("cc", "legacy.c", &[]);
+    assert_eq!(call(&client, "subtract", "").unwrap(), [4.0, 5.0]);
+    let swap = program("swap", "", &format!("tuple<{VECTOR}, {VECTOR}>"));
+    assert_eq!(run(&compile(&client, &swap)).unwrap(), [1.0, 2.0, 5.0, 7.0]);
+    let single = program("subtract_into_tuple", "", &format!("tuple<{VECTOR}>"));
+    assert_eq!(run(&compile(&client, &single)).unwrap(), [4.0, 5.0]);
+    let opaque = r#"api_version = 3 : i32, backend_config = "abc\00def""#;
+    assert_eq!(call(&client, "describe_opaque", opaque).unwrap(), [7.0, 1.0]);
+}
+
+#[test]
+fn only_a_status_of_failure_stops_the_program() {
+    let client = client_with("cc", "legacy.c", &[]);
+    let error = call(&client, "fail", "api_version = 2 : i32").unwrap_err();
+    assert_eq!((error.kind(), error.message()), (Internal, "custom call `fail`: Failed"));
+    for target in ["succeed", "set_nothing"] {
+        assert_eq!(call(&client, target, "api_version = 2 : i32").unwrap(), [4.0, 5.0]);
+    }
+}
+
+#[test]
+fn only_a_librarys_own_functions_are_handlers() {
+    assert_fails(call(&client_with("cc", "legacy.c", &[]), "getpid", ""), NotFound, &["`getpid`"]);
+}
+
+#[test]
+fn a_function_is_registered_by_its_address() {
+    unsafe extern "C" fn second(out: *mut [f32; 2], inputs: *const *const [f32; 2]) {
+        // SAFETY: the program passes two vectors and wants one.
+        unsafe { *out = **inputs.add(1) };
+    }
+    let client = Client::cpu().unwrap();
+    // SAFETY: it has the original convention, which is the default.
+    let handler = unsafe { ForeignHandler::new(NonNull::new(second as *mut c_void).unwrap()) };
+    client.register_foreign("second", Platform::Cpu, handler).unwrap();
+    assert_eq!(call(&client, "second", "").unwrap(), [1.0, 2.0]);
+}
+
+#[test]
+#[ignore = "needs jaxlib's headers, in the directory that HLOOM_JAXLIB_INCLUDE names"]
+fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
+    let include = std::env::var("HLOOM_JAXLIB_INCLUDE").unwrap();
+    let client = client_with("c++", "typed.cc", &["-std=c++17", "-I", &include]);
+
+    let attributes = r#"{scale = 2.0 : f32, offsets = array<i64: 10, 20>, name = "abc", inner = {bias = 100 : i32}}"#;
+    for spelling in ["api_version = 4 : i32, backend_config", "mhlo.backend_config"] {
+        assert_eq!(
+            call(&client, "affine", &format!("{spelling} = {attributes}")).unwrap(),
+            [123.0, 137.0]
+        );
+    }
+    let typed = "mhlo.backend_config = {}";
+    assert_fails(call(&client, "affine", typed), InvalidArgument, &["`affine`", "attributes"]);
+    assert_fails(call(&client, "refuse", typed), OutOfRange, &["not today"]);
+
+    let later = compile(&client, &program("subtract_later", typed, VECTOR));
+    assert_eq!(run(&later).unwrap(), [4.0, 5.0]);
+    let same = vector(&client, &[1.0, 2.0]);
+    assert_fails(later.execute([same.lend(), same.lend()]), InvalidArgument, &["equal"]);
+
+    for _ in 0..2 {
+        let counting = compile(
+            &client,
+            &program("count_runs", "mhlo.backend_config = {start = 40 : i32}", VECTOR),
+        );
+        assert_eq!([run(&counting).unwrap(), run(&counting).unwrap()], [[41.0, 1.0], [42.0, 1.0]]);
+    }
+}

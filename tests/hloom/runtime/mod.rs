@@ -1,0 +1,105 @@
+//! The runtime, through the public API alone.
+//!
+//! A test that is not about one platform takes its clients from [`clients`], and its handlers touch
+//! buffers through [`copy_operand`], so that it runs unchanged on every platform.
+
+mod callbacks;
+mod client;
+mod command_line;
+mod custom_calls;
+mod donation;
+mod foreign;
+mod streams;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use hloom::{
+    Allocator, Buffer, Client, ClientOptions, CustomCall, Error, ErrorKind, Executable, Memory,
+    Module, Platform, Result,
+};
+
+const ADD: &str = "func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
+  %sum = stablehlo.add %a, %b : tensor<2xf32>
+  return %sum : tensor<2xf32>
+}";
+
+/// A new client of each platform that this machine has.
+fn clients() -> impl Iterator<Item = Client> {
+    clients_with(ClientOptions::default().threads(3))
+}
+
+fn clients_with(options: ClientOptions) -> impl Iterator<Item = Client> {
+    [Platform::Cpu]
+        .into_iter()
+        .map(move |platform| Client::new(options.clone().platform(platform)).unwrap())
+}
+
+fn compile(client: &Client, program: &str) -> Executable {
+    client.compile(&Module::new(program)).unwrap()
+}
+
+fn vector(client: &Client, values: &[f32]) -> Buffer {
+    client.device().upload_slice([values.len() as i64], values).unwrap()
+}
+
+fn scalar(client: &Client, value: f32) -> Buffer {
+    client.device().upload_slice([], &[value]).unwrap()
+}
+
+fn floats(buffer: &Buffer) -> Vec<f32> {
+    buffer.to_vec().unwrap()
+}
+
+/// What a handler does to copy on its device.
+fn copy_operand(call: &CustomCall<'_>, operand: usize, result: usize) -> Result<()> {
+    call.update_bytes(operand, result).map(drop)
+}
+
+#[track_caller]
+fn assert_fails<T: Debug>(
+    result: Result<T, impl Into<Error>>,
+    kind: ErrorKind,
+    fragments: &[&str],
+) {
+    let error = result.map_err(Into::into).unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    for fragment in fragments {
+        assert!(error.message().contains(fragment), "`{fragment}` is not in: {error}");
+    }
+}
+
+/// Counts the blocks that it gives, and refuses to have more than `limit` out at once.
+struct CountingAllocator {
+    inner: Arc<dyn Allocator>,
+    limit: usize,
+    given: AtomicUsize,
+    /// Each block that is out holds a reference.
+    out: Arc<()>,
+}
+
+impl CountingAllocator {
+    fn new(client: &Client, limit: usize) -> Arc<Self> {
+        Arc::new(Self {
+            inner: client.device().allocator(),
+            limit,
+            given: 0.into(),
+            out: Arc::new(()),
+        })
+    }
+
+    fn live(&self) -> usize {
+        Arc::strong_count(&self.out) - 1
+    }
+}
+
+impl Allocator for CountingAllocator {
+    fn allocate(&self, bytes: usize) -> Result<Memory> {
+        if self.live() >= self.limit {
+            return Err(Error::new(ErrorKind::ResourceExhausted, "over the quota"));
+        }
+        self.given.fetch_add(1, SeqCst);
+        Ok(self.inner.allocate(bytes)?.with_guard(self.out.clone()))
+    }
+}
