@@ -4,7 +4,10 @@
 
 mod alias;
 mod assign_buffers;
+mod choose_layouts;
 pub mod donation;
+mod emit_kernels;
+mod fuse;
 mod lower_to_runtime;
 mod schedule;
 pub mod storage;
@@ -15,6 +18,10 @@ pub use crate::ir::Pass;
 /// Every pass.
 #[rustfmt::skip]
 pub const ALL: &[Pass] = &[
+    Pass { name: "choose-layouts", summary: "Prepare the operands of products and long reductions", run: choose_layouts::run },
+    Pass { name: "fuse", summary: "Gather ops into fusions, each to become one kernel", run: fuse::run },
+    Pass { name: "emit-kernels", summary: "Turn each kernel into loops and vectors", run: emit_kernels::run },
+
     Pass { name: "verify-stablehlo", run: verify::run, summary: "Check the specification's constraints" },
 
     Pass { name: "schedule", run: schedule::run, summary: "Order the ops of each block" },

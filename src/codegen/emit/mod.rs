@@ -7,12 +7,15 @@ mod convert;
 mod divergent;
 mod lanes;
 mod operators;
+mod permute;
+mod pointer;
 
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
 pub use self::lanes::{Lanes, Operand};
+pub use self::pointer::Pointer;
 use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
 use crate::types::ElementType;
 

@@ -1,0 +1,185 @@
+//! Loads and stores, in the cheapest form that the stride between lanes allows.
+
+use itertools::{Itertools, izip};
+
+use super::{Evaluator, Loop, Role};
+use crate::codegen::cpu::lanes::{LONGEST_SHUFFLED_STRIDE, is_transposed};
+use crate::codegen::element::{Element, stored_type};
+use crate::codegen::emit::{Lanes, Pointer};
+use crate::codegen::graph::{Access, Expr, Memory, Node};
+use crate::codegen::index::{Index, union};
+use crate::types::ElementType;
+
+/// The number of machine values that make one element.
+fn part_count(ty: ElementType) -> usize {
+    ty.bytes() / stored_type(ty).bytes()
+}
+
+impl<'e> Evaluator<'e> {
+    /// The number of lanes in which `offset` differs, and the stride between them if it is fixed.
+    fn layout(&self, offset: &Index) -> (usize, Option<i64>) {
+        self.lanes(offset.vars()).map_or((1, Some(1)), |(var, count)| (count, offset.stride(var)))
+    }
+
+    /// The offset of each lane's first part from the start of its memory, counted in parts.
+    fn part_offsets(&mut self, access: &Access, ty: ElementType, row: usize) -> Lanes<'e> {
+        self.index(&(access.offset.clone() * part_count(ty) as i64), row)
+    }
+
+    pub fn load(&mut self, access: &Access, ty: ElementType, row: usize) -> Element<'e> {
+        let (stored, parts) = (stored_type(ty), part_count(ty));
+        let holds = self.condition(&access.guard, row);
+        let (lanes, stride) = self.layout(&access.offset);
+        let Some(stride) = stride.filter(|stride| stride.abs() <= LONGEST_SHUFFLED_STRIDE) else {
+            let offsets = self.part_offsets(access, ty, row);
+            let offsets = holds.map_or(offsets, |holds| holds.select(offsets, 0));
+            let base = self.base(access.memory);
+            let part = |part| base.plus(part as i64, stored).gather(stored, offsets);
+            return Element::decode(ty, (0..parts).map(part));
+        };
+
+        // Everything from the lowest lane to the highest is loaded, and the lanes are picked out.
+        let step = stride.unsigned_abs() as usize;
+        let slot = |lane: usize| if stride < 0 { lanes - 1 - lane } else { lane } * step * parts;
+        let length = ((lanes - 1) * step + 1) * parts;
+        let lowest = access.offset.clone() + (stride * (lanes as i64 - 1)).min(0);
+        let address = self.address(access.memory, ty, &lowest, row);
+        let span = match holds {
+            Some(mask) if mask.lanes() > 1 && lanes > 1 => {
+                let lane_of =
+                    |at| (0..lanes).find(|&lane| (slot(lane)..slot(lane) + parts).contains(&at));
+                let picks = (0..length).map(|at| lane_of(at).unwrap_or(lanes)).collect_vec();
+                address.load_masked(stored, mask.shuffle(mask.constant(0), &picks))
+            }
+            Some(holds) => {
+                address.only_if(holds.any(), self.base(access.memory)).load(stored, length)
+            }
+            None => address.load(stored, length),
+        };
+        Element::decode(
+            ty,
+            (0..parts).map(|part| span.pick((0..lanes).map(|lane| slot(lane) + part))),
+        )
+    }
+
+    /// All rows of a tile that lies in memory by columns, if this one does.
+    pub(super) fn load_transposed(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+    ) -> Option<Vec<Element<'e>>> {
+        let (row_var, rows) = self.scope().rows.filter(|&(_, rows)| rows >= 4)?;
+        let (lane_var, lanes) =
+            self.lanes(access.offset.vars()).filter(|&(_, lanes)| lanes >= 4)?;
+        if !is_transposed(access, row_var, lane_var) {
+            return None;
+        }
+        let (stored, parts) = (stored_type(ty), part_count(ty));
+        let first = self.address(access.memory, ty, &access.offset, 0);
+        let stride = access.offset.weight(lane_var) * parts as i64;
+        let column = |lane| first.plus(lane * stride, stored).load(stored, rows * parts);
+        let columns = (0..lanes as i64).map(column).collect_vec();
+        let side = rows.next_power_of_two();
+        let transposed = |part: usize| {
+            let of_part = |column: &Lanes<'e>| column.pick((0..rows).map(|row| row * parts + part));
+            let squares = columns
+                .chunks(side)
+                .map(|square| Lanes::transpose(&square.iter().map(of_part).collect_vec()));
+            squares.reduce(|left, right| izip!(left, right).map(|(a, b)| a.concat(b)).collect())
+        };
+        let by_part: Vec<_> = (0..parts).map(transposed).collect::<Option<_>>()?;
+        Some(
+            (0..rows)
+                .map(|row| Element::decode(ty, by_part.iter().map(|part| part[row])))
+                .collect(),
+        )
+    }
+
+    /// Writes `values` one after another at an access, whatever its guard says.
+    pub fn store(&mut self, access: &Access, values: &[Element<'e>], row: usize) {
+        let ty = values[0].ty();
+        let (lanes, stride) = self.layout(&access.offset);
+        let parts = values.iter().flat_map(|value| value.encode()).map(|part| part.splat(lanes));
+        let parts = parts.collect_vec();
+        let after = |pointer: Pointer<'e>, part: usize| pointer.plus(part as i64, stored_type(ty));
+        if lanes == 1 {
+            let address = self.address(access.memory, ty, &access.offset, row);
+            parts.into_iter().enumerate().for_each(|(at, part)| after(address, at).store(part));
+        } else if stride == Some(values.len() as i64) {
+            self.address(access.memory, ty, &access.offset, row).store(Lanes::interleave(&parts));
+        } else {
+            let (base, offsets) = (self.base(access.memory), self.part_offsets(access, ty, row));
+            parts
+                .into_iter()
+                .enumerate()
+                .for_each(|(at, part)| after(base, at).scatter(part, offsets));
+        }
+    }
+
+    /// Does the stores and updates `roots` for the current tile.
+    ///
+    /// All values of a row are computed before any is written, since a result may overwrite an
+    /// input that another result reads.
+    pub fn write(&mut self, roots: &[Node]) {
+        let vars = union(roots.iter().map(|&root| self.graph.vars(root)));
+        let roots = roots.iter().map(|&root| self.graph.expr(root).clone()).collect_vec();
+        for row in 0..self.rows(&vars) {
+            let mut values = |root: &Expr| match root {
+                Expr::Store(_, values) | Expr::Update(_, values, _) => self.values(values, row),
+                _ => unreachable!("a root writes to memory"),
+            };
+            for (root, values) in izip!(&roots, roots.iter().map(&mut values).collect_vec()) {
+                self.write_one(root, &values, row);
+            }
+        }
+    }
+
+    fn write_one(&mut self, root: &Expr, values: &[Element<'e>], row: usize) {
+        let access = root.access().expect("a root writes to memory");
+        let (Expr::Update(_, _, combiner), Memory::Buffer(first)) = (root, access.memory) else {
+            return self.store(access, values, row);
+        };
+        let targets =
+            (first..).map(|buffer| Access::new(Memory::Buffer(buffer), access.offset.clone()));
+        let targets = targets.take(values.len()).collect_vec();
+        let update = |this: &mut Self| {
+            let old =
+                izip!(&targets, values).map(|(at, new)| this.load(at, new.ty(), row)).collect_vec();
+            for (target, new) in izip!(&targets, combiner.emit(this.emitter, &old, values)) {
+                this.store(target, &[new], row);
+            }
+        };
+        match self.condition(&access.guard, row) {
+            Some(holds) => self.when(holds, update),
+            None => update(self),
+        }
+    }
+
+    /// Computes an [`Expr::Row`] into scratch memory, and gives its first byte there.
+    pub(super) fn keep_row(&mut self, node: Node) -> usize {
+        let &Expr::Row(var, value) = self.graph.expr(node) else { unreachable!("it is a row") };
+        let emit = |this: &mut Self, _| {
+            let bytes = var.extent as usize * this.graph.ty(node).bytes();
+            let start = this.row_slots.get(&node).copied().unwrap_or_else(|| this.reserve(bytes));
+            this.row_slots.insert(node, start);
+            let store = this.graph.store(Memory::Scratch(start), var.into(), value);
+            let tiling = this.machine.tiling(&this.graph, &[var], &[store]);
+            let role = tiling.first().map_or(Role::Plain, |&(_, role)| role);
+            this.with_own_tiles(|this| {
+                this.each(&[Loop::whole(var, role)], &mut |this| this.write(&[store]))
+            });
+            start
+        };
+        let vars = self.graph.vars(node).to_vec();
+        self.hoisted(&vars, |scope| &mut scope.kept_rows, (node, 0), emit)
+    }
+
+    /// Runs `body`, which reads no variable of the current tile, as if there were none.
+    fn with_own_tiles(&mut self, body: impl FnOnce(&mut Self)) {
+        self.bind(&[], |this| {
+            let scope = this.scopes.last_mut().expect("a scope is open");
+            (scope.rows, scope.lanes) = (None, None);
+            body(this);
+        });
+    }
+}

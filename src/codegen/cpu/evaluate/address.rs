@@ -1,0 +1,155 @@
+//! The code for indices, guards and addresses.
+
+use std::ops::BitAnd;
+
+use super::Evaluator;
+use crate::codegen::emit::{Lanes, Pointer};
+use crate::codegen::graph::{Bound, Guard, Memory};
+use crate::codegen::index::{Atom, Data, Index, Var};
+use crate::types::ElementClass;
+use crate::types::ElementType::{self, I32, I64, U8, U64};
+
+/// The type for lanes of values in this range. Narrow lanes are much the faster.
+fn lane_type(least: i64, most: i64) -> ElementType {
+    const LIMIT: i64 = 1 << 30;
+    if -LIMIT < least && most < LIMIT { I32 } else { I64 }
+}
+
+impl<'e> Evaluator<'e> {
+    /// The value of `var` in the first row and lane of the current tile.
+    pub fn binding(&self, var: Var) -> Lanes<'e> {
+        let mut bindings = self.scopes.iter().rev().flat_map(|scope| &scope.bindings);
+        bindings.find(|(bound, _)| *bound == var).expect("a variable is bound where it is read").1
+    }
+
+    fn is_in_lanes(&self, atom: &Atom) -> bool {
+        self.lanes(atom.vars()).is_some()
+    }
+
+    /// `index` in one row, with the row's own distance from the first moved into the constant.
+    fn in_row(&self, index: &Index, row: usize) -> Index {
+        index.clone() + self.scope().rows.map_or(0, |(var, _)| index.weight(var) * row as i64)
+    }
+
+    /// The value of `index` in one row: an i64, or a vector if it depends on the lanes' variable.
+    pub fn index(&mut self, index: &Index, row: usize) -> Lanes<'e> {
+        let lanes = self.lanes(index.vars());
+        let ty = lanes.map_or(I64, |_| lane_type(index.least(), index.most()));
+        let mut uniform = self.number(self.in_row(index, row).constant());
+        let mut varying = Vec::new();
+        for (atom, weight) in index.terms() {
+            let value = self.atom(atom, row);
+            if value.lanes() > 1 {
+                varying.push(value.cast(ty) * *weight);
+                continue;
+            }
+            uniform = match value.as_int().zip(uniform.as_int()) {
+                Some((value, sum)) => self.number(sum + value * weight),
+                None => uniform + value * *weight,
+            };
+            if let Some((_, count)) = lanes.filter(|_| self.is_in_lanes(atom)) {
+                let steps: Vec<_> = (0..count as i64).map(|lane| lane * weight).collect();
+                varying.push(self.emitter.ints(ty, &steps));
+            }
+        }
+        varying.into_iter().fold(uniform.cast(ty), |sum, term| term + sum)
+    }
+
+    /// A variable's value in the first row and lane, or another atom's value in all lanes of `row`.
+    fn atom(&mut self, atom: &Atom, row: usize) -> Lanes<'e> {
+        let emit = |this: &mut Self, row| match atom {
+            Atom::Var(var) => this.binding(*var),
+            Atom::Data(data) => this.clamp(data, row),
+            Atom::Div(index, by) | Atom::Rem(index, by) => {
+                debug_assert!(index.least() >= 0, "whole multiples were taken out of the dividend");
+                let dividend = this.index(index, row);
+                let (ty, unsigned) = (dividend.ty(), dividend.unsigned());
+                (if matches!(atom, Atom::Div(..)) { unsigned / *by } else { unsigned % *by })
+                    .cast(ty)
+            }
+        };
+        self.hoisted(atom.vars(), |scope| &mut scope.atoms, (atom.clone(), row), emit)
+    }
+
+    fn clamp(&mut self, data: &Data, row: usize) -> Lanes<'e> {
+        let value = self.value(data.node, row).part();
+        let ty = if value.lanes() > 1 { lane_type(data.min, data.max) } else { I64 };
+        match value.ty().class() {
+            ElementClass::Signed => {
+                value.cast(value.ty().max(ty)).max(data.min).min(data.max).cast(ty)
+            }
+            _ => value.cast(U64).min(data.max.max(0)).cast(ty),
+        }
+    }
+
+    /// Where `guard` holds in one row; nothing if it always does.
+    pub fn condition(&mut self, guard: &Guard, row: usize) -> Option<Lanes<'e>> {
+        let mut holds = |bound: &Bound| {
+            let emit = |this: &mut Self, row| {
+                let position = this.index(&bound.index, row).unsigned();
+                position.lt(bound.size.min(bound.index.most() + 1))
+            };
+            self.hoisted(bound.index.vars(), |scope| &mut scope.bounds, (bound.clone(), row), emit)
+        };
+        guard.bounds().iter().map(&mut holds).reduce(BitAnd::bitand)
+    }
+
+    /// The start of `memory`.
+    pub fn base(&mut self, memory: Memory) -> Pointer<'e> {
+        self.address(memory, U8, &0.into(), 0)
+    }
+
+    /// The address of the element in the first lane of `row`. Other lanes must be at a fixed stride.
+    pub fn address(
+        &mut self,
+        memory: Memory,
+        ty: ElementType,
+        offset: &Index,
+        row: usize,
+    ) -> Pointer<'e> {
+        let memory = match memory {
+            Memory::Row(node) => Memory::Scratch(self.keep_row(node)),
+            other => other,
+        };
+        let variable = offset.clone() - offset.constant();
+        let bytes = self.in_row(offset, row).constant() * ty.bytes() as i64;
+        self.partial_address(memory, ty, variable, row).plus(bytes, U8)
+    }
+
+    /// Adds each term in the loop that it belongs to, so that an inner loop adds only its own.
+    fn partial_address(
+        &mut self,
+        memory: Memory,
+        ty: ElementType,
+        offset: Index,
+        row: usize,
+    ) -> Pointer<'e> {
+        let is_per_row =
+            |(atom, _): &(Atom, i64)| !matches!(atom, Atom::Var(_)) && self.rows(atom.vars()) > 1;
+        let row = if offset.terms().iter().any(is_per_row) { row } else { 0 };
+        let emit = |this: &mut Self, row| {
+            let innermost = offset.terms().iter().max_by_key(|(atom, _)| this.depth(atom.vars()));
+            match (innermost, memory) {
+                (Some((atom, weight)), _) => {
+                    let rest = offset.clone() - Index::from(atom.clone()) * *weight;
+                    let outer = this.partial_address(memory, ty, rest, row);
+                    let (value, bytes) = (this.atom(atom, row), weight * ty.bytes() as i64);
+                    match value.as_int() {
+                        Some(value) => outer.plus(value * bytes, U8),
+                        None => outer.offset(value * bytes, U8),
+                    }
+                }
+                (None, _) if ty != U8 => this.base(memory),
+                (None, Memory::Buffer(position)) => this.buffers.entry(position),
+                (None, Memory::Scratch(start)) => this.scratch.plus(start as i64, U8),
+                (None, Memory::Row(_)) => unreachable!("a row has been given its place"),
+            }
+        };
+        self.hoisted(
+            offset.vars(),
+            |scope| &mut scope.pointers,
+            ((memory, ty, offset.clone()), row),
+            emit,
+        )
+    }
+}

@@ -1,0 +1,198 @@
+//! Loops and branches, and the scopes that they open.
+
+use itertools::Itertools;
+
+use super::{Evaluator, Scope};
+use crate::codegen::element::Element;
+use crate::codegen::emit::Lanes;
+use crate::codegen::index::Var;
+use crate::ir::{Block, Value};
+use crate::types::ElementType::I64;
+
+/// The values of a variable that a loop covers.
+#[derive(Clone, Copy)]
+pub enum Span<'e> {
+    Whole,
+    At(Lanes<'e>),
+    /// From a multiple of the loop's step, up to another or to the variable's extent.
+    Part(Lanes<'e>, Lanes<'e>),
+}
+
+/// What one iteration of a loop covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Rows(usize),
+    Lanes(usize),
+}
+
+impl Role {
+    pub fn step(self) -> i64 {
+        match self {
+            Self::Plain => 1,
+            Self::Rows(count) | Self::Lanes(count) => count as i64,
+        }
+    }
+
+    /// The same role with half the step, if that is still several.
+    pub fn halved(self) -> Option<Self> {
+        match self {
+            Self::Rows(count @ 4..) => Some(Self::Rows(count / 2)),
+            Self::Lanes(count @ 4..) => Some(Self::Lanes(count / 2)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Loop<'e> {
+    pub var: Var,
+    pub span: Span<'e>,
+    pub role: Role,
+}
+
+impl Loop<'_> {
+    pub fn whole(var: Var, role: Role) -> Self {
+        Self { var, span: Span::Whole, role }
+    }
+}
+
+/// What a loop hands from each iteration to the next.
+type Carried<'e> = Vec<Element<'e>>;
+
+fn flatten(elements: &[Element]) -> Vec<Value> {
+    elements.iter().flat_map(|element| element.parts()).map(Lanes::value).collect()
+}
+
+/// Elements like `models` that are made of `values`.
+fn regroup<'e>(models: &[Element<'e>], values: Vec<Value>) -> Carried<'e> {
+    let mut values = values.into_iter();
+    let mut next = |part: Lanes<'e>| part.with_value(values.next().expect("a value for each part"));
+    models.iter().map(|model| model.map_parts(&mut next)).collect()
+}
+
+impl<'e> Evaluator<'e> {
+    /// Runs `body` with the variables at these values.
+    pub fn bind<T>(
+        &mut self,
+        bindings: &[(Var, Lanes<'e>)],
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let (block, outer) = (self.emitter.cursor().block(), self.scope());
+        self.open(Scope::new(block, bindings.to_vec(), outer.rows, outer.lanes), body)
+    }
+
+    fn open<T>(&mut self, scope: Scope<'e>, body: impl FnOnce(&mut Self) -> T) -> T {
+        let block = scope.block;
+        self.scopes.push(scope);
+        let result = self.emitter.within(block, || body(self));
+        self.scopes.pop();
+        result
+    }
+
+    /// A block that `body` fills, and that yields what it gives.
+    fn block(
+        &mut self,
+        arguments: &[Value],
+        body: impl FnOnce(&mut Self, Block) -> Carried<'e>,
+    ) -> Block {
+        let types = arguments.iter().map(|argument| argument.ty()).collect_vec();
+        let block = Block::new(&types, self.emitter.cursor().location());
+        self.open(Scope::new(block, Vec::new(), self.scope().rows, self.scope().lanes), |this| {
+            let yielded = flatten(&body(this, block));
+            this.emitter.cursor().create("scf.yield", &yielded, &[], &[], &[]);
+        });
+        block
+    }
+
+    /// Runs `body` only if the scalar `condition` holds.
+    pub fn when(&mut self, condition: Lanes<'e>, body: impl FnOnce(&mut Self)) {
+        let then = self.block(&[], |this, _| {
+            body(this);
+            Vec::new()
+        });
+        let otherwise = self.block(&[], |_, _| Vec::new());
+        self.emitter.cursor().create("scf.if", &[condition.value()], &[], &[], &[then, otherwise]);
+    }
+
+    /// A counted loop that binds no variable.
+    pub fn repeat(
+        &mut self,
+        (start, end, step): (Lanes<'e>, Lanes<'e>, i64),
+        carried: Carried<'e>,
+        body: impl FnOnce(&mut Self, Lanes<'e>, Carried<'e>) -> Carried<'e>,
+    ) -> Carried<'e> {
+        match start.as_int().zip(end.as_int()).map(|(start, end)| end - start) {
+            Some(..=0) => return carried,
+            Some(length) if length <= step => return body(self, start, carried),
+            _ => {}
+        }
+        let initial = flatten(&carried);
+        let block = self.block(&[&[start.value()], &initial[..]].concat(), |this, block| {
+            let counter = this.emitter.wrap(block.argument(0), I64, 1);
+            body(this, counter, regroup(&carried, block.arguments().split_off(1)))
+        });
+        let operands = [&[start.value(), end.value(), self.number(step).value()], &initial[..]];
+        let types = initial.iter().map(|value| value.ty()).collect_vec();
+        let op = self.emitter.cursor().create("scf.for", &operands.concat(), &types, &[], &[block]);
+        regroup(&carried, op.results())
+    }
+
+    /// The first value of a loop's variable, and the one after its last.
+    pub fn limits(&self, over: Loop<'e>) -> (Lanes<'e>, Lanes<'e>) {
+        match over.span {
+            Span::Whole => (self.number(0), self.number(over.var.extent)),
+            Span::At(value) => (value, value + 1),
+            Span::Part(start, end) => (start, end),
+        }
+    }
+
+    /// Runs `body` for each whole tile of a loop, and then for what is left over.
+    pub fn tiles(
+        &mut self,
+        over: Loop<'e>,
+        mut carried: Carried<'e>,
+        body: &mut dyn FnMut(&mut Self, Carried<'e>) -> Carried<'e>,
+    ) -> Carried<'e> {
+        let Loop { var, span, role } = over;
+        let mut tile = |this: &mut Self, first: Lanes<'e>, count: i64, carried| {
+            let (block, outer) = (this.emitter.cursor().block(), this.scope());
+            let mut scope = Scope::new(block, vec![(var, first)], outer.rows, outer.lanes);
+            match role {
+                Role::Plain => {}
+                Role::Rows(_) => scope.rows = Some((var, count as usize)),
+                Role::Lanes(_) => scope.lanes = Some((var, count as usize)),
+            }
+            this.open(scope, |this| body(this, carried))
+        };
+        let step = role.step();
+        let rest = var.extent % step;
+        let (edge, (start, end)) = (self.number(var.extent - rest), self.limits(over));
+        let (whole_end, rest_start) = match span {
+            Span::At(value) => return tile(self, value, 1, carried),
+            Span::Part(..) if rest > 0 => (end.min(edge), start.max(edge)),
+            Span::Part(..) => (end, edge),
+            Span::Whole => (edge, edge),
+        };
+        if var.extent >= step {
+            let range = (start, whole_end, step);
+            carried =
+                self.repeat(range, carried, |this, at, carried| tile(this, at, step, carried));
+        }
+        if rest > 0 {
+            let range = (rest_start, end, step);
+            carried =
+                self.repeat(range, carried, |this, _, carried| tile(this, edge, rest, carried));
+        }
+        carried
+    }
+
+    /// Runs `body` for each tile of nested loops that carry nothing.
+    pub fn each(&mut self, loops: &[Loop<'e>], body: &mut dyn FnMut(&mut Self)) {
+        let Some((&outer, inner)) = loops.split_first() else { return body(self) };
+        self.tiles(outer, Vec::new(), &mut |this, nothing| {
+            this.each(inner, body);
+            nothing
+        });
+    }
+}

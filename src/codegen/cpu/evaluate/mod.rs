@@ -1,0 +1,218 @@
+//! Turns the nodes of an element graph into vector code, inside loops that a kernel opens.
+//!
+//! A loop steps by a *tile*: several values of one variable go in the lanes of a vector, and
+//! several of another, the rows, are written out one after the other. A node has lanes only if it
+//! depends on the first, and is repeated only if it depends on the second. That alone makes a sum
+//! of `a[i, k] * b[k, j]` the classic matrix kernel, in which each load feeds many registers.
+//!
+//! Invariant: a node is emitted once, in the outermost open loop that binds all its variables.
+//! A loop's op is created when its body is complete, so hoisting is just appending to an outer
+//! block.
+
+mod access;
+mod address;
+mod control;
+mod fold;
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+pub use self::control::{Loop, Role, Span};
+use super::lanes::Machine;
+use crate::codegen::element::{self, Element};
+use crate::codegen::emit::{Emitter, Lanes, Pointer};
+use crate::codegen::graph::{Bound, Expr, Graph, Memory, Node};
+use crate::codegen::index::{Atom, Index, Var};
+use crate::ir::Block;
+use crate::ir::ops::Elementwise;
+use crate::types::ElementType;
+
+/// The start of a thread's scratch memory, where a kernel can note what the rest holds.
+pub const SCRATCH_HEADER: usize = 64;
+
+/// A variable, and how many of its values one iteration covers.
+type Extent = Option<(Var, usize)>;
+
+/// Things that were emitted, by what they are and by the row that they are for.
+type Known<K, V> = FxHashMap<(K, usize), V>;
+
+/// The body of an open loop.
+struct Scope<'e> {
+    block: Block,
+    /// The variables that it binds, each with its value in the first row and lane.
+    bindings: Vec<(Var, Lanes<'e>)>,
+    rows: Extent,
+    lanes: Extent,
+    values: Known<Node, Element<'e>>,
+    atoms: Known<Atom, Lanes<'e>>,
+    bounds: Known<Bound, Lanes<'e>>,
+    pointers: Known<(Memory, ElementType, Index), Pointer<'e>>,
+    kept_rows: Known<Node, usize>,
+}
+
+impl<'e> Scope<'e> {
+    fn new(block: Block, bindings: Vec<(Var, Lanes<'e>)>, rows: Extent, lanes: Extent) -> Self {
+        Self {
+            block,
+            bindings,
+            rows,
+            lanes,
+            values: Known::default(),
+            atoms: Known::default(),
+            bounds: Known::default(),
+            pointers: Known::default(),
+            kept_rows: Known::default(),
+        }
+    }
+}
+
+pub struct Evaluator<'e> {
+    pub emitter: &'e Emitter,
+    pub graph: Graph,
+    pub machine: Machine,
+    buffers: Pointer<'e>,
+    scratch: Pointer<'e>,
+    scratch_bytes: usize,
+    row_slots: FxHashMap<Node, usize>,
+    scopes: Vec<Scope<'e>>,
+}
+
+impl<'e> Evaluator<'e> {
+    /// Emits into the kernel function at whose entry the emitter stands.
+    pub fn new(emitter: &'e Emitter, graph: Graph, machine: Machine) -> Self {
+        let entry = emitter.cursor().block();
+        Self {
+            emitter,
+            graph,
+            machine,
+            buffers: Pointer::new(emitter, entry.argument(0)),
+            scratch: Pointer::new(emitter, entry.argument(1)),
+            scratch_bytes: 0,
+            row_slots: FxHashMap::default(),
+            scopes: vec![Scope::new(entry, Vec::new(), None, None)],
+        }
+    }
+
+    /// The tasks that this call of the kernel is to do.
+    pub fn tasks(&self) -> Span<'e> {
+        let argument =
+            |at| self.emitter.wrap(self.scopes[0].block.argument(at), ElementType::I64, 1);
+        Span::Part(argument(2), argument(3))
+    }
+
+    /// Sets aside scratch memory, and gives its first byte.
+    pub fn reserve(&mut self, bytes: usize) -> usize {
+        let start = self.scratch_bytes.max(SCRATCH_HEADER);
+        self.scratch_bytes = start + bytes.next_multiple_of(64);
+        start
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch_bytes
+    }
+
+    pub fn number(&self, value: i64) -> Lanes<'e> {
+        self.emitter.int(ElementType::I64, value)
+    }
+
+    fn scope(&self) -> &Scope<'e> {
+        self.scopes.last().expect("the function's own scope is never closed")
+    }
+
+    /// The number of rows in the current tile for something that depends on `vars`.
+    pub fn rows(&self, vars: &[Var]) -> usize {
+        self.scope().rows.filter(|(var, _)| vars.contains(var)).map_or(1, |(_, count)| count)
+    }
+
+    /// The number of lanes in the current tile for something that depends on `vars`.
+    pub fn lane_count(&self, vars: &[Var]) -> usize {
+        self.lanes(vars).map_or(1, |(_, count)| count)
+    }
+
+    /// The variable in the lanes and their number, if something that depends on `vars` has several.
+    fn lanes(&self, vars: &[Var]) -> Extent {
+        self.scope().lanes.filter(|(var, count)| *count > 1 && vars.contains(var))
+    }
+
+    /// The innermost scope that binds one of `vars`.
+    fn depth(&self, vars: &[Var]) -> usize {
+        let binds = |scope: &Scope| scope.bindings.iter().any(|(var, _)| vars.contains(var));
+        self.scopes.iter().rposition(binds).unwrap_or(0)
+    }
+
+    /// What `emit` gives for `key`. It runs at most once, in the scope of `vars`.
+    fn hoisted<K: Eq + Hash, V: Copy>(
+        &mut self,
+        vars: &[Var],
+        table: for<'s> fn(&'s mut Scope<'e>) -> &'s mut Known<K, V>,
+        key: (K, usize),
+        emit: impl FnOnce(&mut Self, usize) -> V,
+    ) -> V {
+        let key = (key.0, if self.rows(vars) > 1 { key.1 } else { 0 });
+        let depth = self.depth(vars);
+        if let Some(&known) = table(&mut self.scopes[depth]).get(&key) {
+            return known;
+        }
+        let inner = self.scopes.split_off(depth + 1);
+        let emitted = self.emitter.within(self.scope().block, || emit(self, key.1));
+        table(&mut self.scopes[depth]).insert(key, emitted);
+        self.scopes.extend(inner);
+        emitted
+    }
+
+    /// Notes the value of a node that belongs to the innermost scope, and was emitted otherwise.
+    pub fn remember(&mut self, node: Node, row: usize, value: Element<'e>) {
+        self.scopes.last_mut().expect("a scope is open").values.insert((node, row), value);
+    }
+
+    /// The value of `node` in one row of the current tile.
+    pub fn value(&mut self, node: Node, row: usize) -> Element<'e> {
+        let vars = self.graph.vars(node).to_vec();
+        self.hoisted(
+            &vars,
+            |scope| &mut scope.values,
+            (node, row),
+            |this, row| this.emit(node, row),
+        )
+    }
+
+    pub fn values(&mut self, nodes: &[Node], row: usize) -> Vec<Element<'e>> {
+        nodes.iter().map(|&node| self.value(node, row)).collect()
+    }
+
+    fn emit(&mut self, node: Node, row: usize) -> Element<'e> {
+        let ty = self.graph.ty(node);
+        match self.graph.expr(node).clone() {
+            Expr::Constant(bits) => Element::constant(self.emitter, ty, &bits.to_le_bytes()),
+            Expr::Position(index) => {
+                element::apply(Elementwise::Convert, &[self.index(&index, row).into()], ty)
+            }
+            Expr::Load(access) => match self.load_transposed(&access, ty) {
+                Some(rows) => {
+                    rows.iter()
+                        .enumerate()
+                        .for_each(|(row, &value)| self.remember(node, row, value));
+                    rows[row]
+                }
+                None => self.load(&access, ty, row),
+            },
+            Expr::Apply(op, operands) => element::apply(op, &self.values(&operands, row), ty),
+            Expr::Choose(guard, [inside, outside]) => {
+                let holds = self.condition(&guard, row).expect("a choice has a condition");
+                Element::select(holds, self.value(inside, row), self.value(outside, row))
+            }
+            Expr::Fold(fold, member) => {
+                let totals = self.fold(node, &fold);
+                for (row, members) in totals.iter().enumerate() {
+                    for (at, &total) in members.iter().enumerate() {
+                        let sibling = self.graph.add(Expr::Fold(fold.clone(), at), total.ty());
+                        self.remember(sibling, row, total);
+                    }
+                }
+                totals[row][member]
+            }
+            Expr::Row(..) | Expr::Store(..) | Expr::Update(..) => unreachable!("it has no value"),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Decides which loops go in the lanes of vectors, and which are written out as rows.
+
+use itertools::Itertools;
+
+use super::evaluate::Role;
+use crate::codegen::element::register_type;
+use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
+use crate::codegen::index::{Atom, Var};
+use crate::codegen::target::Settings;
+use crate::types::ElementType;
+
+/// Lanes that are further apart than this are gathered, and not picked out of a wide load.
+pub const LONGEST_SHUFFLED_STRIDE: i64 = 4;
+
+/// A shorter reduction keeps the order of its steps, as users expect of small sums.
+const SHORTEST_REORDERED_FOLD: i64 = 32;
+
+/// Independent vectors that hide the latency of a chain of dependent instructions.
+const CHAINS: usize = 4;
+
+/// A loop body of more instructions than this fills the processor with two vectors at a time.
+const SHORT_BODY: i64 = 400;
+
+/// What kernels need to know of the processor.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    /// False at `-O0`, where everything has one lane and one task.
+    pub optimize: bool,
+    pub vector_bytes: usize,
+    pub registers: usize,
+    pub l1_bytes: i64,
+    pub l2_bytes: i64,
+}
+
+impl Machine {
+    pub fn new(Settings { target, optimize, .. }: &Settings) -> Self {
+        Self {
+            optimize: *optimize,
+            vector_bytes: target.vector_bytes,
+            registers: target.vector_registers,
+            l1_bytes: target.l1_bytes as i64,
+            l2_bytes: target.l2_bytes as i64,
+        }
+    }
+
+    /// How many elements of `ty`, or parts of them, one register holds.
+    pub fn width(self, ty: ElementType) -> usize {
+        if self.optimize { self.vector_bytes / register_type(ty).bytes().max(2) } else { 1 }
+    }
+
+    /// How many elements of the widest type in `nodes` one register holds.
+    pub fn common_width(self, graph: &Graph, nodes: &[Node]) -> usize {
+        let is_data = |node: &&Node| !matches!(graph.expr(**node), Expr::Position(_));
+        let widths = nodes.iter().filter(is_data).map(|&node| self.width(graph.ty(node)));
+        widths.min().unwrap_or(self.width(ElementType::I32))
+    }
+
+    /// The order and the roles for loops over `vars`, the last of which is along the stores.
+    pub fn tiling(self, graph: &Graph, vars: &[Var], roots: &[Node]) -> Vec<(Var, Role)> {
+        let mut loops = vars.iter().map(|&var| (var, Role::Plain)).collect_vec();
+        let Some((&last, outer)) = vars.split_last().filter(|_| self.optimize) else {
+            return loops;
+        };
+        let varying = graph.varying(roots, &[last]);
+        let exprs = || varying.iter().map(|&node| graph.expr(node));
+        let folds = exprs().filter_map(as_fold).collect_vec();
+        if exprs().any(|expr| needs_one_at_a_time(expr, last)) {
+            return loops;
+        }
+        if folds.iter().any(|fold| self.prefers_own_lanes(graph, fold, last)) {
+            let is_simple = graph.size(roots) < SHORT_BODY / 8;
+            if is_simple && !exprs().any(|expr| matches!(expr, Expr::Update(..))) {
+                loops[outer.len()].1 = Role::Rows(CHAINS);
+            }
+            return loops;
+        }
+
+        let width = self.common_width(graph, &varying);
+        let along = |var: &Var| {
+            exprs().any(|expr| matches!(expr, Expr::Load(at) if is_transposed(at, *var, last)))
+        };
+        let can_be_rows = |var: &Var| {
+            let nodes = graph.varying(roots, &[*var]);
+            var.extent >= 4
+                && !nodes
+                    .iter()
+                    .any(|&node| matches!(graph.expr(node), Expr::Row(..) | Expr::Update(..)))
+        };
+        if let Some(at) = outer.iter().rposition(|var| along(var) && can_be_rows(var)) {
+            let side = if graph.size(roots) > SHORT_BODY / 8 { 4 } else { width.min(16) };
+            loops.remove(at);
+            loops.insert(outer.len() - 1, (outer[at], Role::Rows(side)));
+            loops[outer.len()].1 = Role::Lanes(width.min(16));
+            return loops;
+        }
+
+        let size: i64 = varying.iter().map(|&node| graph.cost(node)).sum();
+        let vectors = match size {
+            _ if size > SHORT_BODY => 1,
+            _ if !folds.is_empty() && size < SHORT_BODY / 8 => CHAINS,
+            _ => 2,
+        };
+        loops[outer.len()].1 = Role::Lanes(width * vectors);
+        loops
+    }
+
+    /// The variable that a fold of `rows` rows should put in lanes, and how many, if it may.
+    pub fn fold_lanes(self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)> {
+        let types = fold.initial.iter().map(|&node| graph.ty(node)).collect_vec();
+        let any_order =
+            fold.combiner.identity_bits(&types).is_some() || position_member(graph, fold).is_some();
+        if !self.optimize || !any_order || fold.length() < SHORTEST_REORDERED_FOLD {
+            return None;
+        }
+        let (var, cost) = self.cheapest_var(graph, fold)?;
+        let varying = graph.varying(&fold.inputs, &[var]);
+        let width = self.common_width(graph, &varying);
+        let size: i64 = varying.iter().map(|&node| graph.cost(node)).sum();
+        let most = if size > SHORT_BODY / 8 || cost > 8.0 * size as f64 { 2 } else { CHAINS };
+        let vectors = (most / rows / fold.inputs.len()).max(if rows > 1 { 2 } else { 1 });
+        let lanes = (width * vectors).min(var.extent as usize);
+        Some((var, if lanes > width { lanes / width * width } else { lanes }))
+    }
+
+    /// The variable of a fold along which a vector of steps is cheapest, and what it costs.
+    fn cheapest_var(self, graph: &Graph, fold: &Fold) -> Option<(Var, f64)> {
+        let costs = fold.vars.iter().rev().map(|&var| (var, self.step_cost(graph, fold, var)));
+        costs.filter(|(_, cost)| cost.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The time for a register's worth of a fold's steps, with `var` in the lanes.
+    fn step_cost(self, graph: &Graph, fold: &Fold, var: Var) -> f64 {
+        let body = graph.varying(&fold.inputs, &fold.vars);
+        let width = self.common_width(graph, &body) as i64;
+        let cost = |&node: &Node| match graph.expr(node) {
+            _ if !graph.depends(node, var) => graph.cost(node) as f64,
+            Expr::Row(..) => f64::INFINITY,
+            Expr::Fold(inner, _) => inner.length() as f64 * self.step_cost(graph, inner, var),
+            Expr::Load(access) => load_cost(access, var, width),
+            _ => graph.cost(node) as f64,
+        };
+        (1.0 + body.iter().map(cost).sum::<f64>()) * width as f64 / var.extent.min(width) as f64
+    }
+
+    /// Whether a fold is faster along one of its own variables than along `outer`.
+    pub fn prefers_own_lanes(self, graph: &Graph, fold: &Fold, outer: Var) -> bool {
+        let Some((var, lanes)) = self.fold_lanes(graph, fold, 1) else { return false };
+        let joining = 4.0 * f64::from(lanes.ilog2()) * lanes.min(16) as f64 / fold.length() as f64;
+        self.step_cost(graph, fold, var) + joining < self.step_cost(graph, fold, outer)
+    }
+}
+
+pub fn as_fold(expr: &Expr) -> Option<&Fold> {
+    match expr {
+        Expr::Fold(fold, _) => Some(fold),
+        _ => None,
+    }
+}
+
+/// The instructions for a load of `width` lanes along `var`.
+pub fn load_cost(access: &Access, var: Var, width: i64) -> f64 {
+    match access.offset.stride(var).map(i64::abs) {
+        Some(0 | 1) => 1.0,
+        Some(stride @ ..=LONGEST_SHUFFLED_STRIDE) => 2.0 * stride as f64,
+        _ => 2.5 * width as f64,
+    }
+}
+
+/// Whether a tile of `rows` and `lanes` is loaded by columns and transposed in registers.
+pub fn is_transposed(access: &Access, rows: Var, lanes: Var) -> bool {
+    let is_far =
+        access.offset.stride(lanes).is_some_and(|stride| stride.abs() > LONGEST_SHUFFLED_STRIDE);
+    is_far && access.offset.stride(rows) == Some(1) && access.guard.always_holds()
+}
+
+/// Whether `expr`, which depends on `var`, cannot be done for several of its values at once.
+fn needs_one_at_a_time(expr: &Expr, var: Var) -> bool {
+    match expr {
+        Expr::Row(..) => true,
+        // Lanes must not update the same element.
+        Expr::Update(access, ..) => {
+            access.offset.stride(var).is_none_or(|stride| stride == 0)
+                || access.guard.bounds().iter().any(|bound| bound.index.vars().contains(&var))
+        }
+        _ => false,
+    }
+}
+
+/// For a fold that selects one of its steps, as an argmax does: the member that tells their order.
+pub fn position_member(graph: &Graph, fold: &Fold) -> Option<usize> {
+    let counts = |&input: &Node| match (graph.expr(input), &fold.vars[..]) {
+        (Expr::Position(index), &[var]) => index.terms() == [(Atom::Var(var), 1)],
+        _ => false,
+    };
+    fold.inputs.iter().position(counts).filter(|_| fold.combiner.selects())
+}

@@ -1,0 +1,87 @@
+//! CPU kernels. Each is shaped by the op that dominates its fusion.
+
+mod evaluate;
+mod grid;
+mod lanes;
+mod loops;
+mod product;
+mod scan;
+mod segments;
+
+use self::evaluate::Evaluator;
+use self::lanes::Machine;
+use self::scan::Scan;
+use super::emit::{Emitter, Features};
+use super::graph::{Expr, Graph, Nest};
+use super::scalarize::Scalarizer;
+use super::target::Settings;
+use crate::ir::ops::OpKind;
+use crate::ir::{Block, Cursor};
+use crate::types::Result;
+
+/// What the host program must know of a kernel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Summary {
+    pub tasks: i64,
+    pub scratch_bytes: usize,
+    /// The arithmetic ops on elements.
+    pub flops: i64,
+    /// Whether the kernel is so small that the host program should hold its code.
+    pub is_inline: bool,
+}
+
+/// Fills a kernel's function, at whose entry `cursor` stands, from the region of a fusion.
+///
+/// The function takes the array of its buffers, its scratch memory and a range of tasks.
+pub fn emit_kernel(
+    cursor: Cursor,
+    body: Block,
+    in_place: bool,
+    settings: &Settings,
+) -> Result<Summary> {
+    let target = &settings.target;
+    let features = Features {
+        fma: target.has_fma,
+        rounding: !target.is_x86() || target.has("sse4.1"),
+        half_conversion: !target.is_x86() || target.has("f16c"),
+        avx512: target.has_masks,
+    };
+    let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));
+    let mut scalarizer = Scalarizer::new(body);
+    let result = body.yielded()[0];
+    let root = result.producer().filter(|_| result.shape().count() > 0);
+
+    if let Some(op) = root
+        && let OpKind::Scan { axis, reverse } = OpKind::of(op)?
+    {
+        let scan = Scan::read(&mut scalarizer, op, axis, reverse)?;
+        let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
+        let tasks = scan.emit(&mut evaluator);
+        let (scratch_bytes, flops) = (evaluator.scratch_bytes(), result.shape().count());
+        return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false });
+    }
+
+    let nest = scalarizer.nest(in_place)?;
+    let nest = scalarizer.graph.fit_loops(nest);
+    let (flops, work) = (flops(&scalarizer.graph, &nest), scalarizer.graph.work(&nest));
+    let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
+    let is_small = work <= loops::MOST_INLINE_WORK;
+    let as_product = if is_small { None } else { product::emit(&mut evaluator, &nest) };
+    let tasks = as_product.unwrap_or_else(|| loops::emit(&mut evaluator, nest));
+    let scratch_bytes = evaluator.scratch_bytes();
+    Ok(Summary {
+        tasks,
+        scratch_bytes,
+        flops,
+        is_inline: machine.optimize && is_small && scratch_bytes == 0,
+    })
+}
+
+fn flops(graph: &Graph, nest: &Nest) -> i64 {
+    let of_node = |(node, evaluations): (_, i64)| match graph.expr(node) {
+        Expr::Apply(..) | Expr::Update(..) => evaluations,
+        Expr::Fold(fold, _) => evaluations.saturating_mul(fold.length()),
+        _ => 0,
+    };
+    graph.census(nest).into_iter().map(of_node).fold(0, i64::saturating_add)
+}

@@ -1,0 +1,45 @@
+//! Moves lanes within and between vectors.
+
+use itertools::Itertools;
+
+use super::Lanes;
+
+impl<'e> Lanes<'e> {
+    /// The lanes at `picks`.
+    pub fn pick(self, picks: impl IntoIterator<Item = usize>) -> Self {
+        let picks = picks.into_iter().collect_vec();
+        if picks.iter().copied().eq(0..self.lanes) { self } else { self.shuffle(self, &picks) }
+    }
+
+    /// The lanes of `self`, then those of `other`.
+    pub fn concat(self, other: Self) -> Self {
+        self.shuffle(other, &(0..self.lanes + other.lanes).collect_vec())
+    }
+
+    /// The first lane of each vector, then the second of each, and so on.
+    pub fn interleave(vectors: &[Self]) -> Self {
+        let (count, lanes) = (vectors.len(), vectors[0].lanes);
+        let all = vectors.iter().copied().tree_reduce(Self::concat).expect("there is a vector");
+        all.pick((0..count * lanes).map(|at| at % count * lanes + at / count))
+    }
+
+    /// The columns of the matrix whose rows are `rows`.
+    ///
+    /// Each round swaps the two off-diagonal blocks in every square of twice their side.
+    pub fn transpose(rows: &[Self]) -> Vec<Self> {
+        let (height, width) = (rows.len(), rows[0].lanes);
+        let side = height.max(width).next_power_of_two();
+        let padded = |row: usize| rows[row % height].pick((0..side).map(|lane| lane % width));
+        let mut square = (0..side).map(padded).collect_vec();
+        for block in (0..side.ilog2()).map(|round| 1 << round) {
+            let upper = (0..side).map(|at| if at & block == 0 { at } else { side + at - block });
+            let lower = upper.clone().map(|at| at + block).collect_vec();
+            let upper = upper.collect_vec();
+            for top in (0..side).filter(|row| row & block == 0) {
+                let (a, b) = (square[top], square[top + block]);
+                (square[top], square[top + block]) = (a.shuffle(b, &upper), a.shuffle(b, &lower));
+            }
+        }
+        square[..width].iter().map(|column| column.pick(0..height)).collect()
+    }
+}

@@ -1,0 +1,148 @@
+//! Addresses, and the loads and stores of machine types through them.
+
+use super::{Emitter, Lanes};
+use crate::ir::{Attr, Type, Value};
+use crate::types::ElementType::{self, Bool, I32, I64};
+
+/// Marks the position of a `getelementptr` as given by an operand.
+const DYNAMIC_POSITION: i32 = i32::MIN;
+
+/// An address. Whatever is read or written there need only be aligned for one element.
+#[derive(Clone, Copy)]
+pub struct Pointer<'e> {
+    emitter: &'e Emitter,
+    value: Value,
+}
+
+impl<'e> Pointer<'e> {
+    pub fn new(emitter: &'e Emitter, value: Value) -> Self {
+        Self { emitter, value }
+    }
+
+    /// The address that is `count` elements of `ty` further on.
+    pub fn offset(self, count: Lanes<'e>, ty: ElementType) -> Self {
+        if count.as_int() == Some(0) {
+            return self;
+        }
+        Self { value: self.addresses(count, self.emitter.ty(ty, 1)), ..self }
+    }
+
+    pub fn plus(self, count: i64, ty: ElementType) -> Self {
+        self.offset(self.emitter.int(I64, count), ty)
+    }
+
+    /// One address for each lane of `counts`.
+    fn addresses(self, counts: Lanes<'e>, element: Type) -> Value {
+        let context = self.emitter.context();
+        let attributes = [
+            ("rawConstantIndices", Attr::i32s(context, &[DYNAMIC_POSITION])),
+            ("elem_type", Attr::of_type(element)),
+        ];
+        let pointer = self.value.ty();
+        let ty = if counts.lanes() == 1 { pointer } else { pointer.vector_of(counts.lanes()) };
+        let operands = [self.value, counts.value()];
+        self.emitter.cursor().value("llvm.getelementptr", &operands, ty, &attributes)
+    }
+
+    /// Entry `position` of the array of pointers that is here.
+    pub fn entry(self, position: usize) -> Self {
+        let ty = self.value.ty();
+        let slot = self.addresses(self.emitter.int(I64, position as i64), ty);
+        Self { value: self.emitter.cursor().value("llvm.load", &[slot], ty, &[]), ..self }
+    }
+
+    /// `self` if `condition` holds, and `otherwise` if not.
+    pub fn only_if(self, condition: Lanes<'e>, otherwise: Self) -> Self {
+        let operands = [condition.value(), self.value, otherwise.value];
+        let value = self.emitter.cursor().value("arith.select", &operands, self.value.ty(), &[]);
+        Self { value, ..self }
+    }
+
+    fn alignment(self, ty: ElementType, attribute_bits: u32) -> [(&'static str, Attr); 1] {
+        let attribute = Type::integer(self.emitter.context(), attribute_bits);
+        [("alignment", Attr::integer(attribute, ty.bytes() as i64))]
+    }
+
+    /// For a lane count that no register has: a mask of so many lanes in a wider vector, if one
+    /// masked access beats the several narrow ones that LLVM would make.
+    fn ragged_mask(self, lanes: usize) -> Option<Lanes<'e>> {
+        let is_ragged = !lanes.is_power_of_two() && !lanes.is_multiple_of(16);
+        let bits: Vec<_> =
+            (0..lanes.next_power_of_two()).map(|lane| (lane < lanes).into()).collect();
+        (is_ragged && lanes > 4 && self.emitter.features.avx512)
+            .then(|| self.emitter.ints(Bool, &bits))
+    }
+
+    pub fn load(self, ty: ElementType, lanes: usize) -> Lanes<'e> {
+        if let Some(mask) = self.ragged_mask(lanes) {
+            return self.load_masked(ty, mask).pick(0..lanes);
+        }
+        let (cursor, result) = (self.emitter.cursor(), self.emitter.ty(ty, lanes));
+        let value = cursor.value("llvm.load", &[self.value], result, &self.alignment(ty, 64));
+        self.emitter.wrap(value, ty, lanes)
+    }
+
+    /// Consecutive elements where `mask` is true, and zeros in the other lanes.
+    pub fn load_masked(self, ty: ElementType, mask: Lanes<'e>) -> Lanes<'e> {
+        self.load_through("llvm.intr.masked.load", self.value, ty, mask)
+    }
+
+    /// The element at each of `offsets`.
+    pub fn gather(self, ty: ElementType, offsets: Lanes<'e>) -> Lanes<'e> {
+        let addresses = self.addresses(offsets, self.emitter.ty(ty, 1));
+        let everywhere = self.emitter.int(Bool, 1).splat(offsets.lanes());
+        self.load_through("llvm.intr.masked.gather", addresses, ty, everywhere)
+    }
+
+    fn load_through(
+        self,
+        name: &str,
+        address: Value,
+        ty: ElementType,
+        mask: Lanes<'e>,
+    ) -> Lanes<'e> {
+        let zero = self.emitter.int(ty, 0).splat(mask.lanes());
+        let operands = [address, mask.value(), zero.value()];
+        let attributes = self.alignment(ty, 32);
+        zero.with_value(self.emitter.cursor().value(
+            name,
+            &operands,
+            zero.value().ty(),
+            &attributes,
+        ))
+    }
+
+    pub fn store(self, data: Lanes<'e>) {
+        if let Some(mask) = self.ragged_mask(data.lanes()) {
+            let wide = data.pick((0..mask.lanes()).map(|lane| lane % data.lanes()));
+            return self.store_through("llvm.intr.masked.store", self.value, wide, mask);
+        }
+        let attributes = self.alignment(data.ty(), 64);
+        self.emitter.cursor().create(
+            "llvm.store",
+            &[data.value(), self.value],
+            &[],
+            &attributes,
+            &[],
+        );
+    }
+
+    /// Stores each lane at its own offset.
+    pub fn scatter(self, data: Lanes<'e>, offsets: Lanes<'e>) {
+        let addresses = self.addresses(offsets, self.emitter.ty(data.ty(), 1));
+        let everywhere = self.emitter.int(Bool, 1).splat(offsets.lanes());
+        self.store_through("llvm.intr.masked.scatter", addresses, data, everywhere);
+    }
+
+    fn store_through(self, name: &str, address: Value, data: Lanes<'e>, mask: Lanes<'e>) {
+        let operands = [data.value(), address, mask.value()];
+        self.emitter.cursor().create(name, &operands, &[], &self.alignment(data.ty(), 32), &[]);
+    }
+
+    /// Asks for the cache line here, which need not exist, to be brought into the second level.
+    pub fn prefetch(self) {
+        let number = |value| Attr::integer(self.emitter.ty(I32, 1), value);
+        let attributes = [("rw", number(0)), ("hint", number(2)), ("cache", number(1))];
+        self.emitter.cursor().create("llvm.intr.prefetch", &[self.value], &[], &attributes, &[]);
+    }
+}

@@ -1,0 +1,346 @@
+//! The element graph: what a fusion computes for one element, in terms of loop variables.
+//!
+//! Data movement is gone from it, composed into the offsets of loads, and a reduction is a node
+//! with loop variables of its own. For the rows of a softmax:
+//!
+//! ```text
+//! max = fold k: load x[i, k]                 depends on i
+//! sum = fold k: exp(load x[i, k] - max)      depends on i
+//! store y[i, j] = exp(load x[i, j] - max) / sum
+//! ```
+//!
+//! A graph says nothing of order, lanes or threads; a kernel chooses those by looking at it.
+//!
+//! Invariants: equal expressions are one node, and a node comes after those that it reads. Any
+//! node may be evaluated at any values of its variables: a load guards itself, and no op traps.
+
+mod combiner;
+mod guard;
+mod loops;
+mod positions;
+mod rewrite;
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+pub use self::combiner::{Combiner, Function, Step};
+pub use self::guard::{Bound, Guard};
+pub use self::loops::{LONGEST_UNROLLED_FOLD, Nest};
+use super::element;
+pub use super::index::Node;
+use super::index::{Atom, Index, Var, Vars, union};
+use crate::ir::Attr;
+use crate::ir::ops::Elementwise;
+use crate::types::{ElementType, Result, internal};
+
+/// Where elements are loaded from or stored to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    /// One of the kernel's buffers: its inputs, then its outputs.
+    Buffer(usize),
+    /// The thread's scratch memory, from this byte on.
+    Scratch(usize),
+    /// The elements of an [`Expr::Row`].
+    Row(Node),
+}
+
+/// An element's place in memory. It is touched only if the guard holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub memory: Memory,
+    pub offset: Index,
+    pub guard: Guard,
+}
+
+impl Access {
+    pub fn new(memory: Memory, offset: Index) -> Self {
+        Self { memory, offset, guard: Guard::default() }
+    }
+}
+
+/// A reduction: `initial`, combined with `inputs` at each value of `vars`, outermost first.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fold {
+    pub vars: Vec<Var>,
+    pub inputs: Vec<Node>,
+    pub initial: Vec<Node>,
+    pub combiner: Combiner,
+}
+
+impl Fold {
+    pub fn length(&self) -> i64 {
+        volume(&self.vars)
+    }
+}
+
+/// The number of points in loops over `vars`.
+pub fn volume(vars: &[Var]) -> i64 {
+    vars.iter().fold(1, |volume, var| volume.saturating_mul(var.extent))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    /// An element's bytes, as a little-endian number.
+    Constant(u128),
+    /// An index as an integer, whose type holds all of its range.
+    Position(Index),
+    /// Some value or other, where the guard fails.
+    Load(Access),
+    Apply(Elementwise, SmallVec<[Node; 3]>),
+    /// The first node where the guard holds, and the second elsewhere.
+    Choose(Guard, [Node; 2]),
+    /// One member of a reduction's result.
+    Fold(Rc<Fold>, usize),
+    /// A node at each value of a variable, computed once and kept for loads.
+    Row(Var, Node),
+    /// Writes the nodes one after another.
+    Store(Access, Vec<Node>),
+    /// Combines each node into its own buffer: that of the access, and those that follow it.
+    Update(Access, Vec<Node>, Combiner),
+}
+
+impl Expr {
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load(access) | Self::Store(access, _) | Self::Update(access, ..) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn guard(&self) -> Option<&Guard> {
+        match self {
+            Self::Choose(guard, _) => Some(guard),
+            _ => self.access().map(|access| &access.guard),
+        }
+    }
+
+    /// The variables that the node loops over itself.
+    pub fn own_vars(&self) -> &[Var] {
+        match self {
+            Self::Fold(fold, _) => &fold.vars,
+            Self::Row(var, _) => std::slice::from_ref(var),
+            _ => &[],
+        }
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = &Index> {
+        let main = match self {
+            Self::Position(index) => Some(index),
+            _ => self.access().map(|access| &access.offset),
+        };
+        let bounds = self.guard().into_iter().flat_map(Guard::bounds);
+        main.into_iter().chain(bounds.map(|bound| &bound.index))
+    }
+
+    /// The nodes that it reads, also through its indices.
+    pub fn operands(&self) -> Vec<Node> {
+        let mut nodes = match self {
+            Self::Constant(_) | Self::Position(_) => Vec::new(),
+            Self::Load(Access { memory: Memory::Row(row), .. }) => vec![*row],
+            Self::Load(_) => Vec::new(),
+            Self::Apply(_, operands) => operands.to_vec(),
+            Self::Choose(_, choices) => choices.to_vec(),
+            Self::Fold(fold, _) => [&fold.inputs[..], &fold.initial].concat(),
+            Self::Row(_, value) => vec![*value],
+            Self::Store(_, values) | Self::Update(_, values, _) => values.clone(),
+        };
+        nodes.extend(self.indices().flat_map(Index::atoms).filter_map(|atom| match atom {
+            Atom::Data(data) => Some(data.node),
+            _ => None,
+        }));
+        nodes
+    }
+}
+
+/// What is derived from a node's expression once.
+struct Facts {
+    vars: Vars,
+    operands: Vec<Node>,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    nodes: IndexMap<(Expr, ElementType), Facts, FxBuildHasher>,
+    var_count: u32,
+}
+
+impl Graph {
+    pub fn var(&mut self, extent: i64) -> Var {
+        self.var_count += 1;
+        Var { id: self.var_count, extent }
+    }
+
+    /// Fresh variables that sweep `dims`, and the index that they form. An axis of one has none.
+    pub fn sweep(&mut self, dims: &[i64]) -> (Vec<Var>, Vec<Index>) {
+        let all: Vec<_> = dims.iter().map(|&extent| self.var(extent)).collect();
+        let index = all.iter().map(|&var| var.into()).collect();
+        (all.into_iter().filter(|var| var.extent != 1).collect(), index)
+    }
+
+    fn entry(&self, node: Node) -> (&(Expr, ElementType), &Facts) {
+        self.nodes.get_index(node.0 as usize).expect("a node belongs to its graph")
+    }
+
+    pub fn expr(&self, node: Node) -> &Expr {
+        &self.entry(node).0.0
+    }
+
+    pub fn ty(&self, node: Node) -> ElementType {
+        self.entry(node).0.1
+    }
+
+    /// The variables that the node's value depends on.
+    pub fn vars(&self, node: Node) -> &[Var] {
+        &self.entry(node).1.vars
+    }
+
+    pub fn depends(&self, node: Node, var: Var) -> bool {
+        self.vars(node).contains(&var)
+    }
+
+    /// The node for `expr`, exactly as it is given.
+    pub fn add(&mut self, expr: Expr, ty: ElementType) -> Node {
+        let key = (expr, ty);
+        let position = self.nodes.get_index_of(&key).unwrap_or_else(|| {
+            let operands = key.0.operands();
+            let read = operands.iter().map(|&operand| self.vars(operand));
+            let mut vars = union(read.chain(key.0.indices().map(Index::vars)));
+            vars.retain(|var| !key.0.own_vars().contains(var));
+            self.nodes.insert_full(key, Facts { vars, operands }).0
+        });
+        Node(position as u32)
+    }
+
+    pub fn constant(&mut self, ty: ElementType, bits: u128) -> Node {
+        self.add(Expr::Constant(bits), ty)
+    }
+
+    /// The element at `index` of an array in `memory`, or some value if that is out of bounds.
+    pub fn load(&mut self, ty: ElementType, memory: Memory, index: &[Index], dims: &[i64]) -> Node {
+        match Guard::within(index, dims) {
+            Some(guard) => self
+                .add(Expr::Load(Access { memory, offset: Index::linear(index, dims), guard }), ty),
+            None => self.constant(ty, 0),
+        }
+    }
+
+    pub fn store(&mut self, memory: Memory, offset: Index, value: Node) -> Node {
+        self.add(Expr::Store(Access::new(memory, offset), vec![value]), self.ty(value))
+    }
+
+    pub fn apply(&mut self, op: Elementwise, operands: &[Node], ty: ElementType) -> Node {
+        if op == Elementwise::Convert && self.ty(operands[0]) == ty {
+            return operands[0];
+        }
+        self.apply_to_positions(op, operands, ty)
+            .unwrap_or_else(|| self.add(Expr::Apply(op, operands.into()), ty))
+    }
+
+    pub fn convert(&mut self, node: Node, ty: ElementType) -> Node {
+        self.apply(Elementwise::Convert, &[node], ty)
+    }
+
+    pub fn choose(&mut self, guard: Guard, inside: Node, outside: Node) -> Node {
+        if guard.always_holds() || inside == outside {
+            return inside;
+        }
+        self.add(Expr::Choose(guard, [inside, outside]), self.ty(inside))
+    }
+
+    /// The nodes that `roots` need, each after its operands.
+    pub fn reachable(&self, roots: &[Node]) -> Vec<Node> {
+        self.reachable_if(roots, |_| true)
+    }
+
+    /// The nodes that `roots` need and that depend on one of `vars`, each after its operands.
+    pub fn varying(&self, roots: &[Node], vars: &[Var]) -> Vec<Node> {
+        self.reachable_if(roots, |node| vars.iter().any(|&var| self.depends(node, var)))
+    }
+
+    fn reachable_if(&self, roots: &[Node], wanted: impl Fn(Node) -> bool) -> Vec<Node> {
+        let mut seen = FxHashSet::default();
+        let mut pending = roots.to_vec();
+        while let Some(node) = pending.pop() {
+            if wanted(node) && seen.insert(node) {
+                pending.extend(&self.entry(node).1.operands);
+            }
+        }
+        let mut nodes: Vec<_> = seen.into_iter().collect();
+        nodes.sort_unstable();
+        nodes
+    }
+
+    /// A rough count of the instructions for the node itself.
+    pub fn cost(&self, node: Node) -> i64 {
+        match self.expr(node) {
+            Expr::Constant(_) => 0,
+            Expr::Apply(op, operands) => {
+                let widest = self.ty(node).max(self.ty(operands[0]));
+                element::cost(*op, widest).into()
+            }
+            _ => 1,
+        }
+    }
+
+    /// A rough count of the instructions in the code for `roots`.
+    pub fn size(&self, roots: &[Node]) -> i64 {
+        self.reachable(roots).into_iter().map(|node| self.cost(node)).sum()
+    }
+
+    /// How often each node is evaluated in `nest`, if it is hoisted out of the loops that it can be.
+    pub fn census(&self, nest: &Nest) -> Vec<(Node, i64)> {
+        let mut trips = Trips::default();
+        trips.enter(&nest.vars, 1);
+        let count = |node| {
+            let evaluations = trips.of(self.vars(node));
+            trips.enter(self.expr(node).own_vars(), evaluations);
+            (node, evaluations)
+        };
+        self.reachable(&nest.roots).into_iter().rev().map(count).collect()
+    }
+
+    /// A rough count of the scalar instructions that `nest` executes.
+    pub fn work(&self, nest: &Nest) -> i64 {
+        let work = |(node, evaluations): (Node, i64)| {
+            let each = match self.expr(node) {
+                Expr::Fold(fold, _) => fold.length().saturating_mul(fold.combiner.cost()),
+                _ => self.cost(node),
+            };
+            evaluations.saturating_mul(each)
+        };
+        self.census(nest).into_iter().map(work).fold(0, i64::saturating_add)
+    }
+}
+
+/// How often the body of each loop runs in all.
+#[derive(Default)]
+pub struct Trips(FxHashMap<Var, i64>);
+
+impl Trips {
+    /// Notes loops over `vars` that are started `starts` times.
+    pub fn enter(&mut self, vars: &[Var], starts: i64) {
+        vars.iter().fold(starts, |outer, &var| {
+            *self.0.entry(var).or_insert(outer.saturating_mul(var.extent))
+        });
+    }
+
+    /// Notes that the body of the loop over `var` runs `trips` times, unless that is known.
+    pub fn assume(&mut self, var: Var, trips: i64) {
+        self.0.entry(var).or_insert(trips);
+    }
+
+    /// How often something is evaluated that depends on `vars`.
+    pub fn of(&self, vars: &[Var]) -> i64 {
+        vars.iter().filter_map(|var| self.0.get(var)).copied().max().unwrap_or(1)
+    }
+}
+
+/// The element of a constant that is a splat.
+pub fn constant_bits(value: Attr) -> Result<u128> {
+    let dense = value.as_dense().filter(|dense| dense.is_splat);
+    let dense = dense.ok_or_else(|| internal!("only a splat can be part of a kernel"))?;
+    Ok(dense.bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+}

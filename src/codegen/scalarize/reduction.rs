@@ -1,0 +1,187 @@
+//! The ops whose elements are folds: reductions, windows, products and convolutions.
+
+use itertools::{Itertools, izip};
+
+use super::{Source, each, padded};
+use crate::codegen::graph::{Combiner, Fold, Node, volume};
+use crate::codegen::index::{Index, Var};
+use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, WindowAxis, other_axes};
+use crate::ir::{Op, Value};
+use crate::types::{ElementType, Result};
+
+/// A sum of narrow floats that is longer than this is kept in f32, so that it does not stall.
+const LONGEST_NARROW_SUM: i64 = 32;
+
+/// The number of steps in the fold for one element of `op`, if it is a fold.
+pub fn fold_length(op: Op, kind: &OpKind) -> Option<i64> {
+    let product = |value: Value, axes: &[usize]| dims_at(value, axes).iter().product::<i64>();
+    Some(match kind {
+        OpKind::Reduce { axes } => product(op.operand(0), axes),
+        OpKind::ReduceWindow(window) => window.iter().map(|axis| axis.size).product(),
+        OpKind::DotGeneral(dot) => product(op.operand(0), &dot.lhs_contracting),
+        OpKind::Convolution(convolution) => product(op.operand(1), &kernel_sum_axes(convolution)),
+        _ => return None,
+    })
+}
+
+fn dims_at(value: Value, axes: &[usize]) -> Vec<i64> {
+    let shape = value.shape();
+    axes.iter().map(|&axis| shape.dims()[axis]).collect()
+}
+
+/// The index that has each of the given positions on its axis.
+fn assemble(parts: &[(&[usize], &[Index])]) -> Vec<Index> {
+    let placed = parts.iter().flat_map(|&(axes, positions)| izip!(axes, positions));
+    placed.sorted_by_key(|&(axis, _)| axis).map(|(_, position)| position.clone()).collect()
+}
+
+/// The type in which a long sum of `ty` is kept.
+pub fn widened(ty: ElementType) -> ElementType {
+    if ty.is_float() && ty.bits() < 32 { ElementType::F32 } else { ty }
+}
+
+/// The results of `op`, whose region folds what `input` gives for each input and initial value.
+fn fold_inputs(
+    source: &mut dyn Source,
+    op: Op,
+    vars: Vec<Var>,
+    mut input: impl FnMut(&mut dyn Source, Value, Node) -> Result<Node>,
+) -> Result<Vec<Node>> {
+    let operands = op.operands();
+    let (arrays, initial) = operands.split_at(op.result_count());
+    let initial = each(source, initial, &[])?;
+    if volume(&vars) == 0 {
+        return Ok(initial);
+    }
+    let inputs: Vec<_> =
+        izip!(arrays, &initial).map(|(&a, &i)| input(source, a, i)).try_collect()?;
+    let combiner = Combiner::read(op.region(0))?;
+    let graph = source.graph();
+    let widens = combiner.is_sum() && volume(&vars) > LONGEST_NARROW_SUM;
+    let [inputs, initial] = [inputs, initial].map(|nodes| {
+        let widen = |node| if widens { graph.convert(node, widened(graph.ty(node))) } else { node };
+        nodes.into_iter().map(widen).collect()
+    });
+    let totals = graph.fold(Fold { vars, inputs, initial, combiner });
+    Ok(izip!(totals, arrays)
+        .map(|(total, array)| graph.convert(total, array.shape().element()))
+        .collect())
+}
+
+pub fn reduce(
+    source: &mut dyn Source,
+    op: Op,
+    axes: &[usize],
+    index: &[Index],
+) -> Result<Vec<Node>> {
+    let axes = axes.iter().copied().sorted().collect_vec();
+    let (vars, positions) = source.graph().sweep(&dims_at(op.operand(0), &axes));
+    let kept = other_axes(op.operand(0).shape().rank(), &[&axes]);
+    let at = assemble(&[(&kept, index), (&axes, &positions)]);
+    fold_inputs(source, op, vars, |source, array, _| source.element(array, &at))
+}
+
+/// The position under `tap` of the window at `place`, and the padding that it is relative to.
+fn under_window(axis: &WindowAxis, place: &Index, tap: &Index) -> (Index, PadAxis) {
+    let tap = if axis.reversed { tap.clone() * -1 + (axis.size - 1) } else { tap.clone() };
+    let padding = PadAxis { low: axis.low, high: axis.high, interior: axis.base_dilation - 1 };
+    (place.clone() * axis.stride + tap * axis.window_dilation, padding)
+}
+
+pub fn window(
+    source: &mut dyn Source,
+    op: Op,
+    window: &[WindowAxis],
+    index: &[Index],
+) -> Result<Vec<Node>> {
+    let (vars, taps) = source.graph().sweep(&window.iter().map(|axis| axis.size).collect_vec());
+    let (at, padding): (Vec<_>, Vec<_>) = izip!(window, index, &taps)
+        .map(|(axis, place, tap)| under_window(axis, place, tap))
+        .unzip();
+    fold_inputs(source, op, vars, |source, array, fill| padded(source, array, &at, &padding, fill))
+}
+
+/// The type in which a dot or a convolution multiplies and sums.
+pub fn accumulator(op: Op) -> ElementType {
+    let result = op.result(0).shape().element();
+    let operands = op.operands().into_iter().map(|operand| operand.shape().element());
+    let alike = operands.filter(|ty| ty.class() == result.class() && !ty.is_integer());
+    alike.chain([result]).map(widened).max_by_key(|ty| ty.bits()).unwrap_or(result)
+}
+
+/// The sum over `vars` of the products of what `factors` gives, as an element of `op`.
+fn sum_of_products(
+    source: &mut dyn Source,
+    op: Op,
+    vars: Vec<Var>,
+    factors: impl FnOnce(&mut dyn Source) -> Result<[Node; 2]>,
+) -> Result<Node> {
+    let (result, ty) = (op.result(0).shape().element(), accumulator(op));
+    let zero = source.graph().constant(ty, 0);
+    if volume(&vars) == 0 {
+        return Ok(source.graph().convert(zero, result));
+    }
+    let factors = factors(source)?;
+    let graph = source.graph();
+    let factors = factors.map(|factor| graph.convert(factor, ty));
+    let inputs = vec![graph.apply(Elementwise::Multiply, &factors, ty)];
+    let sum = graph.fold(Fold { vars, inputs, initial: vec![zero], combiner: Combiner::sum() });
+    Ok(graph.convert(sum[0], result))
+}
+
+pub fn dot(source: &mut dyn Source, op: Op, dot: &Dot, index: &[Index]) -> Result<Node> {
+    let (lhs, rhs) = (op.operand(0), op.operand(1));
+    let (lhs_free, rhs_free) = (dot.lhs_free(lhs.shape().rank()), dot.rhs_free(rhs.shape().rank()));
+    let (batch, free) = index.split_at(dot.lhs_batch.len());
+    let (rows, columns) = free.split_at(lhs_free.len());
+    let (vars, sum) = source.graph().sweep(&dims_at(lhs, &dot.lhs_contracting));
+    let left =
+        assemble(&[(&dot.lhs_batch, batch), (&lhs_free, rows), (&dot.lhs_contracting, &sum)]);
+    let right =
+        assemble(&[(&dot.rhs_batch, batch), (&rhs_free, columns), (&dot.rhs_contracting, &sum)]);
+    sum_of_products(source, op, vars, |source| {
+        Ok([source.element(lhs, &left)?, source.element(rhs, &right)?])
+    })
+}
+
+/// The kernel's axes that are summed over, in the order in which the input holds them.
+fn kernel_sum_axes(Convolution { input, kernel, .. }: &Convolution) -> Vec<usize> {
+    let pairs =
+        izip!(&input.spatial, &kernel.spatial).chain([(&input.feature, &kernel.input_feature)]);
+    pairs.sorted().map(|(_, &axis)| axis).collect()
+}
+
+pub fn convolution(
+    source: &mut dyn Source,
+    op: Op,
+    convolution: &Convolution,
+    index: &[Index],
+) -> Result<Node> {
+    let Convolution { input, kernel, output, window, .. } = convolution;
+    let (image, weights, result) = (op.operand(0), op.operand(1), op.result(0).shape());
+    let sum_axes = kernel_sum_axes(convolution);
+    let (vars, sum) = source.graph().sweep(&dims_at(weights, &sum_axes));
+    let feature = &index[output.feature];
+    let tap =
+        assemble(&[(&sum_axes, &sum), (&[kernel.output_feature], std::slice::from_ref(feature))]);
+
+    // An output feature reads only its own group's share of the input's features and batch.
+    let share = |groups: i64, size: i64| match groups {
+        1 => 0.into(),
+        _ => feature.clone() / (result.dims()[output.feature] / groups) * size,
+    };
+    let mut at = vec![Index::from(0); index.len()];
+    let mut padding = vec![PadAxis::default(); index.len()];
+    at[input.batch] =
+        share(convolution.batch_groups, result.dims()[output.batch]) + index[output.batch].clone();
+    at[input.feature] =
+        share(convolution.feature_groups, weights.shape().dims()[kernel.input_feature])
+            + tap[kernel.input_feature].clone();
+    for (axis, &from, &by, &to) in izip!(window, &input.spatial, &kernel.spatial, &output.spatial) {
+        (at[from], padding[from]) = under_window(axis, &index[to], &tap[by]);
+    }
+    sum_of_products(source, op, vars, |source| {
+        let zero = source.graph().constant(image.shape().element(), 0);
+        Ok([padded(source, image, &at, &padding, zero)?, source.element(weights, &tap)?])
+    })
+}

@@ -1,0 +1,32 @@
+//! Puts the operands of products and long reductions in the form that their kernels read best.
+//!
+//! A product's kernel packs its right operand itself, block by block, and broadcasts its left
+//! operand from where it lies. What is left for this pass is whatever must be an op of its own:
+//! work on the left operand, which would be repeated for each column, and work that a loop should
+//! not repeat.
+
+mod products;
+mod reductions;
+
+use crate::codegen::target::Settings;
+use crate::ir::ops::OpKind;
+use crate::ir::{Entry, Op};
+use crate::types::Result;
+
+pub fn run(module: Op) -> Result<()> {
+    if !Settings::of(module)?.optimize {
+        return Ok(());
+    }
+    for op in Entry::of(module)?.function.nested() {
+        if op.is_erased() {
+            continue;
+        }
+        match OpKind::of(op)? {
+            OpKind::DotGeneral(dot) => products::dot(op, dot)?,
+            OpKind::Convolution(convolution) => products::convolution(op, convolution),
+            OpKind::Reduce { axes } => reductions::split(op, &axes)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Turns each `loom.kernel` into a function of loops and vectors, and a launch of it.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::storage::host_ops;
+use crate::codegen::cpu::{Summary, emit_kernel};
+use crate::codegen::scalarize::fold_length;
+use crate::codegen::target::Settings;
+use crate::ir::buffers::{Kernel, Launch};
+use crate::ir::ops::OpKind;
+use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
+use crate::types::Result;
+
+pub fn run(module: Op) -> Result<()> {
+    let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
+    let mut functions: FxHashMap<Fingerprint, (String, Summary)> = FxHashMap::default();
+    for op in host_ops(entry.function) {
+        let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
+        let updates = op.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
+        let in_place = updates.iter().any(|&operand| operand >= 0);
+        let key = fingerprint(body, in_place);
+        if !functions.contains_key(&key) {
+            let name = format!("kernel_{}", functions.len());
+            let cursor = Cursor::before(entry.function).located(op.location());
+            let summary = define(cursor, &name, body, in_place, &settings)
+                .map_err(|error| op.blame(error))?;
+            functions.insert(key.clone(), (name, summary));
+        }
+        let (kernel, summary) = functions[&key].clone();
+        let touched = [&buffers.ins[..], &buffers.outs].concat().into_iter().unique();
+        let bytes =
+            touched.map(|buffer| buffer.shape().bytes() as i64).fold(0, i64::saturating_add);
+        let launch = Launch {
+            kernel,
+            buffers,
+            tasks: summary.tasks,
+            scratch_bytes: summary.scratch_bytes as i64,
+            summary: describe(body)?,
+            flops: summary.flops,
+            bytes,
+        };
+        launch.create(Cursor::before(op));
+        op.erase();
+    }
+    Ok(())
+}
+
+fn define(
+    cursor: Cursor,
+    name: &str,
+    fusion: Block,
+    in_place: bool,
+    settings: &Settings,
+) -> Result<Summary> {
+    let context = cursor.context();
+    let (pointer, index) = (Type::pointer(context), Type::integer(context, 64));
+    let parameters = [pointer, pointer, index, index];
+    let attributes = [
+        ("sym_name", Attr::string(context, name)),
+        ("sym_visibility", Attr::string(context, "private")),
+        ("function_type", Attr::of_type(Type::function(context, &parameters, &[]))),
+    ];
+    let body = Block::new(&parameters, cursor.location());
+    let function = cursor.create("func.func", &[], &[], &attributes, &[body]);
+    let inside = Cursor::at_end(body, cursor.location());
+    let summary = emit_kernel(inside, fusion, in_place, settings)?;
+    inside.create("func.return", &[], &[], &[], &[]);
+    if summary.is_inline {
+        function.set_attribute("loom.inline", Attr::unit(context));
+    }
+    Ok(summary)
+}
+
+/// The op that dominates a fusion, and the shape of the first result.
+fn describe(body: Block) -> Result<String> {
+    let result = body.yielded()[0];
+    let mut dominant = (0, result.producer());
+    for op in body.ops() {
+        let length = fold_length(op, &OpKind::of(op)?).unwrap_or(0);
+        if length > dominant.0 {
+            dominant = (length, Some(op));
+        }
+    }
+    let name = dominant
+        .1
+        .as_ref()
+        .and_then(|op| op.name().split_once('.'))
+        .map_or("copy", |(_, name)| name);
+    Ok(format!("{name} {}", result.shape()))
+}
+
+/// One op, with its operands as the numbers of earlier values.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Line {
+    name: String,
+    attributes: Vec<(String, Attr)>,
+    operands: Vec<usize>,
+    /// Of its regions' arguments, and of its results.
+    types: Vec<Type>,
+}
+
+/// Everything about a fusion that its kernel depends on. Equal fusions share one.
+type Fingerprint = (bool, Vec<Type>, Vec<Line>);
+
+fn fingerprint(body: Block, in_place: bool) -> Fingerprint {
+    let mut numbers: FxHashMap<Value, usize> = body.arguments().into_iter().zip(0..).collect();
+    let line = |op: Op| {
+        let operands = op.operands().iter().map(|operand| numbers[operand]).collect();
+        let defined =
+            op.regions().into_iter().flat_map(Block::arguments).chain(op.results()).collect_vec();
+        numbers.extend(defined.iter().copied().zip(numbers.len()..));
+        let types = defined.into_iter().map(Value::ty).collect();
+        Line { name: op.name().into(), attributes: op.attributes(), operands, types }
+    };
+    let lines = body.parent().map(Op::nested).unwrap_or_default().into_iter().map(line).collect();
+    (in_place, body.arguments().into_iter().map(Value::ty).collect(), lines)
+}

@@ -1,0 +1,138 @@
+//! What it costs to compute an op where it is read, and not to load it from memory.
+
+use rustc_hash::FxHashMap;
+
+use crate::codegen::element;
+use crate::codegen::graph::LONGEST_UNROLLED_FOLD;
+use crate::codegen::scalarize::fold_length;
+use crate::ir::ops::OpKind;
+use crate::ir::{Op, Value};
+use crate::types::Result;
+
+/// A chain of no more instructions than this is computed by each of its readers.
+const MOST_REPEATED_COST: i64 = 4;
+
+/// An array of no more elements than this is replaced whole, and not updated in place.
+const LARGEST_REPLACED: i64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// It costs nothing, for it only changes an index.
+    Free,
+    /// It takes a few instructions for each element.
+    Cheap,
+    /// A long reduction along the innermost axis, which can be hoisted out of a loop over it.
+    RowFold,
+    /// A product, or another long fold, which gives a kernel its shape.
+    Product,
+    /// It writes only a part of its operand's storage.
+    InPlace,
+    /// Its elements cannot be computed one by one, or are wanted in memory.
+    Whole,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    pub class: Class,
+    /// The instructions for an element, in the op alone and with the producers that only it reads.
+    pub cost: i64,
+    pub chain_cost: i64,
+    /// The memory that this chain reads.
+    chain_bytes: usize,
+    /// The steps of its fold, if it is one.
+    pub length: Option<i64>,
+    /// Whether it is free and larger than its operands, so that no reader gains by loading it.
+    pub is_generated: bool,
+    pub is_worth_repeating: bool,
+}
+
+pub fn is_free(kind: &OpKind) -> bool {
+    use OpKind::*;
+    match kind {
+        Constant(value) => value.as_dense().is_some_and(|dense| dense.is_splat),
+        Iota { .. } | BroadcastInDim { .. } | Transpose { .. } | Reshape | Slice(_) => true,
+        Reverse { .. } | DynamicSlice { .. } => true,
+        _ => false,
+    }
+}
+
+/// The profile of each of `ops` that can be part of a fusion.
+pub fn profiles(ops: &[Op]) -> Result<FxHashMap<Op, Profile>> {
+    let mut profiles: FxHashMap<Op, Profile> = FxHashMap::default();
+    for &op in ops {
+        let kind = OpKind::of(op)?;
+        let length = fold_length(op, &kind);
+        let Some((class, cost)) = classify(op, &kind, length) else { continue };
+        let shape = op.result(0).shape();
+        let (mut chain_cost, mut chain_bytes) = (cost, 0usize);
+        for operand in op.operands() {
+            let producer = operand.producer().and_then(|producer| profiles.get(&producer));
+            match producer.filter(|upstream| upstream.is_worth_repeating || has_one_user(operand)) {
+                Some(upstream) if operand.shape().count() >= shape.count() => {
+                    let each = upstream.chain_cost.saturating_mul(length.unwrap_or(1));
+                    chain_cost = chain_cost.saturating_add(each);
+                    chain_bytes = chain_bytes.saturating_add(upstream.chain_bytes);
+                }
+                _ => chain_bytes = chain_bytes.saturating_add(operand.shape().bytes()),
+            }
+        }
+        let grows = op.operands().iter().all(|operand| operand.shape().count() < shape.count());
+        let is_light = chain_bytes <= (shape.bytes() + shape.bytes() / 4).max(16);
+        let profile = Profile {
+            class,
+            cost,
+            chain_cost,
+            chain_bytes: if class == Class::Free {
+                chain_bytes.min(shape.bytes())
+            } else {
+                chain_bytes
+            },
+            length,
+            is_generated: class == Class::Free && grows,
+            is_worth_repeating: class == Class::Free
+                || class == Class::Cheap && chain_cost <= MOST_REPEATED_COST && is_light,
+        };
+        profiles.insert(op, profile);
+    }
+    Ok(profiles)
+}
+
+fn has_one_user(value: Value) -> bool {
+    value.uses().windows(2).all(|pair| pair[0].op == pair[1].op)
+}
+
+fn classify(op: Op, kind: &OpKind, length: Option<i64>) -> Option<(Class, i64)> {
+    use OpKind::*;
+    let count = || op.result(0).shape().count();
+    let folding = length.unwrap_or(0).saturating_mul(2);
+    Some(match kind {
+        _ if is_free(kind) => (Class::Free, 0),
+        Elementwise(function) => {
+            let ty = op.result(0).shape().element().max(op.operand(0).shape().element());
+            (Class::Cheap, element::cost(*function, ty).into())
+        }
+        Pad(_) | Gather(_) => (Class::Cheap, 2),
+        Concatenate { .. } => (Class::Cheap, op.operand_count() as i64),
+        DynamicUpdateSlice if replaces_most(op) => (Class::Cheap, 2),
+        DynamicUpdateSlice | Scatter(_) => (Class::InPlace, 1),
+        Sort { .. } | TopK { .. } | Scan { .. } | Pack => (Class::Whole, 1),
+        DotGeneral(_) if length >= Some(4) && count() >= 256 => (Class::Product, folding),
+        Convolution(convolution) if convolution.feature_groups == 1 => (Class::Product, folding),
+        _ if length? <= LONGEST_UNROLLED_FOLD => (Class::Cheap, folding),
+        Reduce { axes } => {
+            let innermost = op.operand(0).shape().dims().iter().rposition(|&dim| dim != 1);
+            let is_along_rows = innermost.is_some_and(|axis| axes.contains(&axis));
+            (if is_along_rows { Class::RowFold } else { Class::Product }, folding)
+        }
+        _ => (Class::Product, folding),
+    })
+}
+
+/// Whether it is no dearer to write the whole result of a `dynamic_update_slice`. That needs no
+/// copy where the update reads the array, as a stencil's does.
+fn replaces_most(op: Op) -> bool {
+    let is_constant =
+        |start: &Value| start.producer().is_some_and(|op| op.is("stablehlo.constant"));
+    let (whole, part) = (op.operand(0).shape().count(), op.operand(1).shape().count());
+    whole <= LARGEST_REPLACED || part >= whole / 2 && op.operands()[2..].iter().all(is_constant)
+}

@@ -1,0 +1,305 @@
+//! A fusion in the making: its ops, and how they read the values that are not yet in it.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::cost::{Class, Profile};
+use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node, Trips};
+use crate::codegen::index::{Atom, Index, Var, union};
+use crate::codegen::scalarize::{self, Source};
+use crate::ir::{Op, Value};
+use crate::types::{ElementType, Result};
+
+/// The instructions that cost as much as a store and a load of an element: in memory, and in a row
+/// that stays in the first-level cache.
+const MEMORY_COST: i64 = 12;
+const ROW_COST: i64 = 6;
+
+/// The instructions that cost as much as one more kernel.
+const KERNEL_COST: i64 = 200;
+
+/// Limits that keep a kernel's code, and the time to compile it, bounded.
+const MOST_INSTRUCTIONS: i64 = 1500;
+const MOST_MEMBERS: usize = 1000;
+const MOST_READS: usize = 32;
+const LARGEST_INDEX: usize = 60;
+
+/// The lengths of a row that is worth keeping and fits the cache.
+const KEPT_ROWS: std::ops::RangeInclusive<i64> = 16..=32_768;
+
+/// So many rows keep the threads busy; so little work needs none.
+const ENOUGH_ROWS: i64 = 8;
+const SERIAL_WORK: i64 = 200_000;
+
+/// The indices at which a value is read, each with how often that happens.
+type Reads = IndexMap<Vec<Index>, i64>;
+
+/// How an op joins a group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// It is computed wherever it is read.
+    Inline,
+    /// Each of its rows is computed once, and kept.
+    ByRows,
+}
+
+pub struct Group {
+    /// The last comes first.
+    pub members: Vec<(Op, Way)>,
+    pub results: Vec<Value>,
+    pub class: Class,
+    /// The loops over the root's elements, and the number of the element within them.
+    vars: Vec<Var>,
+    linear: Index,
+    count: i64,
+    graph: Graph,
+    trips: Trips,
+    reads: FxHashMap<Value, Reads>,
+    /// What the op that is being absorbed reads.
+    pending: Vec<(Value, Vec<Index>)>,
+    size: i64,
+    has_product: bool,
+    has_row_work: bool,
+}
+
+impl Source for Group {
+    fn graph(&mut self) -> &mut Graph {
+        &mut self.graph
+    }
+
+    /// Notes the read, and gives a stand-in that depends on the same variables.
+    fn element(&mut self, value: Value, index: &[Index]) -> Result<Node> {
+        self.pending.push((value, index.to_vec()));
+        let (shape, memory) =
+            (value.shape(), Memory::Buffer(self.reads.len() + self.pending.len()));
+        Ok(self.graph.load(shape.element(), memory, index, shape.dims()))
+    }
+}
+
+impl Group {
+    pub fn new(root: Op, profile: Profile) -> Result<Self> {
+        let shape = match profile.class {
+            Class::InPlace if root.is("stablehlo.scatter") => {
+                root.operand(root.operand_count() - 1).shape()
+            }
+            Class::InPlace => root.operand(1).shape(),
+            Class::Whole => root.operand(0).shape(),
+            _ => root.result(0).shape(),
+        };
+        let mut graph = Graph::default();
+        let (vars, index) = graph.sweep(shape.dims());
+        let is_pack = root.is("loom.pack");
+        let mut group = Self {
+            members: Vec::new(),
+            results: root.results(),
+            class: if is_pack { Class::Free } else { profile.class },
+            vars,
+            linear: Index::linear(&index, shape.dims()),
+            count: shape.count(),
+            graph,
+            trips: Trips::default(),
+            reads: FxHashMap::default(),
+            pending: Vec::new(),
+            size: 0,
+            has_product: false,
+            has_row_work: false,
+        };
+        group.trips.enter(&group.vars, 1);
+        let mut reads = Reads::default();
+        match profile.class {
+            _ if group.count == 0 => {}
+            Class::InPlace if root.is("stablehlo.scatter") => {
+                let nest = scalarize::in_place_update(&mut group, root, 0)?;
+                group.trips.enter(&nest.vars, 1);
+            }
+            Class::InPlace => group.pending.push((root.operand(1), index)),
+            Class::Whole => group
+                .pending
+                .extend(root.operands().into_iter().map(|input| (input, index.clone()))),
+            _ => drop(reads.insert(index, group.count)),
+        }
+        group.note_reads(|group, index| group.times(index));
+        group.expand(root, profile, Way::Inline, reads)?;
+        Ok(group)
+    }
+
+    pub fn root(&self) -> Op {
+        self.members[0].0
+    }
+
+    /// Whether the kernel is plain loops over its results, which can hold anything.
+    fn is_loops(&self) -> bool {
+        !matches!(self.class, Class::InPlace | Class::Whole)
+    }
+
+    fn times(&self, index: &[Index]) -> i64 {
+        self.trips.of(&union(index.iter().map(Index::vars)))
+    }
+
+    fn reads_of(&self, op: Op) -> Reads {
+        let results = op.results();
+        let reads = results.iter().filter_map(|result| self.reads.get(result)).flatten();
+        reads.map(|(index, &times)| (index.clone(), times)).collect()
+    }
+
+    /// How `op` can join, if that is better than to load it from memory.
+    pub fn way_in(&mut self, op: Op, profile: Profile) -> Option<Way> {
+        let reads = self.reads_of(op);
+        let is_simple = reads.keys().flatten().all(|position| position.size() <= LARGEST_INDEX);
+        let size = self.size + code_size(profile) * reads.len() as i64;
+        let fits = reads.len() <= MOST_READS
+            && size <= MOST_INSTRUCTIONS
+            && self.members.len() < MOST_MEMBERS;
+        let count = op.result(0).shape().count();
+        let times = reads.values().fold(0, |sum: i64, &times| sum.saturating_add(times));
+        let holds_folds = self.is_loops() || self.root().is("stablehlo.dynamic_update_slice");
+        let is_accepted = match profile.class {
+            Class::InPlace | Class::Whole => false,
+            _ if op.operand_count() == 0 || reads.is_empty() => true,
+            Class::Free => is_simple && (fits || profile.is_generated),
+            _ if !is_simple || !fits => false,
+            Class::Cheap => return self.way_for_cheap(op, profile, &reads, times),
+            _ if !holds_folds || self.has_product || times > count => false,
+            Class::RowFold => {
+                count.min(self.count) >= ENOUGH_ROWS
+                    || count.saturating_mul(profile.chain_cost) <= SERIAL_WORK
+            }
+            Class::Product => {
+                let index = reads.keys().exactly_one().ok()?;
+                !self.has_row_work && count == self.count && self.is_whole_sweep(index)
+            }
+        };
+        is_accepted.then_some(Way::Inline)
+    }
+
+    fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
+        let shape = op.result(0).shape();
+        let waste = (times - shape.count()).saturating_mul(profile.chain_cost);
+        let costs = |each: i64| shape.count().saturating_mul(each).saturating_add(KERNEL_COST);
+        let row =
+            reads.keys().map(|index| &index[..index.len().saturating_sub(1)]).all_equal_value();
+        let is_by_rows = row.ok().zip(shape.dims().last()).is_some_and(|(row, length)| {
+            let rows = self.times(row);
+            KEPT_ROWS.contains(length)
+                && rows.saturating_mul(*length) <= shape.count()
+                && self.is_outer(row)
+                && (rows >= ENOUGH_ROWS || self.count.saturating_mul(self.size + 8) <= SERIAL_WORK)
+        });
+        if waste > costs(ROW_COST)
+            && is_by_rows
+            && self.is_loops()
+            && !self.has_product
+            && op.result_count() == 1
+        {
+            return Some(Way::ByRows);
+        }
+        (waste <= costs(MEMORY_COST)).then_some(Way::Inline)
+    }
+
+    /// Whether `index` depends only on the root's own loops.
+    fn is_outer(&self, index: &[Index]) -> bool {
+        index.iter().flat_map(Index::vars).all(|var| self.vars.contains(var))
+    }
+
+    /// Whether `index` is made of all of the root's loops, once they are split to fit it.
+    fn is_whole_sweep(&mut self, index: &[Index]) -> bool {
+        if union(index.iter().map(Index::vars))[..] != self.vars[..] {
+            return false;
+        }
+        let mut position =
+            |index: &Index| self.graph.add(Expr::Position(index.clone()), ElementType::I64);
+        let nest =
+            Nest { vars: self.vars.clone(), roots: index.iter().map(&mut position).collect() };
+        let nest = self.graph.fit_loops(nest);
+        let mut indices = nest.roots.iter().flat_map(|&root| self.graph.expr(root).indices());
+        indices.all(|index| index.atoms().iter().all(|atom| matches!(atom, Atom::Var(_))))
+    }
+
+    pub fn absorb(&mut self, op: Op, profile: Profile, way: Way) -> Result<()> {
+        let mut reads = self.reads_of(op);
+        if let Some((index, _)) = reads.first().filter(|_| way == Way::ByRows) {
+            let mut index = index.clone();
+            let var = self.graph.var(op.result(0).shape().dims()[index.len() - 1]);
+            index.pop();
+            self.trips.enter(&[var], self.times(&index));
+            index.push(var.into());
+            reads = [(index, self.trips.of(&[var]))].into_iter().collect();
+        }
+        self.expand(op, profile, way, reads)
+    }
+
+    /// Makes `op` a member whose results are written too, if the kernel computes each element once.
+    pub fn try_to_yield(&mut self, op: Op, profile: Profile) -> Result<bool> {
+        let shape = op.result(0).shape();
+        let is_full = shape.count() == self.count;
+        let is_for_outer_loops = (0..self.vars.len())
+            .any(|depth| self.trips.of(&self.vars[..depth]) == shape.count())
+            && shape.count() >= ENOUGH_ROWS
+            && !self.has_product;
+        let is_in_step = |index: &Vec<Index>| {
+            Index::linear(index, shape.dims()) == self.linear.clone() / (self.count / shape.count())
+        };
+        // Reshapes alone are free, which they would not be with another result.
+        let is_view = self.members.iter().all(|(member, _)| member.is("stablehlo.reshape"));
+        let yields = self.is_loops()
+            && !is_view
+            && self.count > 0
+            && (is_full || is_for_outer_loops)
+            && self.reads_of(op).keys().exactly_one().is_ok_and(is_in_step)
+            && self.way_in(op, profile) == Some(Way::Inline);
+        if yields {
+            self.absorb(op, profile, Way::Inline)?;
+            self.results.extend(op.results().into_iter().filter(|result| !result.is_unused()));
+            self.has_row_work |= !is_full;
+        }
+        Ok(yields)
+    }
+
+    /// Adds `op`, and follows each of its `reads` to its operands.
+    fn expand(&mut self, op: Op, profile: Profile, way: Way, reads: Reads) -> Result<()> {
+        self.members.push((op, way));
+        self.size += code_size(profile) * reads.len() as i64;
+        self.has_product |= profile.class == Class::Product;
+        self.has_row_work |= profile.class == Class::RowFold || way == Way::ByRows;
+        if op.result(0).shape().count() == 0 {
+            return Ok(());
+        }
+        for (index, times) in reads {
+            scalarize::elements(self, op, &index)?;
+            let steps = times.saturating_mul(profile.length.unwrap_or(1));
+            for var in union(self.pending.iter().flat_map(|(_, index)| index).map(Index::vars)) {
+                self.trips.assume(var, steps);
+            }
+            // A product packs its right operand, and so reads it about once.
+            if profile.class == Class::Product
+                && !op.is("stablehlo.reduce")
+                && !op.is("stablehlo.reduce_window")
+                && let Some((right, index)) = self.pending.pop()
+            {
+                let times = self.times(&index).min(right.shape().count().saturating_mul(2));
+                self.reads.entry(right).or_default().insert(index, times);
+            }
+            // What is read about once in all is not read more often further up.
+            let most = if profile.length.is_some() { steps } else { times };
+            self.note_reads(|group, index| group.times(index).min(most));
+        }
+        Ok(())
+    }
+
+    fn note_reads(&mut self, times: impl Fn(&Self, &[Index]) -> i64) {
+        for (value, index) in std::mem::take(&mut self.pending) {
+            let times = times(self, &index);
+            let known = self.reads.entry(value).or_default().entry(index).or_default();
+            *known = times.max(*known);
+        }
+    }
+}
+
+/// The instructions in the code for one element. A long fold is a loop.
+fn code_size(profile: Profile) -> i64 {
+    match profile.class {
+        Class::RowFold | Class::Product => 8,
+        _ => profile.cost,
+    }
+}

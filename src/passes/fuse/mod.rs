@@ -1,0 +1,134 @@
+//! Gathers ops into `loom.fusion`s, each of which becomes one kernel.
+//!
+//! A block is walked from its end, so that when an op is reached, it is known which fusions read
+//! it and at which indices. It then joins them, becomes a further result of the first of them, or
+//! starts a fusion of its own.
+//!
+//! Invariant: a fusion stands where its last op stood, and all who read its results come later.
+//! So fusing never makes a cycle.
+
+mod build;
+mod cost;
+mod group;
+mod sink;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use self::cost::{Class, Profile};
+use self::group::Group;
+use crate::codegen::target::Settings;
+use crate::ir::ops::OpKind;
+use crate::ir::{Block, Entry, Op, Use, Value};
+use crate::types::Result;
+
+pub fn run(module: Op) -> Result<()> {
+    fuse_block(Entry::of(module)?.body, Settings::of(module)?.optimize)
+}
+
+fn fuse_block(block: Block, optimize: bool) -> Result<()> {
+    if optimize {
+        sink::into(block)?;
+    }
+    for op in block.ops() {
+        if matches!(OpKind::of(op)?, OpKind::While | OpKind::Case) {
+            op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize))?;
+        }
+    }
+    let ops = block.ops();
+    let mut planner = Planner {
+        block,
+        optimize,
+        positions: ops.iter().copied().zip(0..).collect(),
+        profiles: cost::profiles(&ops)?,
+        groups: Vec::new(),
+        readers: FxHashMap::default(),
+    };
+    ops.iter().rev().try_for_each(|&op| planner.place(op))?;
+    planner.groups.iter().try_for_each(build::fusion)?;
+    for op in ops.into_iter().rev() {
+        if op.is("stablehlo.optimization_barrier") {
+            op.replace_with(&op.operands());
+        } else if planner.profiles.contains_key(&op) && op.is_unused() {
+            op.erase();
+        }
+    }
+    Ok(())
+}
+
+struct Planner {
+    block: Block,
+    optimize: bool,
+    positions: FxHashMap<Op, usize>,
+    /// One for each op that can be part of a fusion.
+    profiles: FxHashMap<Op, Profile>,
+    /// The last in the block comes first.
+    groups: Vec<Group>,
+    /// The groups with a member that has the value as an operand.
+    readers: FxHashMap<Value, IndexSet<usize>>,
+}
+
+impl Planner {
+    fn place(&mut self, op: Op) -> Result<()> {
+        let Some(&profile) = self.profiles.get(&op) else { return Ok(()) };
+        let results = op.results();
+        let readers = results.iter().filter_map(|result| self.readers.get(result)).flatten();
+        let mut readers = readers.copied().sorted().dedup().collect_vec();
+        let uses = results.iter().flat_map(|result| result.uses());
+        let first_outside_use = uses.filter_map(|used| self.position_if_outside(used)).min();
+        let is_needed_outside = first_outside_use.is_some();
+
+        let may_spread = match readers.len() {
+            _ if !self.optimize => false,
+            _ if is_needed_outside => profile.is_generated,
+            0 | 1 => true,
+            _ => profile.is_worth_repeating,
+        };
+        if may_spread {
+            let ways = readers.iter().map(|&group| self.groups[group].way_in(op, profile));
+            if let Some(ways) = ways.collect::<Option<Vec<_>>>() {
+                for (group, way) in readers.drain(..).zip(ways) {
+                    self.groups[group].absorb(op, profile, way)?;
+                    self.note_member(op, group);
+                }
+            }
+        }
+        // A constant needs no kernel to be in memory.
+        if readers.is_empty() && !is_needed_outside || op.is("stablehlo.constant") {
+            return Ok(());
+        }
+
+        if let Some(&first) = readers.last().filter(|_| self.optimize) {
+            let host = &mut self.groups[first];
+            let is_in_time =
+                first_outside_use.is_none_or(|used| used > self.positions[&host.root()]);
+            if is_in_time && host.try_to_yield(op, profile)? {
+                self.note_member(op, first);
+                return Ok(());
+            }
+        }
+        self.groups.push(Group::new(op, profile)?);
+        self.note_member(op, self.groups.len() - 1);
+        Ok(())
+    }
+
+    fn note_member(&mut self, op: Op, group: usize) {
+        for (position, operand) in op.operands().into_iter().enumerate() {
+            if !self.is_updated(Use { op, position }) {
+                self.readers.entry(operand).or_default().insert(group);
+            }
+        }
+    }
+
+    /// Whether the operand is an array that its op updates in place.
+    fn is_updated(&self, Use { op, position }: Use) -> bool {
+        self.profiles[&op].class == Class::InPlace && position < op.result_count()
+    }
+
+    /// Where in the block a use is, if it needs its value in memory whatever is fused.
+    fn position_if_outside(&self, used: Use) -> Option<usize> {
+        let is_inside = self.profiles.contains_key(&used.op) && !self.is_updated(used);
+        used.op.ancestor_in(self.block).filter(|_| !is_inside).map(|op| self.positions[&op])
+    }
+}

@@ -1,0 +1,32 @@
+//! Copies free ops into the loops and branches that use them, where they can be fused.
+
+use super::cost::is_free;
+use crate::ir::ops::OpKind;
+use crate::ir::{Block, Cursor, Mapping, Op};
+use crate::types::Result;
+
+/// The longest chain of free ops that is copied for one use.
+const LONGEST_CHAIN: usize = 16;
+
+/// Gives `block` its own copy of each free op outside it that its ops read.
+pub fn into(block: Block) -> Result<()> {
+    let mut copies = Mapping::default();
+    let is_fusible = |op: &Op| !op.is("stablehlo.while") && Some(*op) != block.terminator();
+    let mut users = block.ops().into_iter().filter(is_fusible);
+    users.try_for_each(|user| copy_operands(user, &mut copies, LONGEST_CHAIN))
+}
+
+fn copy_operands(user: Op, copies: &mut Mapping, depth: usize) -> Result<()> {
+    for (position, operand) in user.operands().into_iter().enumerate() {
+        let outer = operand.producer().filter(|op| op.block() != user.block());
+        let Some(producer) = outer.filter(|_| depth > 0) else { continue };
+        if !copies.contains_key(&operand) && is_free(&OpKind::of(producer)?) {
+            let copy = Cursor::before(user).copy(producer, copies);
+            copy_operands(copy, copies, depth - 1)?;
+        }
+        if let Some(&copy) = copies.get(&operand) {
+            user.set_operand(position, copy);
+        }
+    }
+    Ok(())
+}
