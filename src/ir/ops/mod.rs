@@ -11,6 +11,7 @@ mod fields;
 mod kind;
 mod read;
 mod rules;
+mod tuples;
 mod write;
 
 pub use attributes::*;
