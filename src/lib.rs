@@ -5,6 +5,8 @@
 mod artifact;
 #[cfg(feature = "compiler")]
 mod backend;
+#[cfg(feature = "compiler")]
+mod check;
 mod client;
 #[cfg(feature = "compiler")]
 mod codegen;
@@ -22,6 +24,8 @@ mod types;
 pub use artifact::{
     Alias, AliasKind, Aliasing, ApiVersion, Attribute, Attributes, Signature, UnusedDonation,
 };
+#[cfg(feature = "compiler")]
+pub use check::CheckCase;
 pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
 pub use client::{CompileOptions, Listing, OptimizedModule};

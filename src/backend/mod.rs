@@ -11,6 +11,7 @@ use std::thread;
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::codegen::target::{CpuTarget, Settings};
 use crate::frontend::{self, Module};
+use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};
 use crate::passes::{self, TO_BUFFERS, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
 use crate::types::{Result, internal};
@@ -27,6 +28,8 @@ pub struct Options {
     pub target: Option<String>,
     /// The function to compile, if not `main` or the only one.
     pub entry: Option<String>,
+    /// The grid of processes, if not the one that the module states.
+    pub grid: Option<Grid>,
     /// Aliases in addition to those that the program states.
     pub aliases: Vec<Alias>,
     /// Whether a result that is an argument shares its memory.
@@ -40,6 +43,7 @@ impl Default for Options {
             profile: false,
             target: None,
             entry: None,
+            grid: None,
             aliases: Vec::new(),
             alias_passthrough: false,
         }
@@ -94,6 +98,10 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     let program = frontend::parse(module.as_bytes(), module.name())?;
     let module = program.module();
     Settings { target, optimize: options.optimize, profile: options.profile }.store(module);
+    if let Some(grid) = options.grid {
+        grid.store(module);
+    }
+    Grid::of(module)?;
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
@@ -111,7 +119,7 @@ fn to_artifact(program: &Program) -> Result<Artifact> {
     Ok(Artifact { object: object::build(module)?, ..artifact })
 }
 
-fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let outcome = compiler_thread().spawn_scoped(scope, work)?.join();
         outcome.unwrap_or_else(|_| Err(internal!("internal error: the compiler panicked")))

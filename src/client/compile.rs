@@ -4,6 +4,7 @@ use super::Client;
 use crate::artifact::{Alias, Aliasing, Signature};
 use crate::backend;
 use crate::frontend::Module;
+use crate::ir::grid::Grid;
 use crate::runtime::Executable;
 use crate::types::{Result, invalid};
 
@@ -25,6 +26,13 @@ impl CompileOptions {
     /// The function to compile. The default is `main`, or else the module's only function.
     pub fn entry(self, name: &str) -> Self {
         Self(backend::Options { entry: Some(name.into()), ..self.0 })
+    }
+
+    /// The grid for [`Executable::execute_grid`]. The default is the module's `mhlo.num_replicas`
+    /// by its `mhlo.num_partitions`.
+    pub fn grid(self, replicas: usize, partitions: usize) -> Self {
+        let grid = Grid { replicas: replicas as i64, partitions: partitions as i64 };
+        Self(backend::Options { grid: Some(grid), ..self.0 })
     }
 
     /// Adds an alias to those that the program states.

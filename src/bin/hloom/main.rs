@@ -1,6 +1,8 @@
-//! The `hloom` command. It exits with 0, with 1 for refused input, and with 2 for wrong usage.
+//! The `hloom` command. It exits with 0, with 1 for refused input or a failed check,
+//! and with 2 for wrong usage.
 
 mod bench;
+mod check;
 mod compile;
 mod inputs;
 mod options;
@@ -21,16 +23,20 @@ enum Command {
     Bench(bench::Bench),
     /// Show the code that is generated for a program
     Compile(compile::Compile),
+    /// Run self-checking programs, and report the cases that fail
+    Check(check::Check),
 }
 
 fn main() -> ExitCode {
+    let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Command::parse() {
-        Command::Run(command) => command.run(),
-        Command::Bench(command) => command.run(),
-        Command::Compile(command) => command.run(),
+        Command::Run(command) => command.run().map(succeeded),
+        Command::Bench(command) => command.run().map(succeeded),
+        Command::Compile(command) => command.run().map(succeeded),
+        Command::Check(command) => command.run(),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) => {
             note(format_args!("error: {error}"));
             ExitCode::FAILURE

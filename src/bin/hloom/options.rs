@@ -1,7 +1,7 @@
 //! The options that several commands share.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, Module, Platform, Result};
 
@@ -13,24 +13,41 @@ pub struct Program {
     /// The function to compile, if it is not main or the only one
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    #[command(flatten)]
+    level: Level,
+}
+
+impl Program {
+    pub fn read(&self) -> Result<Module> {
+        read_module(&self.program)
+    }
+
+    pub fn options(&self) -> CompileOptions {
+        self.entry.iter().fold(self.level.options(), |options, name| options.entry(name))
+    }
+}
+
+/// The program in a file, or for `-` that on standard input.
+pub fn read_module(path: &Path) -> Result<Module> {
+    if path.as_os_str() != "-" {
+        return Module::read(path);
+    }
+    let mut source = Vec::new();
+    std::io::stdin().read_to_end(&mut source)?;
+    Ok(Module::new(source).with_name("<stdin>"))
+}
+
+/// How much to optimise.
+#[derive(clap::Args)]
+pub struct Level {
     /// -O0 compiles plainly: no fusion, no reuse of buffers, no vectors, one thread
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
     level: u8,
 }
 
-impl Program {
-    pub fn read(&self) -> Result<Module> {
-        if self.program.as_os_str() != "-" {
-            return Module::read(&self.program);
-        }
-        let mut source = Vec::new();
-        std::io::stdin().read_to_end(&mut source)?;
-        Ok(Module::new(source).with_name("<stdin>"))
-    }
-
+impl Level {
     pub fn options(&self) -> CompileOptions {
-        let options = CompileOptions::default().optimize(self.level > 0);
-        self.entry.iter().fold(options, |options, name| options.entry(name))
+        CompileOptions::default().optimize(self.level > 0)
     }
 }
 
