@@ -3,14 +3,21 @@
 //! Each pass takes valid IR to valid IR that prints and parses. Nothing travels beside the IR.
 
 mod alias;
+mod array;
 mod assign_buffers;
 mod choose_layouts;
 pub mod donation;
 mod emit_kernels;
 mod fuse;
+mod constant;
+pub mod donation;
+mod edit;
+mod expand;
 mod lower_to_runtime;
 mod schedule;
+mod simplify;
 pub mod storage;
+mod sweep;
 mod verify;
 
 pub use crate::ir::Pass;
@@ -23,6 +30,8 @@ pub const ALL: &[Pass] = &[
     Pass { name: "emit-kernels", summary: "Turn each kernel into loops and vectors", run: emit_kernels::run },
 
     Pass { name: "verify-stablehlo", run: verify::run, summary: "Check the specification's constraints" },
+    Pass { name: "expand", run: expand::run, summary: "Reduce the program to a small core of ops" },
+    Pass { name: "simplify", run: simplify::run, summary: "Remove work by exact rewrites" },
 
     Pass { name: "schedule", run: schedule::run, summary: "Order the ops of each block" },
     Pass { name: "alias", run: alias::run, summary: "Decide which values share a buffer" },

@@ -1,0 +1,88 @@
+//! Small edits of ops and regions that `expand` and `simplify` both make.
+
+use itertools::Itertools;
+
+use super::array::{Array, values};
+use crate::ir::ops::{Elementwise, Indexing, OpKind};
+use crate::ir::{Block, Cursor, Mapping, Op, Type, Value};
+use crate::types::{ElementType, Shape};
+
+pub fn types_of(values: &[Value]) -> Vec<Type> {
+    values.iter().map(|value| value.ty()).collect()
+}
+
+/// Puts an op like `op` before it, with other operands and result types, and with its regions.
+pub fn rebuild(op: Op, operands: &[Value], results: &[Type]) -> Op {
+    let attributes = op.attributes();
+    let attributes = attributes.iter().map(|(name, value)| (name.as_str(), *value)).collect_vec();
+    Cursor::before(op).create(op.name(), operands, results, &attributes, &op.regions())
+}
+
+/// Applies `body`, which holds only elementwise ops and constants of rank 0, to whole arrays.
+pub fn apply_elementwise(cursor: Cursor, body: Block, arguments: &[Array]) -> Vec<Array> {
+    let dims = arguments[0].dims();
+    let mut whole: Mapping =
+        body.arguments().into_iter().zip(values(arguments.iter().copied())).collect();
+    let lookup = |whole: &Mapping, value| {
+        cursor.wrap(whole.get(&value).copied().unwrap_or(value)).spread(&dims)
+    };
+    for op in body.ops().into_iter().filter(|op| op.result_count() > 0) {
+        if op.operand_count() == 0 {
+            cursor.copy(op, &mut whole);
+            continue;
+        }
+        let operands = values(op.operands().into_iter().map(|value| lookup(&whole, value)));
+        let copy = cursor.copy(op, &mut Mapping::default());
+        copy.set_operands(&operands);
+        copy.result(0).set_type(op.result(0).ty().scalar().tensor_of(&dims, None));
+        whole.insert(op.result(0), copy.result(0));
+    }
+    body.yielded().into_iter().map(|value| lookup(&whole, value)).collect()
+}
+
+/// The elementwise op that gives `value`, and its operands.
+pub fn elementwise_producer(value: Value) -> Option<(Elementwise, Vec<Value>)> {
+    match producer(value)? {
+        (OpKind::Elementwise(function), op) => Some((function, op.operands())),
+        _ => None,
+    }
+}
+
+/// The op that gives `value`, and what it is.
+pub fn producer(value: Value) -> Option<(OpKind, Op)> {
+    let op = value.producer()?;
+    Some((OpKind::of(op).ok()?, op))
+}
+
+/// The starts of a gather's or a scatter's windows: an `i64` array for each of `start_axes`.
+pub fn window_starts(indices: Array, indexing: &Indexing) -> Vec<Array> {
+    let indices = match indices.element() {
+        ElementType::U64 => indices.min(i64::MAX),
+        _ => indices,
+    };
+    let (indices, axis) = (indices.convert(ElementType::I64), indexing.index_vector_axis);
+    match indices.dims().get(axis) {
+        Some(&count) => (0..count).map(|component| indices.at(axis, component)).collect(),
+        None => vec![indices],
+    }
+}
+
+/// The size of a scatter's windows along each axis of its operand.
+pub fn window_sizes(operand: &Shape, updates: &Shape, indexing: &Indexing) -> Vec<i64> {
+    let mut sizes = vec![1; operand.rank()];
+    let axes = indexing.operand_window_axes(operand.rank());
+    for (axis, &update_axis) in axes.into_iter().zip(&indexing.window_axes) {
+        sizes[axis] = updates.dims()[update_axis];
+    }
+    sizes
+}
+
+/// The entries of `items` at `positions`.
+pub fn pick<T: Copy>(items: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&position| items[position]).collect()
+}
+
+/// The permutation that undoes `permutation`.
+pub fn inverse(permutation: &[usize]) -> Vec<usize> {
+    (0..permutation.len()).sorted_by_key(|&axis| permutation[axis]).collect()
+}

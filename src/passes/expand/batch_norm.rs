@@ -1,0 +1,69 @@
+//! Batch normalisation and its gradient, as reductions and elementwise ops.
+
+use crate::ir::ops::{BatchNorm, Elementwise, other_axes};
+use crate::ir::{Cursor, Op, Value};
+use crate::passes::array::{Array, values};
+
+pub fn inference(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
+    let [x, scale, offset, mean, variance] = operands(cursor, op);
+    let batch = Batch::of(x, norm);
+    values([batch.normalize(x - batch.spread(mean), variance, scale, offset)])
+}
+
+pub fn training(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
+    let [x, scale, offset] = operands(cursor, op);
+    let batch = Batch::of(x, norm);
+    let mean = batch.sum(x) / batch.size();
+    let centered = x - batch.spread(mean);
+    let variance = batch.sum(centered * centered) / batch.size();
+    values([batch.normalize(centered, variance, scale, offset), mean, variance])
+}
+
+pub fn gradient(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
+    let [x, scale, mean, variance, dy] = operands(cursor, op);
+    let batch = Batch::of(x, norm);
+    let inverse_deviation = batch.inverse_deviation(variance);
+    let normalized = (x - batch.spread(mean)) * batch.spread(inverse_deviation);
+    let (d_scale, d_offset) = (batch.sum(dy * normalized), batch.sum(dy));
+    let through_statistics =
+        batch.spread(d_offset / batch.size()) + normalized * batch.spread(d_scale / batch.size());
+    let dx = (dy - through_statistics) * batch.spread(scale * inverse_deviation);
+    values([dx, d_scale, d_offset])
+}
+
+fn operands<const N: usize>(cursor: Cursor, op: Op) -> [Array; N] {
+    std::array::from_fn(|position| cursor.wrap(op.operand(position)))
+}
+
+/// The elements that share a feature.
+struct Batch {
+    dims: Vec<i64>,
+    axes: Vec<usize>,
+    norm: BatchNorm,
+}
+
+impl Batch {
+    fn of(x: Array, norm: BatchNorm) -> Self {
+        Self { dims: x.dims(), axes: other_axes(x.dims().len(), &[&[norm.feature_axis]]), norm }
+    }
+
+    fn size(&self) -> f64 {
+        self.axes.iter().map(|&axis| self.dims[axis] as f64).product()
+    }
+
+    fn sum(&self, x: Array) -> Array {
+        x.sum(&self.axes)
+    }
+
+    fn spread(&self, per_feature: Array) -> Array {
+        per_feature.broadcast(&self.dims, &[self.norm.feature_axis])
+    }
+
+    fn inverse_deviation(&self, variance: Array) -> Array {
+        (variance + f64::from(self.norm.epsilon())).unary(Elementwise::Rsqrt)
+    }
+
+    fn normalize(&self, centered: Array, variance: Array, scale: Array, offset: Array) -> Array {
+        centered * self.spread(scale * self.inverse_deviation(variance)) + self.spread(offset)
+    }
+}

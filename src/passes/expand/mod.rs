@@ -1,0 +1,158 @@
+//! Reduces any StableHLO program to one function of a few kinds of op.
+//!
+//! What is left has static, unquantized tensors and tokens, and only these ops:
+//! - elementwise ops whose operands all have the result's dimensions, and `loom.math`;
+//! - constants, iota, data movement, `dot_general` and `convolution`;
+//! - `reduce`, `reduce_window`, `scatter` and `sort`, whose regions hold only elementwise ops and
+//!   constants of rank 0, capture nothing, and have the element types of the op's inputs;
+//!   `loom.top_k`;
+//! - `while`, `case`, `optimization_barrier`, `create_token` and `after_all`;
+//! - `custom_call` on row-major arrays, which stands for everything that the runtime does.
+//!
+//! An expansion builds its replacement before the op and gives the new results. It may use any op
+//! that is simpler than its own, since what it builds is expanded in turn.
+
+mod batch_norm;
+mod bitcast;
+mod custom_call;
+mod elementwise;
+mod inline;
+mod loops;
+mod pooling;
+mod products;
+mod quantized;
+mod random;
+mod regions;
+mod shapes;
+mod top_k;
+mod tuples;
+
+use super::sweep::sweep;
+use crate::ir::ops::{Elementwise, OpKind};
+use crate::ir::{Block, Cursor, Op, Value};
+use crate::types::{ElementType, Result, unsupported};
+
+pub fn run(module: Op) -> Result<()> {
+    let entry = inline::into_entry(module)?;
+    end_in_return(entry.region(0));
+    shapes::make_static(entry)?;
+    quantized::to_storage(entry)?;
+    tuples::flatten(entry)?;
+    shapes::require_arrays(entry)?;
+    custom_call::lay_out_all(entry)?;
+    expand_block(entry.region(0))
+}
+
+/// A function may also end in `stablehlo.return`.
+fn end_in_return(body: Block) {
+    if let Some(last) = body.terminator().filter(|last| !last.is("func.return")) {
+        Cursor::before(last).create("func.return", &last.operands(), &[], &[], &[]);
+        last.erase();
+    }
+}
+
+fn expand_block(block: Block) -> Result<()> {
+    sweep(block, |op| {
+        op.regions().into_iter().try_for_each(expand_block)?;
+        if let Some(results) = expand(Cursor::before(op), op).map_err(|error| op.blame(error))? {
+            op.replace_with(&results);
+        }
+        Ok(())
+    })
+}
+
+/// The values that replace `op`, or none if it belongs to the core.
+fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
+    use OpKind::*;
+    let kind = OpKind::of(op)?;
+    Ok(Some(match kind {
+        Elementwise(self::Elementwise::BitcastConvert) => return Ok(bitcast::expand(cursor, op)),
+        Elementwise(function) => return Ok(elementwise::expand(cursor, op, function)),
+        Broadcasting { op: function, axes } => {
+            elementwise::broadcasting(cursor, op, function, axes.as_deref())
+        }
+        ConstantLike(number) => elementwise::constant_like(cursor, op, number)?,
+        Constant(_) if !op.is("stablehlo.constant") => respell(cursor, op, kind),
+        TopK { .. } if !op.is("loom.top_k") => respell(cursor, op, kind),
+
+        // JAX leaves these in regions, where they would keep a combiner from being elementwise.
+        BroadcastInDim { .. } | Reshape if is_scalar(op.operand(0)) && is_scalar(op.result(0)) => {
+            op.operands()
+        }
+        Broadcast { .. } => {
+            vec![cursor.wrap(op.operand(0)).spread(op.result(0).shape().dims()).value]
+        }
+        TorchIndexSelect { axis, batch_axes } => {
+            shapes::index_select(cursor, op, axis, batch_axes)?
+        }
+
+        Map { .. } => regions::map(cursor, op),
+        Reduce { .. } if !op.operands()[op.result_count()..].iter().copied().all(is_scalar) => {
+            return Err(unsupported!("a reduction's initial values must have rank 0"));
+        }
+        Reduce { .. } | ReduceWindow(_) | Scatter(_) | Sort { .. } => {
+            return Ok(regions::expand(cursor, op, &kind));
+        }
+        SelectAndScatter(window) => pooling::select_and_scatter(cursor, op, &window),
+        CarryScan(scan) => loops::carry_scan(cursor, op, scan),
+        If => if_to_case(cursor, op),
+
+        BatchNormInference(norm) => batch_norm::inference(cursor, op, norm),
+        BatchNormTraining(norm) => batch_norm::training(cursor, op, norm),
+        BatchNormGrad(norm) => batch_norm::gradient(cursor, op, norm),
+        Dot { precision } => products::dot(cursor, op, precision),
+        DotGeneral(dot) if dot.algorithm.is_some() => products::with_algorithm(cursor, op, dot)?,
+        Einsum { config } | UnaryEinsum { config } => products::einsum(cursor, op, &config)?,
+        RaggedDot(ragged) => products::ragged(cursor, op, &ragged),
+
+        Rng(distribution) => random::sample(cursor, op, distribution)?,
+        RngBitGenerator(algorithm) => random::generate_bits(cursor, op, algorithm)?,
+
+        CustomCall(call) => return custom_call::expand(cursor, op, &call),
+        Send(transfer) => custom_call::transfer(cursor, op, "send", &transfer),
+        Recv(transfer) => custom_call::transfer(cursor, op, "recv", &transfer),
+        Infeed { .. } => custom_call::feed(cursor, op, "infeed"),
+        Outfeed { .. } => custom_call::feed(cursor, op, "outfeed"),
+
+        Constant(_)
+        | Iota { .. }
+        | BroadcastInDim { .. }
+        | Concatenate { .. }
+        | DynamicSlice { .. }
+        | DynamicUpdateSlice
+        | Gather(_)
+        | Pad(_)
+        | Reshape
+        | Reverse { .. }
+        | Slice(_)
+        | Transpose { .. }
+        | Convolution(_)
+        | DotGeneral(_)
+        | TopK { .. }
+        | Scan { .. }
+        | Pack
+        | Case
+        | While
+        | Return
+        | OptimizationBarrier
+        | AfterAll
+        | CreateToken => return Ok(None),
+        _ if op.is("func.return") => return Ok(None),
+        _ => return Err(unsupported!("`{}` is not supported", op.name())),
+    }))
+}
+
+/// The same op, as the core spells it.
+fn respell(cursor: Cursor, op: Op, kind: OpKind) -> Vec<Value> {
+    cursor.op_typed(kind, &op.operands(), &op.result_types(), &[]).results()
+}
+
+fn if_to_case(cursor: Cursor, op: Op) -> Vec<Value> {
+    let index = cursor.wrap(op.operand(0)).convert(ElementType::I32);
+    let branches = [op.region(1), op.region(0)];
+    cursor.op_typed(OpKind::Case, &[index.value], &op.result_types(), &branches).results()
+}
+
+fn is_scalar(value: Value) -> bool {
+    value.ty().dims().is_some_and(|dims| dims.is_empty())
+}

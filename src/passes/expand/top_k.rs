@@ -1,0 +1,47 @@
+//! The custom calls that stand for a top-k.
+
+use itertools::Itertools;
+
+use crate::ir::ops::{CustomCall, OpKind};
+use crate::ir::{Block, Cursor, Op, Value};
+use crate::passes::array::values;
+use crate::passes::edit::types_of;
+use crate::types::{Result, invalid, unsupported};
+
+pub const APPROXIMATE: &str = "ApproxTopK";
+
+/// An exact answer is also an approximate one: a sort, of which the first elements are kept. The
+/// operands are arrays and then a fill value for each.
+pub fn approximate(cursor: Cursor, op: Op, call: &CustomCall, before: Block) -> Result<Vec<Value>> {
+    let mismatch =
+        || invalid!("the operands, results and attributes of @{APPROXIMATE} do not agree");
+    let axis = call.backend_config.and_then(|config| config.get("reduction_dim")?.as_i64());
+    let axis = axis.and_then(|axis| usize::try_from(axis).ok()).ok_or_else(mismatch)?;
+    let inputs = op.operands().into_iter().take(op.result_count()).collect_vec();
+    let input = inputs.first().and_then(|input| input.ty().shape()).ok_or_else(mismatch)?;
+    let kept = op.result(0).ty().dims().and_then(|dims| dims.get(axis).copied());
+    let size = input.dims().get(axis).ok_or_else(mismatch)?;
+    let kept = kept.filter(|kept| (0..=*size).contains(kept)).ok_or_else(mismatch)?;
+
+    let comparator = cursor
+        .region(&types_of(&before.arguments()), |inner, arguments| inner.inline(before, arguments));
+    let sorted = cursor.op(OpKind::Sort { axis, is_stable: true }, &inputs, &[comparator])?;
+    if sorted.result_types().iter().any(|ty| ty.shape().is_none()) {
+        return Err(mismatch());
+    }
+    let results =
+        values(cursor.wrap_all(&sorted.results()).iter().map(|all| all.narrow(axis, 0, kept)));
+    (types_of(&results) == op.result_types()).then_some(results).ok_or_else(mismatch)
+}
+
+/// `mhlo.topk` and `TopK`, whose results say what k is.
+pub fn exact(cursor: Cursor, op: Op) -> Result<Vec<Value>> {
+    let dims = op.results().first().and_then(|values| values.ty().dims());
+    let k = dims.and_then(|dims| dims.last().copied());
+    let k = k.ok_or_else(|| invalid!("a top-k must give arrays of values and of indices"))?;
+    let largest = op.attribute("mhlo.attributes").and_then(|all| all.get("largest")?.as_bool());
+    if largest == Some(false) {
+        return Err(unsupported!("a top-k of the smallest elements is not supported"));
+    }
+    Ok(cursor.op(OpKind::TopK { k }, &op.operands(), &[])?.results())
+}

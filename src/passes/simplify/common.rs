@@ -1,0 +1,107 @@
+//! Finds the earlier op that computes the same as a given one.
+//!
+//! Invariant: a splat, an iota or a broadcast is used only in its own block. It costs nothing once
+//! it is fused into its user, but would have to be stored to cross into a loop or a branch.
+
+use rustc_hash::FxHashMap;
+
+use super::dead::has_effect;
+use crate::ir::ops::{Elementwise, OpKind};
+use crate::ir::{Cursor, Mapping, Op, Type, Value};
+use crate::types::Result;
+
+/// The ops met so far, in the current block and in each around it.
+#[derive(Default)]
+pub struct Available(Vec<FxHashMap<Vec<Token>, Op>>);
+
+/// A part of an op's description. Equal descriptions mean equal results.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Token {
+    Op(OpKind),
+    Result(Type),
+    Outer(Value),
+    /// A value of the op's own region, by the order of definition.
+    Inner(usize),
+}
+
+impl Available {
+    pub fn enter(&mut self) {
+        self.0.push(FxHashMap::default());
+    }
+
+    pub fn leave(&mut self) {
+        self.0.pop();
+    }
+
+    /// An earlier op that can stand for `op`. If there is none, `op` can stand for later ones.
+    pub fn find_or_add(&mut self, op: Op, kind: OpKind) -> Result<Option<Op>> {
+        if kind == OpKind::OptimizationBarrier || has_effect(op) {
+            return Ok(None);
+        }
+        let commutes = matches!(kind, OpKind::Elementwise(function) if commutes(function));
+        let description = describe(op, kind)?;
+        let visible = if is_spread(op) { 1 } else { self.0.len() };
+        let find = |description: &[Token]| {
+            let mut scopes = self.0.iter().rev().take(visible);
+            scopes
+                .find_map(|scope| scope.get(description).filter(|op| op.block().is_some()))
+                .copied()
+        };
+        let mut earlier = find(&description);
+        if earlier.is_none() && commutes {
+            let mut swapped = description.clone();
+            swapped.swap(1, 2);
+            earlier = find(&swapped);
+        }
+        if let (None, Some(scope)) = (earlier, self.0.last_mut()) {
+            scope.insert(description, op);
+        }
+        Ok(earlier)
+    }
+
+    /// Gives the block of `op` its own copy of each spread that `op` takes from another block.
+    pub fn localize_operands(&mut self, op: Op) -> Result<()> {
+        for (position, operand) in op.operands().into_iter().enumerate() {
+            let is_foreign = |source: &Op| source.block() != op.block() && is_spread(*source);
+            let Some(source) = operand.producer().filter(is_foreign) else { continue };
+            let copy = Cursor::before(op).copy(source, &mut Mapping::default());
+            op.set_operand(position, copy.result(0));
+            if let Some(earlier) = self.find_or_add(copy, OpKind::of(copy)?)? {
+                copy.replace_with(&earlier.results());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `op` makes many elements out of few.
+pub fn is_spread(op: Op) -> bool {
+    match op.name() {
+        "stablehlo.constant" => op.result(0).as_splat().is_some(),
+        name => name == "stablehlo.iota" || name == "stablehlo.broadcast_in_dim",
+    }
+}
+
+pub fn commutes(function: Elementwise) -> bool {
+    use Elementwise::*;
+    matches!(function, Add | Multiply | Maximum | Minimum | And | Or | Xor)
+}
+
+fn describe(op: Op, kind: OpKind) -> Result<Vec<Token>> {
+    let mut tokens = vec![Token::Op(kind)];
+    tokens.extend(op.operands().into_iter().map(Token::Outer));
+    tokens.extend(op.result_types().into_iter().map(Token::Result));
+    let mut inner = FxHashMap::default();
+    let define = |inner: &mut FxHashMap<Value, usize>, values: Vec<Value>| {
+        values.into_iter().for_each(|value| _ = inner.insert(value, inner.len()));
+    };
+    op.regions().into_iter().for_each(|region| define(&mut inner, region.arguments()));
+    for nested in op.nested() {
+        let token = |value| inner.get(&value).map_or(Token::Outer(value), |&at| Token::Inner(at));
+        tokens.push(Token::Op(OpKind::of(nested)?));
+        tokens.extend(nested.operands().into_iter().map(token));
+        tokens.extend(nested.result_types().into_iter().map(Token::Result));
+        define(&mut inner, nested.results());
+    }
+    Ok(tokens)
+}

@@ -1,0 +1,125 @@
+//! Identities of the ops that move elements by fixed amounts.
+
+use itertools::{Itertools, izip};
+
+use super::Site;
+use super::spread::{Spread, long_axes, slice_before};
+use crate::ir::ops::{OpKind, PadAxis, SliceAxis};
+use crate::passes::array::{Array, values};
+use crate::passes::edit::{inverse, pick, producer};
+
+/// What gives the first operand, and that op's own operands.
+fn source(site: Site) -> Option<(OpKind, Vec<Array>)> {
+    let (kind, op) = producer(site.op.operand(0))?;
+    Some((kind, site.cursor.wrap_all(&op.operands())))
+}
+
+pub fn reshape(site: Site) -> Option<Array> {
+    let (x, shape) = (site.operand(0), site.shape());
+    let (from, to) = (x.dims(), shape.dims());
+    if from == to {
+        return Some(x);
+    }
+    if let (OpKind::Reshape, operands) = source(site)? {
+        return Some(operands[0].reshape(to));
+    }
+    // An axis that the reshape leaves whole has the same size, and as many elements before it.
+    let before = |dims: &[i64], axis| dims[..axis].iter().product::<i64>();
+    let kept = |&axis: &usize| {
+        (0..to.len()).find(|&at| to[at] == from[axis] && before(to, at) == before(&from, axis))
+    };
+    let spread = Spread::of(x.value).filter(|spread| spread.axes.len() < from.len())?;
+    let axes: Vec<usize> = spread.axes.iter().map(kept).collect::<Option<_>>()?;
+    Some(spread.over(site.cursor, to, &axes))
+}
+
+pub fn transpose(site: Site, permutation: &[usize]) -> Option<Array> {
+    let (x, shape) = (site.operand(0), site.shape());
+    if pick(permutation, &long_axes(shape.dims())).is_sorted() {
+        return Some(x.reshape(shape.dims()));
+    }
+    if let (OpKind::Transpose { permutation: first }, operands) = source(site)? {
+        return Some(operands[0].transpose(&pick(&first, permutation)));
+    }
+    let spread = Spread::of(x.value)?;
+    let axes = pick(&inverse(permutation), &spread.axes);
+    axes.is_sorted().then(|| spread.over(site.cursor, shape.dims(), &axes))
+}
+
+pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
+    let (x, shape) = (site.operand(0), site.shape());
+    if x.dims() == shape.dims() {
+        return Some(x);
+    }
+    // The slice that starts at `start` and takes as many elements as this one along `axis`.
+    let taking = |axis: usize, start: i64, stride: i64| {
+        let stride = if shape.dims()[axis] == 1 { 1 } else { stride };
+        SliceAxis { start, limit: start + (shape.dims()[axis] - 1) * stride + 1, stride }
+    };
+    let shifted = |axis: usize, by: i64| taking(axis, axes[axis].start - by, axes[axis].stride);
+    let (kind, operands) = source(site)?;
+    match kind {
+        OpKind::Slice(first) => {
+            let both = izip!(0.., first, axes).map(|(axis, first, then)| {
+                taking(
+                    axis,
+                    first.start + then.start * first.stride,
+                    first.stride.saturating_mul(then.stride),
+                )
+            });
+            Some(operands[0].slice(&both.collect_vec()))
+        }
+        OpKind::Concatenate { axis } => {
+            let mut within = axes.to_vec();
+            let mut offset = 0;
+            let part = operands.into_iter().find(|part| {
+                within[axis] = shifted(axis, offset);
+                offset += part.dims()[axis];
+                within[axis].start >= 0 && within[axis].limit <= part.dims()[axis]
+            })?;
+            Some(part.slice(&within))
+        }
+        OpKind::Pad(padding) if padding.iter().all(|axis| axis.interior == 0) => {
+            let within =
+                izip!(0.., padding).map(|(axis, pad)| shifted(axis, pad.low)).collect_vec();
+            let ends = || izip!(&within, operands[0].dims());
+            if ends().any(|(taken, dim)| taken.limit <= 0 || taken.start >= dim) {
+                return Some(operands[1].spread(shape.dims()));
+            }
+            ends()
+                .all(|(taken, dim)| taken.start >= 0 && taken.limit <= dim)
+                .then(|| operands[0].slice(&within))
+        }
+        _ => slice_before(site, axes),
+    }
+}
+
+pub fn pad(site: Site, axes: &[PadAxis]) -> Option<Array> {
+    let (x, fill) = (site.operand(0), site.operand(1));
+    if x.shape().count() == 0 {
+        return Some(fill.spread(site.shape().dims()));
+    }
+    let cropped = izip!(axes, x.dims()).map(|(axis, dim)| {
+        let only_crops = axis.low <= 0 && axis.high <= 0 && (axis.interior == 0 || dim == 1);
+        only_crops.then(|| SliceAxis::range(-axis.low, dim + axis.high))
+    });
+    Some(x.slice(&cropped.collect::<Option<Vec<_>>>()?))
+}
+
+pub fn reverse(site: Site, axes: &[usize]) -> Option<Array> {
+    let x = site.operand(0);
+    let varying = Spread::of(x.value).map_or_else(|| long_axes(&x.dims()), |spread| spread.axes);
+    if !axes.iter().any(|axis| varying.contains(axis)) {
+        return Some(x);
+    }
+    match source(site)? {
+        (OpKind::Reverse { axes: first }, operands) if first == axes => Some(operands[0]),
+        _ => None,
+    }
+}
+
+pub fn concatenate(site: Site, axis: usize) -> Option<Array> {
+    let parts = values(site.operands().into_iter().filter(|part| part.dims()[axis] > 0));
+    (parts.len() == 1 || parts.len() < site.op.operand_count())
+        .then(|| site.cursor.wrap(site.cursor.concatenate(&parts, axis)))
+}

@@ -1,0 +1,117 @@
+//! Arrays that repeat a smaller one along some axes: the work on them is done on the smaller.
+
+use itertools::{Itertools, izip};
+
+use super::Site;
+use crate::ir::ops::{Elementwise, OpKind, SliceAxis};
+use crate::ir::{Cursor, Value};
+use crate::passes::array::{Array, values};
+use crate::passes::constant::Constant;
+use crate::passes::edit::{pick, producer};
+use crate::types::{ElementType, Shape};
+
+/// An array as a broadcast of `source`.
+pub struct Spread {
+    source: Source,
+    /// The axes along which the array varies, in the order in which the source has them.
+    pub axes: Vec<usize>,
+}
+
+enum Source {
+    /// Its axes of size 1 are to be ignored.
+    Array(Value),
+    Iota(ElementType),
+    Splat(Constant),
+}
+
+/// The axes whose size is not 1.
+pub fn long_axes(dims: &[i64]) -> Vec<usize> {
+    dims.iter().positions(|&dim| dim != 1).collect()
+}
+
+/// The sizes that are not 1.
+fn squeezed(dims: &[i64]) -> Vec<i64> {
+    pick(dims, &long_axes(dims))
+}
+
+impl Spread {
+    /// Sees through a splat, an iota, a broadcast, and a reshape that only adds axes of size 1.
+    pub fn of(value: Value) -> Option<Self> {
+        let (kind, op) = producer(value)?;
+        let shape = value.shape();
+        let (source, axes) = match kind {
+            OpKind::Constant(_) if value.as_splat().is_some() => {
+                (Source::Splat(Constant::of(value)?), vec![])
+            }
+            OpKind::Iota { axis } if shape.dims()[axis] > 1 => {
+                (Source::Iota(shape.element()), vec![axis])
+            }
+            OpKind::BroadcastInDim { axes } => {
+                let source = op.operand(0);
+                (Source::Array(source), pick(&axes, &long_axes(source.shape().dims())))
+            }
+            OpKind::Reshape if op.operand(0).shape().dims() == squeezed(shape.dims()) => {
+                (Source::Array(op.operand(0)), long_axes(shape.dims()))
+            }
+            _ => return None,
+        };
+        Some(Self { source, axes })
+    }
+
+    /// The source, spread over `dims` along `axes`.
+    pub fn over(&self, cursor: Cursor, dims: &[i64], axes: &[usize]) -> Array {
+        cursor.wrap(match self.source {
+            Source::Array(source) => {
+                cursor.broadcast(cursor.reshape(source, &pick(dims, axes)), dims, axes)
+            }
+            Source::Iota(element) => cursor.iota(&Shape::new(element, dims), axes[0]),
+            Source::Splat(ref splat) => splat.resized(dims).build(cursor),
+        })
+    }
+}
+
+pub fn broadcast(site: Site, axes: &[usize]) -> Option<Array> {
+    let (x, shape) = (site.operand(0), site.shape());
+    if x.shape().count() == shape.count() && pick(axes, &long_axes(&x.dims())).is_sorted() {
+        return Some(x.reshape(shape.dims()));
+    }
+    let inner = Spread::of(x.value)?;
+    Some(inner.over(site.cursor, shape.dims(), &pick(axes, &inner.axes)))
+}
+
+/// An elementwise op on spreads is a spread of the op on their sources.
+pub fn compute_before(site: Site, function: Elementwise) -> Option<Array> {
+    let operands: Vec<Spread> =
+        site.op.operands().into_iter().map(Spread::of).collect::<Option<_>>()?;
+    let varying =
+        operands.iter().flat_map(|spread| spread.axes.clone()).sorted().dedup().collect_vec();
+    let shape = site.shape();
+    if varying.len() == shape.rank() {
+        return None;
+    }
+    let small = shape.with_dims(pick(shape.dims(), &varying));
+    let sources = values(operands.iter().map(|spread| {
+        let axes = spread.axes.iter().map(|axis| varying.partition_point(|other| other < axis));
+        spread.over(site.cursor, small.dims(), &axes.collect_vec())
+    }));
+    let result = site.cursor.apply_as(OpKind::Elementwise(function), &sources, &small);
+    Some(site.cursor.wrap(result).broadcast(shape.dims(), &varying))
+}
+
+/// A slice of a broadcast is a broadcast of a slice.
+pub fn slice_before(site: Site, axes: &[SliceAxis]) -> Option<Array> {
+    let (whole, shape) = (site.operand(0).dims(), site.shape());
+    let spread = Spread::of(site.op.operand(0))?;
+    let taken = pick(axes, &spread.axes);
+    if izip!(&taken, &spread.axes)
+        .all(|(taken, &axis)| taken.start == 0 && shape.dims()[axis] == whole[axis])
+    {
+        return Some(spread.over(site.cursor, shape.dims(), &spread.axes));
+    }
+    if spread.axes.len() == whole.len() {
+        return None;
+    }
+    let own = (0..spread.axes.len()).collect_vec();
+    let source = spread.over(site.cursor, &pick(&whole, &spread.axes), &own);
+    Some(source.slice(&taken).broadcast(shape.dims(), &spread.axes))
+}
