@@ -227,9 +227,7 @@ FITS = [
         0,
         {53: (0.01, 5)},
     ),
-    relative(
-        "BESSEL_NEAR", "I₁(x) = x P(x²)", of_root(lambda x: mp.besseli(1, x) / x), 0, 64, 15
-    ),
+    relative("BESSEL_NEAR", "I₁(x) = x P(x²)", of_root(lambda x: mp.besseli(1, x) / x), 0, 64, 15),
     relative(
         "BESSEL_FAR",
         "I₁(x) = exp(x) P(1/x - 1/16) / √x",
@@ -288,7 +286,9 @@ def constants() -> list[str]:
             "Parts of π/2.",
             {bits: split(mp.pi / 2, [bits] * 3) for bits in TYPE_NAMES},
         ),
-        table("DIGAMMA_ROOT_PARTS", "Parts of ψ's positive root.", {53: split(DIGAMMA_ROOT, [53] * 2)}),
+        table(
+            "DIGAMMA_ROOT_PARTS", "Parts of ψ's positive root.", {53: split(DIGAMMA_ROOT, [53] * 2)}
+        ),
         table("BERNOULLI", "B₂ₖ / (2k)!, from k = 1.", {53: bernoulli}),
         "/// The digits of 2/π in base 2²⁴.\n"
         f"pub const TWO_OVER_PI_DIGITS: [i64; {len(digits)}] = {wrapped(digits, 4)};\n",

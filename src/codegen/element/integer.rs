@@ -23,8 +23,8 @@ pub(super) fn apply<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e
         Add => x + y,
         Subtract => x - y,
         Multiply => x * y,
-        Divide => divide(x, y, |x, y| x / y, -x, x.constant(-1)),
-        Remainder => divide(x, y, |x, y| x % y, x.constant(0), x),
+        Divide => divide(x, y, quotient, -x, x.constant(-1)),
+        Remainder => divide(x, y, |x, y| x - quotient(x, y) * y, x.constant(0), x),
         Power => power(x, y),
         Maximum => x.max(y),
         Minimum => x.min(y),
@@ -89,6 +89,18 @@ fn divide<'e>(
     let is_minus_one = y.eq(-1);
     let ordinary = operation(x, y.unless(is_zero | is_minus_one, 1));
     ordinary.unless(is_minus_one, by_minus_one).unless(is_zero, by_zero)
+}
+
+/// Processors divide vectors of floats but not of integers. The rounded quotient of integers that
+/// a float holds with bits to spare has the right whole part.
+fn quotient<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
+    use ElementType::{F32, F64, I32};
+    let is_cheap = y.as_int().is_some() || x.lanes().max(y.lanes()) == 1;
+    match x.ty().bits() {
+        8 | 16 if !is_cheap => (x.cast(F32) / y.cast(F32)).cast(I32).cast(x.ty()),
+        32 if !is_cheap => (x.cast(F64) / y.cast(F64)).cast(x.ty()),
+        _ => x / y,
+    }
 }
 
 /// Squares and multiplies. A power whose exponent has more than six bits overflows, unless the

@@ -8,7 +8,9 @@ use crate::codegen::emit::Lanes;
 use crate::types::ElementType::{self, *};
 
 const INFINITY: i64 = 0x7f80_0000;
-const QUIET: i64 = 0x0040_0000;
+/// The highest bit of the mantissa of an f32.
+const HALF: i64 = 0x0040_0000;
+const NAN: i64 = INFINITY | HALF;
 
 /// How a format spends its bit patterns on things that are not numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +105,7 @@ impl Format {
             return (bits << 16).bitcast(F32);
         }
         if self.ty == F8E8M0FNU {
-            let power = (bits << 23).max(QUIET).bitcast(F32);
+            let power = (bits << 23).max(HALF).bitcast(F32);
             return power.unless(bits.eq(0xff), f64::NAN);
         }
         if self.is_native(stored) {
@@ -120,8 +122,8 @@ impl Format {
         let is_reserved = || magnitude.gt(self.largest_encoding());
         let value = match self.specials {
             Specials::Ieee => number.unless(is_reserved(), aligned | INFINITY),
-            Specials::NanAtTop => number.unless(is_reserved(), INFINITY | QUIET),
-            Specials::NanAtNegativeZero => number.unless(bits.eq(self.sign()), INFINITY | QUIET),
+            Specials::NanAtTop => number.unless(is_reserved(), NAN),
+            Specials::NanAtNegativeZero => number.unless(bits.eq(self.sign()), NAN),
             Specials::None => number,
         };
         (value | ((bits & self.sign()) << i64::from(32 - self.ty.bits()))).bitcast(F32)
@@ -194,8 +196,9 @@ impl Format {
 /// Rounds to f8E8M0FNU, which has no sign and no zero. A tie goes up.
 fn round_to_power_of_two(x: Lanes) -> Lanes {
     let bits = x.signed();
-    let power = ((bits + QUIET) & INFINITY).unless(bits.le(QUIET), QUIET);
-    (bits.gt(0) & bits.lt(INFINITY - QUIET)).select(power.bitcast(F32), f64::NAN)
+    // The least value, 2^-127, is subnormal as an f32.
+    let power = ((bits + HALF) & INFINITY).unless(bits.lt(HALF + HALF / 2), HALF);
+    (bits.gt(0) & bits.lt(INFINITY - HALF)).select(power.bitcast(F32), f64::NAN)
 }
 
 /// Rounds unsigned `bits` to a multiple of 2^`count`; a tie goes to the even multiple.

@@ -28,12 +28,12 @@ impl<'e> Complex<'e> {
         Self { re, im: self.keeping_real(radius.times(sin)) }
     }
 
+    /// ½ + ½ tanh(z/2), but for the real part on the left, where that sum cancels.
     pub(super) fn logistic(self) -> Self {
-        let (one, is_right) = (self.constant(1, 0), self.re.ge(0));
-        let small = self.unless(is_right, -self).exp();
-        // On the left, the imaginary part of the quotient is that of its reflection, negated.
-        let reflected = one.divide(one + small);
-        Self { im: -reflected.im, ..small.divide(one + small) }.unless(is_right, reflected)
+        let tanh = self.map(|part| part * 0.5).tanh();
+        let small = self.exp();
+        let left = small.divide(small + self.constant(1, 0)).re;
+        Self { re: tanh.re.fma(0.5, 0.5).unless(self.re.lt(-1), left), im: tanh.im * 0.5 }
     }
 
     pub(super) fn pow(self, exponent: Self) -> Self {
