@@ -94,6 +94,10 @@ def scaled_erfc(t: Real) -> Real:
     return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
 
 
+def scaled_bessel(x: Real) -> Real:
+    return mp.besseli(1, x) * mp.exp(-x) * mp.sqrt(x)
+
+
 def relative(
     name: str, meaning: str, target: Callable[[Real], Real], start: float, end: float, count: int
 ) -> Fit:
@@ -231,7 +235,7 @@ FITS = [
     relative(
         "BESSEL_FAR",
         "I₁(x) = exp(x) P(1/x - 1/16) / √x",
-        lambda v: (lambda x: mp.besseli(1, x) * mp.exp(-x) * mp.sqrt(x))(1 / (v + 0.0625)),
+        lambda v: scaled_bessel(1 / (v + 0.0625)),
         -0.0625,
         0.0625,
         25,
@@ -290,8 +294,10 @@ def constants() -> list[str]:
             "DIGAMMA_ROOT_PARTS", "Parts of ψ's positive root.", {53: split(DIGAMMA_ROOT, [53] * 2)}
         ),
         table("BERNOULLI", "B₂ₖ / (2k)!, from k = 1.", {53: bernoulli}),
-        "/// The digits of 2/π in base 2²⁴.\n"
-        f"pub const TWO_OVER_PI_DIGITS: [i64; {len(digits)}] = {wrapped(digits, 4)};\n",
+        (
+            "/// The digits of 2/π in base 2²⁴.\n"
+            f"pub const TWO_OVER_PI_DIGITS: [i64; {len(digits)}] = {wrapped(digits, 4)};\n"
+        ),
     ]
 
 
