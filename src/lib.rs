@@ -46,3 +46,9 @@ pub use types::npy;
 pub use types::write_file;
 pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
+
+/// The Rust in the manual runs as doctests.
+#[cfg(all(doctest, feature = "compiler"))]
+#[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/custom-calls.md")]
+mod manual {}

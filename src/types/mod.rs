@@ -7,6 +7,8 @@ mod encode;
 mod error;
 mod file;
 pub(crate) mod native;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 pub mod npy;
 mod print;
 mod scalar;

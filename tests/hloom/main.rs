@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, because each links all of MLIR.
 
+mod examples;
 mod passes;
 mod runtime;
 mod support;

@@ -1,0 +1,100 @@
+//! What the runtime adds to a program's own work: `cargo bench --bench runtime`.
+
+use std::time::{Duration, Instant};
+
+use hloom::{Client, ElementType, HostArray, Module, Platform, Result, Shape};
+
+const SCALAR: &str = "
+func.func @main(%a: tensor<f32>, %b: tensor<f32>) -> tensor<f32> {
+  %sum = stablehlo.add %a, %b : tensor<f32>
+  return %sum : tensor<f32>
+}";
+
+const CUSTOM_CALL: &str = "
+func.func @main() {
+  stablehlo.custom_call @work() {has_side_effect = true} : () -> ()
+  return
+}";
+
+/// Each trip adds 1 to one row, of 4 KB.
+const ROW_UPDATES: &str = "
+func.func @main(%start: !table {tf.aliasing_output = 0 : i32}, %trips: tensor<i32>) -> !table {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %end:2 = stablehlo.while(%trip = %zero, %table = %start) : tensor<i32>, !table
+  cond {
+    %again = stablehlo.compare LT, %trip, %trips : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %again : tensor<i1>
+  } do {
+    %one = stablehlo.constant dense<1> : tensor<i32>
+    %ones = stablehlo.constant dense<1.0> : tensor<1x1024xf32>
+    %old = stablehlo.dynamic_slice %table, %trip, %zero, sizes = [1, 1024]
+      : (!table, tensor<i32>, tensor<i32>) -> tensor<1x1024xf32>
+    %new = stablehlo.add %old, %ones : tensor<1x1024xf32>
+    %updated = stablehlo.dynamic_update_slice %table, %new, %trip, %zero
+      : (!table, tensor<1x1024xf32>, tensor<i32>, tensor<i32>) -> !table
+    %next = stablehlo.add %trip, %one : tensor<i32>
+    stablehlo.return %next, %updated : tensor<i32>, !table
+  }
+  return %end#1 : !table
+}";
+
+fn main() -> Result<()> {
+    let client = Client::cpu()?;
+    scalar_call(&client)?;
+    fork_and_join()?;
+    [1, 64].into_iter().try_for_each(|megabytes| row_updates(&client, megabytes))
+}
+
+/// Prints the median time of `call`, which is timed in batches so that the clock does not count.
+fn report(name: &str, mut call: impl FnMut() -> Result<()>) -> Result<()> {
+    const BATCH: u32 = 50;
+    let (begun, mut times) = (Instant::now(), Vec::new());
+    while begun.elapsed() < Duration::from_millis(300) {
+        let start = Instant::now();
+        (0..BATCH).try_for_each(|_| call())?;
+        times.push(start.elapsed() / BATCH);
+    }
+    times.sort();
+    println!("{name:<48}{:>10.2?}", times[times.len() / 2]);
+    Ok(())
+}
+
+fn scalar_call(client: &Client) -> Result<()> {
+    let (add, one) =
+        (client.compile(&Module::new(SCALAR))?, client.device().upload_slice([], &[1f32])?);
+    report("call of a scalar program", || Ok(add.execute([one.lend(), one.lend()]).map(drop)?))
+}
+
+/// The excess over the microseconds of work is the cost of the call and of the thread pool.
+fn fork_and_join() -> Result<()> {
+    const WORK: Duration = Duration::from_micros(2);
+    let client = Client::cpu()?;
+    let threads = client.threads();
+    let work = |_| {
+        let start = Instant::now();
+        while start.elapsed() < WORK {}
+    };
+    client.register_custom_call("work", Platform::Cpu, move |call| call.parallel(threads, work))?;
+    let executable = client.compile(&Module::new(CUSTOM_CALL))?;
+    report(&format!("call with {WORK:?} of work on each of {threads} threads"), || {
+        Ok(executable.execute([]).map(drop)?)
+    })
+}
+
+fn row_updates(client: &Client, megabytes: i64) -> Result<()> {
+    let rows = megabytes * 256;
+    let executable =
+        client.compile(&Module::new(format!("!table = tensor<{rows}x1024xf32>{ROW_UPDATES}")))?;
+    let zeros = HostArray::zeros(Shape::new(ElementType::F32, [rows, 1024]))?;
+    let mut table = Some(client.device().upload(&zeros)?);
+    for trips in [1, 10, 100] {
+        let count = client.device().upload_slice([], &[trips])?;
+        report(&format!("{trips} row updates of a donated {megabytes} MB buffer"), || {
+            let arguments =
+                table.take().map(|table| table.donate()).into_iter().chain([count.lend()]);
+            table = executable.execute(arguments)?.into_iter().next();
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
