@@ -10,12 +10,7 @@ impl Scalar {
     /// The bytes of this value as an element. An integer wraps around; a float is rounded to the
     /// nearest value that the type has, so an infinity saturates where there is none.
     pub(crate) fn encode(self, element: ElementType) -> SmallVec<[u8; 16]> {
-        let (integer, number) = match self {
-            Self::Bool(value) => (value.into(), f64::from(value).into()),
-            Self::Integer(value) => (value, (value as f64).into()),
-            Self::Float(value) => (value as i128, value.into()),
-            Self::Complex(value) => (value.re as i128, value),
-        };
+        let (integer, number) = self.numbers();
         let float = |value| u128::from(encode_float(element.real(), value));
         let bits = match element.class() {
             ElementClass::Bool => (number != Complex::ZERO).into(),
@@ -26,6 +21,27 @@ impl Scalar {
             ElementClass::Complex => float(number.re) | float(number.im) << element.real().bits(),
         };
         bits.to_le_bytes()[..element.bytes()].into()
+    }
+
+    /// Whether [`Self::encode`] loses nothing but, in a float, the digits that it rounds away.
+    pub(crate) fn fits(self, element: ElementType) -> bool {
+        let (integer, number) = self.numbers();
+        let is_whole = Complex::from(integer as f64) == number;
+        match element.class() {
+            ElementClass::Complex => true,
+            ElementClass::Float => number.im == 0.0,
+            _ => is_whole && Self::decode(element, &self.encode(element)).numbers().0 == integer,
+        }
+    }
+
+    /// The value as an integer, truncated, and as a complex number.
+    fn numbers(self) -> (i128, Complex<f64>) {
+        match self {
+            Self::Bool(value) => (value.into(), f64::from(value).into()),
+            Self::Integer(value) => (value, (value as f64).into()),
+            Self::Float(value) => (value as i128, value.into()),
+            Self::Complex(value) => (value.re as i128, value),
+        }
     }
 }
 

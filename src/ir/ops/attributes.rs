@@ -7,8 +7,11 @@ use crate::ir::{Attr, Type};
 /// The positions `start, start + stride, …` below `limit`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SliceAxis {
+    /// The first position.
     pub start: i64,
+    /// The end, which is not included.
     pub limit: i64,
+    /// The step between positions.
     pub stride: i64,
 }
 
@@ -22,18 +25,25 @@ impl SliceAxis {
 /// How many fill values go before, after and between the elements. A negative edge crops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PadAxis {
+    /// Before the first element.
     pub low: i64,
+    /// After the last element.
     pub high: i64,
+    /// Between each two elements.
     pub interior: i64,
 }
 
 /// One axis of a window that slides over an operand, which is first dilated and then padded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct WindowAxis {
     /// For a convolution, the kernel's dimension. The kernel alone decides it: building ignores it.
     pub size: i64,
+    /// How far the window moves in each step.
     pub stride: i64,
+    /// The padding before the operand.
     pub low: i64,
+    /// The padding after the operand.
     pub high: i64,
     /// The step between the operand's elements: a convolution's `lhs_dilation`.
     pub base_dilation: i64,
@@ -74,23 +84,29 @@ pub enum Precision {
 
 /// A general product. The result's axes are the batch axes, then the free axes of lhs and of rhs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Dot {
+    /// The axes of lhs along which there are separate products.
     pub lhs_batch: Vec<usize>,
+    /// The axis of rhs for each of `lhs_batch`.
     pub rhs_batch: Vec<usize>,
+    /// The axes of lhs that are summed over.
     pub lhs_contracting: Vec<usize>,
+    /// The axis of rhs for each of `lhs_contracting`.
     pub rhs_contracting: Vec<usize>,
+    /// For lhs and for rhs.
     pub precision: [Precision; 2],
-    pub algorithm: Option<DotAlgorithm>,
+    pub(crate) algorithm: Option<DotAlgorithm>,
 }
 
 impl Dot {
     /// The axes of lhs that are neither batched nor contracted.
-    pub fn lhs_free(&self, rank: usize) -> Vec<usize> {
+    pub(crate) fn lhs_free(&self, rank: usize) -> Vec<usize> {
         other_axes(rank, &[&self.lhs_batch, &self.lhs_contracting])
     }
 
     /// The axes of rhs that are neither batched nor contracted.
-    pub fn rhs_free(&self, rank: usize) -> Vec<usize> {
+    pub(crate) fn rhs_free(&self, rank: usize) -> Vec<usize> {
         other_axes(rank, &[&self.rhs_batch, &self.rhs_contracting])
     }
 }
@@ -120,35 +136,50 @@ pub struct RaggedDot {
 
 /// A convolution. The lists of spatial axes and the window have one entry per spatial dimension.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Convolution {
+    /// The roles of the input's axes.
     pub input: ImageAxes,
+    /// The roles of the kernel's axes.
     pub kernel: KernelAxes,
+    /// The roles of the result's axes.
     pub output: ImageAxes,
+    /// How the kernel slides over the input.
     pub window: Vec<WindowAxis>,
+    /// The number of groups of input features, each with its own share of the output features.
     pub feature_groups: i64,
+    /// The number of groups in the batch, each with its own share of the output features.
     pub batch_groups: i64,
+    /// For the input and for the kernel.
     pub precision: [Precision; 2],
 }
 
 /// The roles of the axes of a convolution's input or output.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ImageAxes {
+    /// The axis of separate images.
     pub batch: usize,
+    /// The axis of features.
     pub feature: usize,
+    /// The axes along which the window slides.
     pub spatial: Vec<usize>,
 }
 
 /// The roles of the axes of a convolution's kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct KernelAxes {
+    /// The axis of the input's features.
     pub input_feature: usize,
+    /// The axis of the result's features.
     pub output_feature: usize,
+    /// The axes of the window.
     pub spatial: Vec<usize>,
 }
 
 /// How a gather or a scatter relates its operand, its indices and its slices. The slices are the
 /// result of a gather, and the updates of a scatter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Indexing {
     /// The axes of the slices that run within a window: `offset_dims`, `update_window_dims`.
     pub window_axes: Vec<usize>,
@@ -167,24 +198,32 @@ pub struct Indexing {
 
 impl Indexing {
     /// The operand's axis for each of `window_axes`.
-    pub fn operand_window_axes(&self, operand_rank: usize) -> Vec<usize> {
+    pub(crate) fn operand_window_axes(&self, operand_rank: usize) -> Vec<usize> {
         other_axes(operand_rank, &[&self.collapsed_axes, &self.operand_batch])
     }
 }
 
 /// Slices of an operand, at starts that an array of indices gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Gather {
+    /// The roles of the axes.
     pub indexing: Indexing,
+    /// The size of a slice along each of the operand's axes.
     pub slice_sizes: Vec<i64>,
+    /// A promise that the index vectors are in increasing order.
     pub indices_are_sorted: bool,
 }
 
 /// Updates combined into the inputs, at starts that an array of indices gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Scatter {
+    /// The roles of the axes.
     pub indexing: Indexing,
+    /// A promise that the index vectors are in increasing order.
     pub indices_are_sorted: bool,
+    /// A promise that no element is updated twice.
     pub unique_indices: bool,
 }
 
@@ -355,10 +394,12 @@ pub struct Transfer {
 
 /// The processes that take part in a collective op together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Groups {
-    /// A row of ids for each group, without the -1 that pads short rows. None means all in one.
+    /// A row of ids for each group, or no row at all for one group of all.
     pub ids: Vec<Vec<i64>>,
-    pub channel: Option<Channel>,
+    pub(crate) channel: Option<Channel>,
+    /// Whether the ids count processes, as `replica * partitions + partition`. It needs a channel.
     pub use_global_device_ids: bool,
 }
 

@@ -73,12 +73,18 @@ pub enum Elementwise {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Direction {
+    /// Equal.
     #[default]
     Eq,
+    /// Not equal.
     Ne,
+    /// Greater or equal.
     Ge,
+    /// Greater.
     Gt,
+    /// Less or equal.
     Le,
+    /// Less.
     Lt,
 }
 
