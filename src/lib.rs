@@ -30,7 +30,7 @@ pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
 pub use client::{CompileOptions, Listing, OptimizedModule};
 #[cfg(feature = "compiler")]
-pub use frontend::Module;
+pub use frontend::{Module, builder};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 #[cfg(feature = "compiler")]

@@ -42,18 +42,7 @@ fn signature_of(function: Type) -> Result<Signature> {
 }
 
 fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {
-    let value_type = |ty: Type| {
-        if let Some(members) = ty.tuple_members() {
-            return value_types(members).map(ValueType::Tuple);
-        }
-        let stored = || Some(Shape::new(ty.quantization()?.storage, ty.dims()?));
-        match ty.shape().or_else(stored) {
-            Some(shape) => Ok(ValueType::Array(shape)),
-            None if ty.is_token() => Ok(ValueType::Token),
-            None => Err(unsupported!("`{ty}` cannot be passed to or from a program")),
-        }
-    };
-    types.into_iter().map(value_type).collect()
+    types.into_iter().map(Type::value_type).collect()
 }
 
 fn constants(ops: &[Op]) -> Result<AlignedBytes> {

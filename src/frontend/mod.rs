@@ -1,5 +1,6 @@
 //! The ways in: MLIR text and bytecode, HLO text, and the builder.
 
+pub mod builder;
 mod module;
 mod parse;
 mod sharding;

@@ -13,6 +13,14 @@ pub struct Entry {
 impl Entry {
     /// The attribute that keeps the type that a function or a custom call had in the source.
     pub const SIGNATURE: &str = "loom.signature";
+    /// The attribute of an argument that names the result which lives in it.
+    pub const ALIASED_RESULT: &str = "tf.aliasing_output";
+    /// The argument's alias must hold, so the argument cannot be lent.
+    pub const MUST_ALIAS: &str = "loom.must_alias";
+    /// Any result may live in the argument.
+    pub const DONOR: &str = "jax.buffer_donor";
+    /// A result that is the argument itself needs no copy.
+    pub const PASS_THROUGH: &str = "loom.pass_through";
 
     pub fn of(module: Op) -> Result<Self> {
         let functions = module.region(0).ops().into_iter();
@@ -36,10 +44,7 @@ impl Entry {
     /// The number of flat arguments, also once the results have become arguments of the body.
     pub fn argument_count(self) -> usize {
         let (parameters, _) = self.signature().signature().unwrap_or_default();
-        fn leaves(types: Vec<Type>) -> usize {
-            types.into_iter().map(|ty| ty.tuple_members().map_or(1, leaves)).sum()
-        }
-        leaves(parameters)
+        parameters.into_iter().flat_map(Type::leaves).count()
     }
 
     /// The dictionary of attributes of each argument.

@@ -15,6 +15,7 @@ pub mod ops;
 pub mod opt;
 mod pass;
 mod program;
+mod signature;
 
 pub use cursor::{Cursor, Mapping};
 pub use dense::{Dense, pack_booleans};

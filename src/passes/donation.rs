@@ -9,14 +9,6 @@ use crate::artifact::{Alias, AliasKind, Aliasing, UnusedDonation};
 use crate::ir::{Attr, Entry, Type, Value};
 use crate::types::{Result, invalid};
 
-/// The attributes of an argument: the result that lives in it, and whether that must be so.
-const OUTPUT: &str = "tf.aliasing_output";
-const MUST: &str = "loom.must_alias";
-/// Any result may live in the argument.
-const DONOR: &str = "jax.buffer_donor";
-/// A result that is the argument itself needs no copy.
-const PASS_THROUGH: &str = "loom.pass_through";
-
 /// Adds a caller's wishes to those that the program states.
 pub fn request(entry: Entry, aliases: &[Alias], pass_through: bool) -> Result<()> {
     let (context, returned) = (entry.function.context(), entry.body.yielded());
@@ -34,22 +26,25 @@ pub fn request(entry: Entry, aliases: &[Alias], pass_through: bool) -> Result<()
             {
                 return Err(invalid!("result {result} does not pass argument {argument} through"));
             }
-            set(attributes, PASS_THROUGH, unit);
+            set(attributes, Entry::PASS_THROUGH, unit);
             continue;
         }
-        let other = attributes.iter().find(|(name, _)| name == OUTPUT).and_then(|it| it.1.as_i64());
+        let other = attributes
+            .iter()
+            .find(|(name, _)| name == Entry::ALIASED_RESULT)
+            .and_then(|it| it.1.as_i64());
         if let Some(other) = other.filter(|&other| other != result as i64) {
             return Err(invalid!(
                 "argument {argument} cannot alias both result {other} and result {result}"
             ));
         }
-        set(attributes, OUTPUT, Attr::i64(context, result as i64));
+        set(attributes, Entry::ALIASED_RESULT, Attr::i64(context, result as i64));
         if kind == AliasKind::Must {
-            set(attributes, MUST, unit);
+            set(attributes, Entry::MUST_ALIAS, unit);
         }
     }
     if pass_through {
-        stated.iter_mut().for_each(|attributes| set(attributes, PASS_THROUGH, unit));
+        stated.iter_mut().for_each(|attributes| set(attributes, Entry::PASS_THROUGH, unit));
     }
     let stated: Vec<_> = stated.iter().map(|all| Attr::dictionary(context, all)).collect();
     entry.function.set_attribute("arg_attrs", Attr::array(context, &stated));
@@ -72,8 +67,10 @@ pub fn settle(entry: Entry) -> Result<Aliasing> {
     let mut is_taken = vec![false; arguments.len()];
 
     for (argument, stated) in attributes.iter().enumerate() {
-        let Some(result) = stated.get(OUTPUT).and_then(Attr::as_i64) else { continue };
-        let kind = if has(argument, MUST) { AliasKind::Must } else { AliasKind::May };
+        let Some(result) = stated.get(Entry::ALIASED_RESULT).and_then(Attr::as_i64) else {
+            continue;
+        };
+        let kind = if has(argument, Entry::MUST_ALIAS) { AliasKind::Must } else { AliasKind::May };
         let alias = Alias::new(result as usize, argument, kind);
         check(alias, &arguments, &results, &aliases)
             .map_err(|error| entry.function.blame(error))?;
@@ -89,7 +86,7 @@ pub fn settle(entry: Entry) -> Result<Aliasing> {
         if aliases[result].is_some() || is_taken[argument] || !value.ty().is_tensor() {
             continue;
         }
-        if has(argument, DONOR) {
+        if has(argument, Entry::DONOR) {
             aliases[result] = Some(Alias::new(result, argument, AliasKind::May));
             is_taken[argument] = true;
         }
@@ -97,8 +94,8 @@ pub fn settle(entry: Entry) -> Result<Aliasing> {
     for (result, &value) in results.iter().enumerate() {
         let source = unreshaped(value);
         let argument = source.position();
-        let passes = source.producer().is_none() && has(argument, PASS_THROUGH);
-        if passes && value.ty().is_tensor() && !is_taken[argument] && !has(argument, DONOR) {
+        let passes = source.producer().is_none() && has(argument, Entry::PASS_THROUGH);
+        if passes && value.ty().is_tensor() && !is_taken[argument] && !has(argument, Entry::DONOR) {
             aliases[result].get_or_insert(Alias::new(result, argument, AliasKind::PassThrough));
         }
     }
@@ -112,7 +109,7 @@ pub fn settle(entry: Entry) -> Result<Aliasing> {
     }
     let mut unused = Vec::new();
     for (argument, &value) in arguments.iter().enumerate() {
-        if !has(argument, DONOR) || is_taken[argument] {
+        if !has(argument, Entry::DONOR) || is_taken[argument] {
             continue;
         }
         let bytes = storage::bytes(value);

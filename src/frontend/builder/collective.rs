@@ -16,14 +16,25 @@ pub trait CollectiveOps: Receiver {
 
     /// The arrays of the whole group, combined element by element.
     #[track_caller]
-    fn all_reduce(&self, groups: &Groups, combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
+    fn all_reduce(
+        &self,
+        groups: &Groups,
+        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
         Request::new(OpKind::AllReduce(groups.clone())).pairwise(combine).one(&[self])
     }
 
     /// This process's part, along `axis`, of [`Self::all_reduce`].
     #[track_caller]
-    fn reduce_scatter(&self, axis: usize, groups: &Groups, combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
-        Request::new(OpKind::ReduceScatter { axis, groups: groups.clone() }).pairwise(combine).one(&[self])
+    fn reduce_scatter(
+        &self,
+        axis: usize,
+        groups: &Groups,
+        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
+        Request::new(OpKind::ReduceScatter { axis, groups: groups.clone() })
+            .pairwise(combine)
+            .one(&[self])
     }
 
     /// Sends each process of the group a part along `split_axis`, and joins the parts that arrive
@@ -31,21 +42,33 @@ pub trait CollectiveOps: Receiver {
     #[track_caller]
     fn all_to_all(&self, split_axis: usize, concat_axis: usize, groups: &Groups) -> Self {
         let split_count = groups.ids.first().map_or(0, |group| group.len() as i64);
-        apply(OpKind::AllToAll { split_axis, concat_axis, split_count, groups: groups.clone() }, &[self])
+        apply(
+            OpKind::AllToAll { split_axis, concat_axis, split_count, groups: groups.clone() },
+            &[self],
+        )
     }
 
     /// The array of the group's root: its first process, or that at the position in the `i32[1]`
     /// array `root`.
     #[track_caller]
     fn collective_broadcast(&self, groups: &Groups, root: Option<Self>) -> Self {
-        let kind = OpKind::CollectiveBroadcast { groups: groups.clone(), has_dynamic_root: root.is_some() };
+        let kind = OpKind::CollectiveBroadcast {
+            groups: groups.clone(),
+            has_dynamic_root: root.is_some(),
+        };
         apply(kind, &chain!([self], &root).collect_vec())
     }
 
     /// [`Self::all_reduce`], for the root alone. The root is as in [`Self::collective_broadcast`].
     #[track_caller]
-    fn collective_reduce(&self, groups: &Groups, root: Option<Self>, combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
-        let kind = OpKind::CollectiveReduce { groups: groups.clone(), has_dynamic_root: root.is_some() };
+    fn collective_reduce(
+        &self,
+        groups: &Groups,
+        root: Option<Self>,
+        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
+        let kind =
+            OpKind::CollectiveReduce { groups: groups.clone(), has_dynamic_root: root.is_some() };
         Request::new(kind).pairwise(combine).one(&chain!([self], &root).collect_vec())
     }
 

@@ -59,8 +59,17 @@ impl Call {
 
     /// Gives the handler one pointer for a part of the result and a part of an operand. A path is
     /// the positions in nested tuples, and empty for the whole.
-    pub fn with_alias(mut self, result_path: &[usize], operand: usize, operand_path: &[usize]) -> Self {
-        self.aliases.push(OutputAlias { output_path: result_path.into(), operand, operand_path: operand_path.into() });
+    pub fn with_alias(
+        mut self,
+        result_path: &[usize],
+        operand: usize,
+        operand_path: &[usize],
+    ) -> Self {
+        self.aliases.push(OutputAlias {
+            output_path: result_path.into(),
+            operand,
+            operand_path: operand_path.into(),
+        });
         self
     }
 
@@ -78,13 +87,20 @@ impl Call {
 impl Builder {
     /// Calls a handler. Several results, or none, are a tuple.
     #[track_caller]
-    pub fn custom_call<'b>(&'b self, call: &Call, operands: impl Values<'b>, result: impl Into<ValueType>) -> Value<'b> {
+    pub fn custom_call<'b>(
+        &'b self,
+        call: &Call,
+        operands: impl Values<'b>,
+        result: impl Into<ValueType>,
+    ) -> Value<'b> {
         let has_attributes = !call.attributes.is_empty();
         let usual = if has_attributes { ApiVersion::TypedFfi } else { ApiVersion::Original };
         let api_version = call.api_version.unwrap_or(usual);
         let backend_config = match (api_version == ApiVersion::TypedFfi, &call.opaque) {
             (true, None) => Some(dictionary(self, &call.attributes.iter().cloned().collect())),
-            (false, opaque) if !has_attributes => opaque.as_ref().map(|bytes| Attr::string(self.program.context(), bytes)),
+            (false, opaque) if !has_attributes => {
+                opaque.as_ref().map(|bytes| Attr::string(self.program.context(), bytes))
+            }
             _ => {
                 return self.fail(invalid!(
                     "`{}`: the typed convention takes attributes alone, and the others opaque bytes alone",
@@ -104,7 +120,11 @@ impl Builder {
             literal: call.literal.as_ref().map(|literal| self.dense(literal)),
             schedule: call.schedule,
         };
-        self.one(OpKind::CustomCall(Box::new(kind)), &operands.into_list(), &[self.ty(&result.into())])
+        self.one(
+            OpKind::CustomCall(Box::new(kind)),
+            &operands.into_list(),
+            &[self.ty(&result.into())],
+        )
     }
 }
 
@@ -135,7 +155,9 @@ fn attribute(builder: &Builder, value: &Attribute) -> Attr {
         }
         Attribute::Array(array) => builder.dense(array),
         Attribute::String(bytes) => Attr::string(context, bytes),
-        Attribute::List(items) => Attr::array(context, &items.iter().map(|item| attribute(builder, item)).collect_vec()),
+        Attribute::List(items) => {
+            Attr::array(context, &items.iter().map(|item| attribute(builder, item)).collect_vec())
+        }
         Attribute::Dictionary(nested) => dictionary(builder, nested),
     }
 }

@@ -29,14 +29,23 @@ impl Builder {
 
     /// Receives arrays of these shapes, and gives them and a token.
     #[track_caller]
-    pub fn recv<'b>(&'b self, link: &Link, shapes: &[Shape], token: Value<'b>) -> (Vec<Value<'b>>, Value<'b>) {
+    pub fn recv<'b>(
+        &'b self,
+        link: &Link,
+        shapes: &[Shape],
+        token: Value<'b>,
+    ) -> (Vec<Value<'b>>, Value<'b>) {
         self.incoming(OpKind::Recv(link.transfer(Channel::FROM_HOST)), shapes, token)
     }
 
     /// Writes arrays to the outfeed queue, and gives a token.
     #[track_caller]
     pub fn outfeed<'b>(&'b self, arrays: impl Values<'b>, token: Value<'b>) -> Value<'b> {
-        self.one(OpKind::Outfeed { config: Vec::new() }, &[arrays.into_list(), vec![token]].concat(), &[])
+        self.one(
+            OpKind::Outfeed { config: Vec::new() },
+            &[arrays.into_list(), vec![token]].concat(),
+            &[],
+        )
     }
 
     /// Reads arrays of these shapes from the infeed queue, and gives them and a token.
@@ -46,13 +55,19 @@ impl Builder {
     }
 
     #[track_caller]
-    fn incoming<'b>(&'b self, kind: OpKind, shapes: &[Shape], token: Value<'b>) -> (Vec<Value<'b>>, Value<'b>) {
+    fn incoming<'b>(
+        &'b self,
+        kind: OpKind,
+        shapes: &[Shape],
+        token: Value<'b>,
+    ) -> (Vec<Value<'b>>, Value<'b>) {
         let mut types = Vec::new();
         for shape in shapes {
             types.push(self.ty(&shape.clone().into()));
         }
         types.push(Type::token(self.program.context()));
-        let results = self.results(self.emit(kind, &self.handles(&[token]), &types, &[]), types.len());
+        let results =
+            self.results(self.emit(kind, &self.handles(&[token]), &types, &[]), types.len());
         (results[..shapes.len()].into(), results[shapes.len()])
     }
 
@@ -70,19 +85,35 @@ impl Builder {
 
     /// Random numbers that are spread evenly from the scalar `low` up to, but not at, `high`.
     #[track_caller]
-    pub fn rng_uniform<'b>(&'b self, low: Value<'b>, high: Value<'b>, dims: impl AsRef<[i64]>) -> Value<'b> {
+    pub fn rng_uniform<'b>(
+        &'b self,
+        low: Value<'b>,
+        high: Value<'b>,
+        dims: impl AsRef<[i64]>,
+    ) -> Value<'b> {
         self.rng(RngDistribution::Uniform, [low, high], dims.as_ref())
     }
 
     /// Normally distributed random numbers, with a scalar mean and standard deviation.
     #[track_caller]
-    pub fn rng_normal<'b>(&'b self, mean: Value<'b>, deviation: Value<'b>, dims: impl AsRef<[i64]>) -> Value<'b> {
+    pub fn rng_normal<'b>(
+        &'b self,
+        mean: Value<'b>,
+        deviation: Value<'b>,
+        dims: impl AsRef<[i64]>,
+    ) -> Value<'b> {
         self.rng(RngDistribution::Normal, [mean, deviation], dims.as_ref())
     }
 
     #[track_caller]
-    fn rng<'b>(&'b self, distribution: RngDistribution, [a, b]: [Value<'b>; 2], dims: &[i64]) -> Value<'b> {
-        let request = Request::new(OpKind::Rng(distribution)).declaring(Declared::Dims(dims.into()));
+    fn rng<'b>(
+        &'b self,
+        distribution: RngDistribution,
+        [a, b]: [Value<'b>; 2],
+        dims: &[i64],
+    ) -> Value<'b> {
+        let request =
+            Request::new(OpKind::Rng(distribution)).declaring(Declared::Dims(dims.into()));
         self.request(request, &[a, b, self.constant(&HostArray::vector(dims))])[0]
     }
 }

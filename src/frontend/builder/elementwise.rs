@@ -109,7 +109,10 @@ pub trait ElementwiseOps: Receiver {
     /// Compares floats in the order `-NaN < -inf < -0 < +0 < +inf < +NaN`.
     #[track_caller]
     fn compare_total(&self, direction: Direction, other: impl Operand<Self>) -> Self {
-        apply(OpKind::Elementwise(Compare { direction, total_order: true }), &[self, &other.beside(self)])
+        apply(
+            OpKind::Elementwise(Compare { direction, total_order: true }),
+            &[self, &other.beside(self)],
+        )
     }
 
     /// `on_true` where this holds, and `on_false` elsewhere.
@@ -127,13 +130,17 @@ pub trait ElementwiseOps: Receiver {
     /// The same numbers in another type, as nearly as it can hold them.
     #[track_caller]
     fn convert(&self, element: ElementType) -> Self {
-        Request::new(OpKind::Elementwise(Convert)).declaring(Declared::Element(element)).one(&[self])
+        Request::new(OpKind::Elementwise(Convert))
+            .declaring(Declared::Element(element))
+            .one(&[self])
     }
 
     /// The same bits as another type. A narrower type adds a last axis, and a wider one takes it.
     #[track_caller]
     fn bitcast_convert(&self, element: ElementType) -> Self {
-        Request::new(OpKind::Elementwise(BitcastConvert)).declaring(Declared::Element(element)).one(&[self])
+        Request::new(OpKind::Elementwise(BitcastConvert))
+            .declaring(Declared::Element(element))
+            .one(&[self])
     }
 
     /// Rounds as a float type with these numbers of bits would, and keeps the type.
@@ -145,7 +152,9 @@ pub trait ElementwiseOps: Receiver {
     /// The same numbers in a quantized type.
     #[track_caller]
     fn uniform_quantize(&self, quantizer: &Quantizer) -> Self {
-        Request::new(OpKind::UniformQuantize).declaring(Declared::Quantized(quantizer.clone())).one(&[self])
+        Request::new(OpKind::UniformQuantize)
+            .declaring(Declared::Quantized(quantizer.clone()))
+            .one(&[self])
     }
 
     /// The floats that a quantized array stands for.

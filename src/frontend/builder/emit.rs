@@ -57,7 +57,10 @@ impl Builder {
             self.fail(invalid!("a value cannot be used outside the region that it was made in"));
         }
         let has_failed = self.status().is_err();
-        values.iter().map(|value| if has_failed { self.placeholder } else { value.handle }).collect()
+        values
+            .iter()
+            .map(|value| if has_failed { self.placeholder } else { value.handle })
+            .collect()
     }
 
     /// The types of `values`, and their leaves.
@@ -70,13 +73,20 @@ impl Builder {
     /// The inverse of [`Self::flatten`].
     #[track_caller]
     pub(super) fn assemble(&self, trees: &[Type], leaves: &[ir::Value]) -> Vec<Value<'_>> {
-        let (cursor, mut leaves) = (self.cursor(), leaves.iter().copied().chain(std::iter::repeat(self.placeholder)));
+        let (cursor, mut leaves) =
+            (self.cursor(), leaves.iter().copied().chain(std::iter::repeat(self.placeholder)));
         trees.iter().map(|&tree| self.wrap(cursor.assemble(tree, &mut leaves))).collect()
     }
 
     /// The results of a new op, or none if there is an error.
     #[track_caller]
-    pub(super) fn emit(&self, kind: OpKind, operands: &[ir::Value], declared: &[Type], regions: &[Block]) -> Vec<ir::Value> {
+    pub(super) fn emit(
+        &self,
+        kind: OpKind,
+        operands: &[ir::Value],
+        declared: &[Type],
+        regions: &[Block],
+    ) -> Vec<ir::Value> {
         let cursor = self.cursor();
         match self.status().and_then(|()| cursor.portable_op(kind, operands, declared, regions)) {
             Ok(op) => match op.result_types().into_iter().try_for_each(check_type) {
@@ -109,8 +119,15 @@ impl Builder {
     /// A region that takes the leaves of `takes` and returns those of what `body` gives, with the
     /// types that these have as trees.
     #[track_caller]
-    pub(super) fn region<'b>(&'b self, takes: &[Type], body: impl FnOnce(Vec<Value<'b>>) -> Vec<Value<'b>>) -> (Block, Vec<Type>) {
-        let block = Block::new(&takes.iter().flat_map(|tree| tree.leaves()).collect_vec(), self.cursor().location());
+    pub(super) fn region<'b>(
+        &'b self,
+        takes: &[Type],
+        body: impl FnOnce(Vec<Value<'b>>) -> Vec<Value<'b>>,
+    ) -> (Block, Vec<Type>) {
+        let block = Block::new(
+            &takes.iter().flat_map(|tree| tree.leaves()).collect_vec(),
+            self.cursor().location(),
+        );
         self.state.borrow_mut().open.push(block);
         let (trees, leaves) = self.flatten(&body(self.assemble(takes, &block.arguments())));
         self.cursor().op_typed(OpKind::Return, &leaves, &[], &[]);
@@ -138,9 +155,15 @@ impl Builder {
     /// Broadcasts the operands of rank 0 to the dimensions of the others.
     #[track_caller]
     fn spread_scalars(&self, operands: &mut [ir::Value]) {
-        let Some(dims) = operands.iter().filter_map(|operand| operand.ty().dims()).find(|dims| !dims.is_empty()) else { return };
-        for operand in operands.iter_mut().filter(|operand| operand.ty().dims() == Some(Vec::new())) {
-            let (kind, ty) = (OpKind::BroadcastInDim { axes: Vec::new() }, with_dims(operand.ty(), &dims));
+        let Some(dims) =
+            operands.iter().filter_map(|operand| operand.ty().dims()).find(|dims| !dims.is_empty())
+        else {
+            return;
+        };
+        for operand in operands.iter_mut().filter(|operand| operand.ty().dims() == Some(Vec::new()))
+        {
+            let (kind, ty) =
+                (OpKind::BroadcastInDim { axes: Vec::new() }, with_dims(operand.ty(), &dims));
             *operand = self.one(kind, &[self.wrap(*operand)], &[ty]).handle;
         }
     }

@@ -48,5 +48,6 @@ pub use value::{Value, Values};
 
 pub use crate::ir::ops::{
     Convolution, Direction, Dot, FftKind, Gather, Groups, ImageAxes, Indexing, KernelAxes, PadAxis,
-    Precision, RngAlgorithm, Scatter, Schedule, SliceAxis, Transposition, TriangularSolve, WindowAxis,
+    Precision, RngAlgorithm, Scatter, Schedule, SliceAxis, Transposition, TriangularSolve,
+    WindowAxis,
 };

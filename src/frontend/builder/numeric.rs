@@ -35,21 +35,39 @@ pub trait NumericOps: Receiver {
     /// A product in which `ragged_axis` is cut into groups of `group_sizes`. If that axis is free,
     /// each group meets its own slice of `rhs` along `group_axis`.
     #[track_caller]
-    fn ragged_dot(&self, rhs: Self, group_sizes: Self, dot: &Dot, ragged_axis: usize, group_axis: Option<usize>) -> Self {
+    fn ragged_dot(
+        &self,
+        rhs: Self,
+        group_sizes: Self,
+        dot: &Dot,
+        ragged_axis: usize,
+        group_axis: Option<usize>,
+    ) -> Self {
         let ragged = RaggedDot { dot: dot.clone(), lhs_ragged: ragged_axis, rhs_group: group_axis };
         apply(OpKind::RaggedDot(ragged), &[self, &rhs, &group_sizes])
     }
 
     /// The products of `kernel` with each place of its window.
     #[track_caller]
-    fn convolution(&self, kernel: Self, convolution: &Convolution, element: impl Into<Option<ElementType>>) -> Self {
+    fn convolution(
+        &self,
+        kernel: Self,
+        convolution: &Convolution,
+        element: impl Into<Option<ElementType>>,
+    ) -> Self {
         product(OpKind::Convolution(convolution.clone()), element).one(&[self, &kernel])
     }
 
     /// [`Self::convolution`], with a row of low and high padding for each spatial axis in place of
     /// the window's own.
     #[track_caller]
-    fn dynamic_conv(&self, kernel: Self, padding: Self, convolution: &Convolution, element: impl Into<Option<ElementType>>) -> Self {
+    fn dynamic_conv(
+        &self,
+        kernel: Self,
+        padding: Self,
+        convolution: &Convolution,
+        element: impl Into<Option<ElementType>>,
+    ) -> Self {
         let mut unpadded = convolution.clone();
         unpadded.window.iter_mut().for_each(|axis| *axis = axis.with_padding(0, 0));
         product(OpKind::DynamicConv(unpadded), element).one(&[self, &kernel, &padding])
@@ -75,26 +93,51 @@ pub trait NumericOps: Receiver {
 
     /// Normalises each feature by the given mean and variance, then scales and offsets it.
     #[track_caller]
-    fn batch_norm_inference(&self, [scale, offset]: [Self; 2], [mean, variance]: [Self; 2], feature_axis: usize, epsilon: f32) -> Self {
-        apply(OpKind::BatchNormInference(BatchNorm::new(feature_axis, epsilon)), &[self, &scale, &offset, &mean, &variance])
+    fn batch_norm_inference(
+        &self,
+        [scale, offset]: [Self; 2],
+        [mean, variance]: [Self; 2],
+        feature_axis: usize,
+        epsilon: f32,
+    ) -> Self {
+        apply(
+            OpKind::BatchNormInference(BatchNorm::new(feature_axis, epsilon)),
+            &[self, &scale, &offset, &mean, &variance],
+        )
     }
 
     /// Likewise by each feature's own mean and variance, which follow the result.
     #[track_caller]
-    fn batch_norm_training(&self, [scale, offset]: [Self; 2], feature_axis: usize, epsilon: f32) -> [Self; 3] {
-        Request::new(OpKind::BatchNormTraining(BatchNorm::new(feature_axis, epsilon))).many(&[self, &scale, &offset])
+    fn batch_norm_training(
+        &self,
+        [scale, offset]: [Self; 2],
+        feature_axis: usize,
+        epsilon: f32,
+    ) -> [Self; 3] {
+        Request::new(OpKind::BatchNormTraining(BatchNorm::new(feature_axis, epsilon)))
+            .many(&[self, &scale, &offset])
     }
 
     /// The gradients of [`Self::batch_norm_training`] for this array, the scale and the offset.
     #[track_caller]
-    fn batch_norm_grad(&self, scale: Self, [mean, variance]: [Self; 2], gradient: Self, feature_axis: usize, epsilon: f32) -> [Self; 3] {
-        Request::new(OpKind::BatchNormGrad(BatchNorm::new(feature_axis, epsilon))).many(&[self, &scale, &mean, &variance, &gradient])
+    fn batch_norm_grad(
+        &self,
+        scale: Self,
+        [mean, variance]: [Self; 2],
+        gradient: Self,
+        feature_axis: usize,
+        epsilon: f32,
+    ) -> [Self; 3] {
+        Request::new(OpKind::BatchNormGrad(BatchNorm::new(feature_axis, epsilon)))
+            .many(&[self, &scale, &mean, &variance, &gradient])
     }
 
     /// From this state of a generator, the next state and an array of random bits.
     #[track_caller]
     fn rng_bit_generator(&self, algorithm: RngAlgorithm, shape: Shape) -> [Self; 2] {
-        Request::new(OpKind::RngBitGenerator(algorithm)).declaring(Declared::Second(shape)).many(&[self])
+        Request::new(OpKind::RngBitGenerator(algorithm))
+            .declaring(Declared::Second(shape))
+            .many(&[self])
     }
 }
 

@@ -46,7 +46,11 @@ impl WindowAxis {
 impl Dot {
     /// A product that sums over these axes of lhs and of rhs, in pairs.
     pub fn new(lhs: impl AsRef<[usize]>, rhs: impl AsRef<[usize]>) -> Self {
-        Self { lhs_contracting: lhs.as_ref().into(), rhs_contracting: rhs.as_ref().into(), ..Self::default() }
+        Self {
+            lhs_contracting: lhs.as_ref().into(),
+            rhs_contracting: rhs.as_ref().into(),
+            ..Self::default()
+        }
     }
 
     /// Sets the axes along which there are separate products.
@@ -61,7 +65,11 @@ impl Convolution {
         let window = window.into();
         let rank = window.len();
         let image = ImageAxes { batch: 0, feature: rank + 1, spatial: (1..=rank).collect() };
-        let kernel = KernelAxes { input_feature: rank, output_feature: rank + 1, spatial: (0..rank).collect() };
+        let kernel = KernelAxes {
+            input_feature: rank,
+            output_feature: rank + 1,
+            spatial: (0..rank).collect(),
+        };
         Self::ungrouped(image, kernel, window)
     }
 
@@ -75,7 +83,15 @@ impl Convolution {
 
     fn ungrouped(image: ImageAxes, kernel: KernelAxes, window: Vec<WindowAxis>) -> Self {
         let precision = Default::default();
-        Self { input: image.clone(), kernel, output: image, window, feature_groups: 1, batch_groups: 1, precision }
+        Self {
+            input: image.clone(),
+            kernel,
+            output: image,
+            window,
+            feature_groups: 1,
+            batch_groups: 1,
+            precision,
+        }
     }
 }
 
@@ -97,7 +113,11 @@ impl Indexing {
 
     /// Sets the axes along which the operand and the indices run together.
     pub fn with_batch(self, operand: impl AsRef<[usize]>, indices: impl AsRef<[usize]>) -> Self {
-        Self { operand_batch: operand.as_ref().into(), indices_batch: indices.as_ref().into(), ..self }
+        Self {
+            operand_batch: operand.as_ref().into(),
+            indices_batch: indices.as_ref().into(),
+            ..self
+        }
     }
 }
 
@@ -149,7 +169,11 @@ impl Link {
     pub(super) fn transfer(&self, host_kind: i64) -> Transfer {
         let is_host_transfer = self.pairs.is_none();
         let kind = if is_host_transfer { host_kind } else { Channel::BETWEEN_DEVICES };
-        Transfer { channel: Channel { id: self.channel, kind }, is_host_transfer, pairs: self.pairs.clone().unwrap_or_default() }
+        Transfer {
+            channel: Channel { id: self.channel, kind },
+            is_host_transfer,
+            pairs: self.pairs.clone().unwrap_or_default(),
+        }
     }
 }
 
@@ -175,18 +199,31 @@ impl Quantizer {
     /// The type that an array of the type `operand` has once it is quantized.
     pub(super) fn ty(&self, operand: Type) -> Result<Type> {
         let (storage, bits) = (self.storage, self.storage.bits());
-        let expressed = operand.quantization().map(|quantized| quantized.expressed).or(operand.element());
-        let (Some(expressed), Some(dims)) = (expressed.filter(|element| element.is_float()), operand.dims()) else {
-            return Err(invalid!("{operand} cannot be quantized, as it holds no floating-point numbers"));
+        let expressed =
+            operand.quantization().map(|quantized| quantized.expressed).or(operand.element());
+        let (Some(expressed), Some(dims)) =
+            (expressed.filter(|element| element.is_float()), operand.dims())
+        else {
+            return Err(invalid!(
+                "{operand} cannot be quantized, as it holds no floating-point numbers"
+            ));
         };
-        require!(storage.is_integer() && bits <= 32, "the storage must be an integer type of up to 32 bits, not {storage}");
-        let is_valid = !self.parameters.is_empty() && self.parameters.iter().all(|&(scale, _)| scale > 0.0 && scale.is_finite());
+        require!(
+            storage.is_integer() && bits <= 32,
+            "the storage must be an integer type of up to 32 bits, not {storage}"
+        );
+        let is_valid = !self.parameters.is_empty()
+            && self.parameters.iter().all(|&(scale, _)| scale > 0.0 && scale.is_finite());
         require!(is_valid, "each scale must be positive and finite, unlike {:?}", self.parameters);
         let sign = if storage.class() == ElementClass::Signed { 'i' } else { 'u' };
-        let parameters = self.parameters.iter().map(|(scale, point)| format!("{scale:.17e}:{point}")).join(", ");
-        let parameters = self.axis.map_or(format!(", {parameters}"), |axis| format!(":{axis}, {{{parameters}}}"));
+        let parameters =
+            self.parameters.iter().map(|(scale, point)| format!("{scale:.17e}:{point}")).join(", ");
+        let parameters = self
+            .axis
+            .map_or(format!(", {parameters}"), |axis| format!(":{axis}, {{{parameters}}}"));
         let text = format!("!quant.uniform<{sign}{bits}:{expressed}{parameters}>");
-        let element = Type::parse(operand.context(), &text).ok_or_else(|| invalid!("{text} is not a valid type"))?;
+        let element = Type::parse(operand.context(), &text)
+            .ok_or_else(|| invalid!("{text} is not a valid type"))?;
         Ok(element.tensor_of(&dims, None))
     }
 }

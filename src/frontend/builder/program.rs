@@ -128,10 +128,17 @@ impl Builder {
 
     #[track_caller]
     fn mark(&self, argument: usize, name: &'static str, value: Attr) {
-        let earlier = self.state.borrow_mut().leaf_attributes.get_mut(argument).map(|all| all.insert(name, value));
+        let earlier = self
+            .state
+            .borrow_mut()
+            .leaf_attributes
+            .get_mut(argument)
+            .map(|all| all.insert(name, value));
         match earlier {
             None => _ = self.fail(invalid!("the parameters have no leaf {argument}")),
-            Some(Some(other)) if other != value => _ = self.fail(invalid!("argument {argument} cannot alias two results")),
+            Some(Some(other)) if other != value => {
+                _ = self.fail(invalid!("argument {argument} cannot alias two results"))
+            }
             Some(_) => {}
         }
     }
@@ -164,7 +171,8 @@ impl Builder {
             let signature = Type::function(context, &state.parameters, results);
             self.entry.set_attribute(Entry::SIGNATURE, Attr::of_type(signature));
         }
-        let dictionary = |all: &BTreeMap<_, _>| Attr::dictionary(context, &Vec::from_iter(all.clone()));
+        let dictionary =
+            |all: &BTreeMap<_, _>| Attr::dictionary(context, &Vec::from_iter(all.clone()));
         let dictionaries = state.leaf_attributes.iter().map(dictionary).collect_vec();
         self.entry.set_attribute("arg_attrs", Attr::array(context, &dictionaries));
     }

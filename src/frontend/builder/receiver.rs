@@ -65,12 +65,16 @@ impl<'a> Request<'a> {
         arguments: impl IntoIterator<Item = usize>,
         build: impl for<'r> FnOnce(&[Value<'r>]) -> Vec<Value<'r>> + 'a,
     ) -> Self {
-        self.bodies.push(Body { arguments: arguments.into_iter().collect(), build: Box::new(build) });
+        self.bodies
+            .push(Body { arguments: arguments.into_iter().collect(), build: Box::new(build) });
         self
     }
 
     /// A body that takes two elements of the first operand, and gives one value.
-    pub fn pairwise(self, build: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r> + 'a) -> Self {
+    pub fn pairwise(
+        self,
+        build: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r> + 'a,
+    ) -> Self {
         self.body([0, 0], |pair| vec![build(pair[0], pair[1])])
     }
 

@@ -19,8 +19,15 @@ pub trait ReductionOps: Receiver {
 
     /// Combines the elements along `axes`, in any order, starting from the scalar `initial`.
     #[track_caller]
-    fn reduce(&self, initial: impl Operand<Self>, axes: impl AsRef<[usize]>, combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
-        Request::new(OpKind::Reduce { axes: axes.as_ref().into() }).pairwise(combine).one(&[self, &initial.beside(self)])
+    fn reduce(
+        &self,
+        initial: impl Operand<Self>,
+        axes: impl AsRef<[usize]>,
+        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
+        Request::new(OpKind::Reduce { axes: axes.as_ref().into() })
+            .pairwise(combine)
+            .one(&[self, &initial.beside(self)])
     }
 
     /// [`Self::reduce`] of several arrays together, such as values and their positions.
@@ -31,7 +38,9 @@ pub trait ReductionOps: Receiver {
         axes: impl AsRef<[usize]>,
         combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
-        Request::new(OpKind::Reduce { axes: axes.as_ref().into() }).combining(combine).many(&chain!(&inputs, &initial).collect_vec())
+        Request::new(OpKind::Reduce { axes: axes.as_ref().into() })
+            .combining(combine)
+            .many(&chain!(&inputs, &initial).collect_vec())
     }
 
     /// Combines the elements under each place of a window: a size or a [`WindowAxis`] for each axis.
@@ -42,7 +51,9 @@ pub trait ReductionOps: Receiver {
         window: impl IntoIterator<Item: Into<WindowAxis>>,
         combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
-        Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect())).pairwise(combine).one(&[self, &initial.beside(self)])
+        Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect()))
+            .pairwise(combine)
+            .one(&[self, &initial.beside(self)])
     }
 
     /// [`Self::reduce_window`] of several arrays together.
@@ -53,7 +64,9 @@ pub trait ReductionOps: Receiver {
         window: impl IntoIterator<Item: Into<WindowAxis>>,
         combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
-        Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect())).combining(combine).many(&chain!(&inputs, &initial).collect_vec())
+        Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect()))
+            .combining(combine)
+            .many(&chain!(&inputs, &initial).collect_vec())
     }
 
     /// The gradient of pooling. In each place of the window one element is selected, by whether
@@ -76,8 +89,16 @@ pub trait ReductionOps: Receiver {
     /// The array with `updates` combined into it at `indices`. `combine` takes the old element and
     /// the update. A window that does not fit is dropped.
     #[track_caller]
-    fn scatter(&self, indices: Self, updates: Self, scatter: &Scatter, combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
-        Request::new(OpKind::Scatter(scatter.clone())).pairwise(combine).one(&[self, &indices, &updates])
+    fn scatter(
+        &self,
+        indices: Self,
+        updates: Self,
+        scatter: &Scatter,
+        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
+        Request::new(OpKind::Scatter(scatter.clone()))
+            .pairwise(combine)
+            .one(&[self, &indices, &updates])
     }
 
     /// [`Self::scatter`] into several arrays together.
@@ -89,12 +110,18 @@ pub trait ReductionOps: Receiver {
         scatter: &Scatter,
         combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
-        Request::new(OpKind::Scatter(scatter.clone())).combining(combine).many(&chain!(&inputs, [&indices], &updates).collect_vec())
+        Request::new(OpKind::Scatter(scatter.clone()))
+            .combining(combine)
+            .many(&chain!(&inputs, [&indices], &updates).collect_vec())
     }
 
     /// Sorts stably along `axis`, by whether one element `precedes` another.
     #[track_caller]
-    fn sort(&self, axis: usize, precedes: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>) -> Self {
+    fn sort(
+        &self,
+        axis: usize,
+        precedes: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+    ) -> Self {
         Request::new(OpKind::Sort { axis, is_stable: true }).pairwise(precedes).one(&[self])
     }
 
@@ -106,7 +133,9 @@ pub trait ReductionOps: Receiver {
         precedes: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> Value<'r>,
     ) -> [Self; N] {
         Request::new(OpKind::Sort { axis, is_stable: true })
-            .body((0..2 * N).map(|argument| argument / 2), |pairs| vec![precedes(every(pairs, 0, 2), every(pairs, 1, 2))])
+            .body((0..2 * N).map(|argument| argument / 2), |pairs| {
+                vec![precedes(every(pairs, 0, 2), every(pairs, 1, 2))]
+            })
             .many(&inputs.each_ref())
     }
 
@@ -118,7 +147,10 @@ pub trait ReductionOps: Receiver {
 
     /// Applies `function` at each position of arrays that have the same dimensions.
     #[track_caller]
-    fn map<const N: usize>(inputs: [Self; N], function: impl for<'r> FnOnce([Value<'r>; N]) -> Value<'r>) -> Self {
+    fn map<const N: usize>(
+        inputs: [Self; N],
+        function: impl for<'r> FnOnce([Value<'r>; N]) -> Value<'r>,
+    ) -> Self {
         const { assert!(N > 0, "an op needs at least one input") };
         Request::new(OpKind::Map { axes: (0..inputs[0].rank()).collect() })
             .body(0..N, |elements| vec![function(every(elements, 0, 1))])

@@ -63,7 +63,10 @@ pub trait ShapeOps: Receiver {
     /// The part of these sizes at a scalar start for each axis. A start is clamped so that it fits.
     #[track_caller]
     fn dynamic_slice(&self, starts: &[Self], sizes: impl AsRef<[i64]>) -> Self {
-        apply(OpKind::DynamicSlice { sizes: sizes.as_ref().into() }, &chain!([self], starts).collect_vec())
+        apply(
+            OpKind::DynamicSlice { sizes: sizes.as_ref().into() },
+            &chain!([self], starts).collect_vec(),
+        )
     }
 
     /// The array with `update` at a scalar start for each axis. A start is clamped so that it fits.
@@ -98,8 +101,17 @@ pub trait ShapeOps: Receiver {
 
     /// [`Self::broadcast_in_dim`], with `dims` also in the vector `shape`.
     #[track_caller]
-    fn dynamic_broadcast_in_dim(&self, shape: Self, dims: impl AsRef<[i64]>, axes: impl AsRef<[usize]>) -> Self {
-        let kind = OpKind::DynamicBroadcastInDim { axes: axes.as_ref().into(), expanding: Vec::new(), nonexpanding: Vec::new() };
+    fn dynamic_broadcast_in_dim(
+        &self,
+        shape: Self,
+        dims: impl AsRef<[i64]>,
+        axes: impl AsRef<[usize]>,
+    ) -> Self {
+        let kind = OpKind::DynamicBroadcastInDim {
+            axes: axes.as_ref().into(),
+            expanding: Vec::new(),
+            nonexpanding: Vec::new(),
+        };
         shaped(kind, dims).one(&[self, &shape])
     }
 

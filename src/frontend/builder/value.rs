@@ -47,7 +47,9 @@ impl<'b> Value<'b> {
 
 impl Receiver for Value<'_> {
     fn apply(request: Request, operands: &[&Self]) -> Vec<Self> {
-        operands[0].builder.request(request, &operands.iter().map(|&&operand| operand).collect::<Vec<_>>())
+        operands[0]
+            .builder
+            .request(request, &operands.iter().map(|&&operand| operand).collect::<Vec<_>>())
     }
 
     fn rank(&self) -> usize {

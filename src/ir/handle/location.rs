@@ -19,6 +19,13 @@ impl Location {
         Self(mlir!(mlirLocationFileLineColGet(context.0, string_ref(file), line, column)))
     }
 
+    /// The line of Rust that has called into the crate.
+    #[track_caller]
+    pub fn caller(context: Context) -> Self {
+        let caller = std::panic::Location::caller();
+        Self::new(context, caller.file(), caller.line(), caller.column())
+    }
+
     pub fn context(self) -> Context {
         Context(mlir!(mlirLocationGetContext(self.0)))
     }
