@@ -1,6 +1,7 @@
 //! The ways in: MLIR text and bytecode, HLO text, and the builder.
 
 pub mod builder;
+mod hlo;
 mod module;
 mod parse;
 mod sharding;

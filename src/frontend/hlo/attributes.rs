@@ -133,7 +133,8 @@ pub fn slice(scanner: &mut Scanner) -> Result<Vec<SliceAxis>> {
 /// `1_2x0_-1`: for each axis, what `read` makes of its integers.
 fn per_axis<T>(scanner: &mut Scanner, read: impl Fn(&[i64]) -> Option<T>) -> Result<Vec<T>> {
     let start = *scanner;
-    let axis = |text: &str| read(&text.split('_').map(str::parse).try_collect::<_, Vec<_>, _>().ok()?);
+    let axis =
+        |text: &str| read(&text.split('_').map(str::parse).try_collect::<_, Vec<_>, _>().ok()?);
     let axes = scanner.word()?.split('x').map(axis).collect::<Option<_>>();
     axes.ok_or_else(|| start.expected("integers for each axis, with `x` between the axes"))
 }
@@ -208,7 +209,9 @@ pub fn replica_groups(scanner: &mut Scanner) -> Result<Vec<Vec<i64>>> {
     scanner.expect("<=")?;
     let dims = scanner.list("[]", Scanner::index)?;
     let order = match scanner.eat("T(") {
-        true => std::iter::from_fn(|| scanner.index().ok().inspect(|_| _ = scanner.eat(","))).collect(),
+        true => {
+            std::iter::from_fn(|| scanner.index().ok().inspect(|_| _ = scanner.eat(","))).collect()
+        }
         false => (0..dims.len()).collect_vec(),
     };
     let count = |dims: &[usize]| dims.iter().fold(1, |count, &dim| dim.saturating_mul(count));

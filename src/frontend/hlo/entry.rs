@@ -66,7 +66,10 @@ impl Donation<'_> {
         let shape = shape.ok_or_else(|| invalid!("the entry has no parameter {number}"))?;
         let attributes = Attr::dictionary(self.context, attributes);
         match self.leaves[number][leaf(shape, path)?].replace(attributes) {
-            Some(_) => Err(invalid!("parameter {number} at {{{}}} is aliased twice", path.iter().format(","))),
+            Some(_) => Err(invalid!(
+                "parameter {number} at {{{}}} is aliased twice",
+                path.iter().format(",")
+            )),
             None => Ok(()),
         }
     }

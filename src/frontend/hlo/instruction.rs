@@ -33,7 +33,8 @@ impl Site<'_> {
         self.instruction.attributes.ensure_all_read()?;
         let (found, declared) = (types(&leaves), self.declared());
         if found != declared {
-            let (opcode, found, declared) = (self.instruction.opcode, list(&found), list(&declared));
+            let (opcode, found, declared) =
+                (self.instruction.opcode, list(&found), list(&declared));
             return Err(invalid!("`{opcode}` gives {found}, but is declared to give {declared}"));
         }
         Ok(leaves)
@@ -54,7 +55,9 @@ impl Site<'_> {
             "all-to-all" => self.all_to_all(),
             "rng" => {
                 let dims = &shape.array()?.dims;
-                let dims = self.cursor.array(&Shape::new(ElementType::I64, [dims.len() as i64]), dims.clone());
+                let dims = self
+                    .cursor
+                    .array(&Shape::new(ElementType::I64, [dims.len() as i64]), dims.clone());
                 let kind = OpKind::Rng(attributes.required("distribution", case("rng_"))?);
                 self.op(kind, &chain(self.leaves(), [dims]).collect_vec(), &self.declared(), &[])
             }
@@ -144,10 +147,13 @@ impl Site<'_> {
 
     fn conditional(&self) -> Result<Vec<Value>> {
         let read_all = |names: &mut Scanner| names.list("{}", |name| self.functions.read(name));
-        let branches = match self.instruction.attributes.optional("branch_computations", read_all)? {
-            Some(branches) => branches,
-            None => vec![self.function("true_computation")?, self.function("false_computation")?],
-        };
+        let branches =
+            match self.instruction.attributes.optional("branch_computations", read_all)? {
+                Some(branches) => branches,
+                None => {
+                    vec![self.function("true_computation")?, self.function("false_computation")?]
+                }
+            };
         let operands = self.operands.split_first().filter(|(_, rest)| rest.len() == branches.len());
         let (selector, arguments) = operands
             .ok_or_else(|| invalid!("`conditional` takes a selector, and an operand per branch"))?;
@@ -165,7 +171,8 @@ impl Site<'_> {
         let groups = kinds::groups(attributes)?;
         let exchange = |operands: &[Value], axis, count: usize| {
             let (groups, split_count) = (groups.clone(), count as i64);
-            let kind = OpKind::AllToAll { split_axis: axis, concat_axis: axis, split_count, groups };
+            let kind =
+                OpKind::AllToAll { split_axis: axis, concat_axis: axis, split_count, groups };
             self.op(kind, operands, &[], &[])
         };
         let parts = self.leaves();
@@ -176,7 +183,8 @@ impl Site<'_> {
         }
         let shape = types(&parts).into_iter().all_equal_value().ok().and_then(Type::shape);
         let shape = shape.ok_or_else(|| invalid!("`all-to-all` takes arrays of one shape"))?;
-        let rows = parts.iter().map(|&part| cursor.reshape(part, &[1, shape.count()])).collect_vec();
+        let rows =
+            parts.iter().map(|&part| cursor.reshape(part, &[1, shape.count()])).collect_vec();
         let rows = exchange(&[cursor.concatenate(&rows, 0)], 0, parts.len())?[0];
         let part = |row| cursor.reshape(cursor.slice_along(rows, 0, row, row + 1), shape.dims());
         Ok((0..parts.len() as i64).map(part).collect())

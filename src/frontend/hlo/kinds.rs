@@ -71,9 +71,10 @@ fn without_regions(opcode: &str, attributes: &Attributes) -> Result<OpKind> {
 
         "after-all" => AfterAll,
         "opt-barrier" => OptimizationBarrier,
-        "infeed" => {
-            Infeed { config: attributes.or_default("infeed_config", Scanner::string)?, layout: None }
-        }
+        "infeed" => Infeed {
+            config: attributes.or_default("infeed_config", Scanner::string)?,
+            layout: None,
+        },
         "outfeed" => Outfeed { config: attributes.or_default("outfeed_config", Scanner::string)? },
         "all-gather" => AllGather { axis: attributes.axis()?, groups: groups(attributes)? },
         "collective-broadcast" => {
@@ -103,9 +104,8 @@ fn elementwise(opcode: &str, attributes: &Attributes) -> Result<Elementwise> {
             mantissa_bits: bits("mantissa_bits")?,
         }),
         _ => match (name.parse(), name.parse()) {
-            (Ok(Elementwise::Math(_) | Elementwise::ReducePrecision { .. }), _) | (Err(_), Err(_)) => {
-                Err(unsupported!("the instruction `{opcode}` is not supported"))
-            }
+            (Ok(Elementwise::Math(_) | Elementwise::ReducePrecision { .. }), _)
+            | (Err(_), Err(_)) => Err(unsupported!("the instruction `{opcode}` is not supported")),
             (Ok(op), _) => Ok(op),
             (_, Ok(function)) => Ok(Elementwise::Math(function)),
         },

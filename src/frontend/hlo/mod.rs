@@ -41,7 +41,9 @@ pub fn import(text: &str, file: &str) -> Result<Program> {
         [] => computations.len() - 1,
         [entry] => entry,
         [_, second, ..] => {
-            return Err(computations[second].start.blame(invalid!("the module has a second ENTRY")));
+            return Err(computations[second]
+                .start
+                .blame(invalid!("the module has a second ENTRY")));
         }
     };
 
@@ -95,7 +97,10 @@ impl<'a> Functions<'a> {
 
         let results = types(&self.fill(body, computation)?);
         let inputs = types(&body.arguments());
-        op.set_attribute("function_type", Attr::of_type(Type::function(context, &inputs, &results)));
+        op.set_attribute(
+            "function_type",
+            Attr::of_type(Type::function(context, &inputs, &results)),
+        );
         match self.0.insert(computation.name, Function { symbol: symbol.into(), inputs, results }) {
             Some(_) => Err(invalid!("`{}` is defined twice", computation.name)),
             None => Ok(op),
@@ -106,9 +111,8 @@ impl<'a> Functions<'a> {
     fn fill(&self, body: Block, computation: &Computation) -> Result<Vec<Value>> {
         let Computation { instructions, parameters, root, .. } = computation;
         let context = body.parent().expect("the body is in its function").context();
-        let cursor_at = |position: usize| {
-            Cursor::at_end(body, locate(context, &instructions[position].start))
-        };
+        let cursor_at =
+            |position: usize| Cursor::at_end(body, locate(context, &instructions[position].start));
         let mut values = vec![Vec::new(); instructions.len()];
         for &position in parameters {
             let leaves = instructions[position].shape.leaf_types(context).into_iter();
@@ -119,7 +123,8 @@ impl<'a> Functions<'a> {
             if instruction.opcode == "parameter" {
                 continue;
             }
-            let operand = |&at: &usize| Operand { shape: &instructions[at].shape, leaves: &values[at] };
+            let operand =
+                |&at: &usize| Operand { shape: &instructions[at].shape, leaves: &values[at] };
             let operands = instruction.operands.iter().map(operand).collect();
             let site = Site { cursor: cursor_at(position), instruction, operands, functions: self };
             values[position] = site.build().map_err(|error| instruction.start.blame(error))?;
@@ -152,7 +157,12 @@ impl Function {
         if given == self.inputs {
             return Ok(());
         }
-        Err(invalid!("`{}` takes {}, but is given {}", self.symbol, list(&self.inputs), list(&given)))
+        Err(invalid!(
+            "`{}` takes {}, but is given {}",
+            self.symbol,
+            list(&self.inputs),
+            list(&given)
+        ))
     }
 }
 

@@ -135,7 +135,8 @@ impl Array {
         })?;
         let (dims, bounds): (Vec<_>, Vec<_>) = dims.into_iter().unzip();
         let mut sizes = dims.iter().chain(&bounds).filter(|&&size| size != Type::DYNAMIC);
-        let count = sizes.try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0));
+        let count =
+            sizes.try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0));
         if count.is_none() || dims.len() > MAX_NESTING {
             return Err(start.blame(invalid!("the shape is too large")));
         }

@@ -137,6 +137,13 @@ impl<'a> Instruction<'a> {
                 positions.get(name).copied().ok_or_else(undefined)
             })?,
         };
-        Ok(Self { start, shape, opcode, operands, immediate, attributes: Attributes::read(scanner)? })
+        Ok(Self {
+            start,
+            shape,
+            opcode,
+            operands,
+            immediate,
+            attributes: Attributes::read(scanner)?,
+        })
     }
 }
