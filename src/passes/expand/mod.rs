@@ -14,10 +14,14 @@
 
 mod batch_norm;
 mod bitcast;
+mod checks;
+mod collectives;
 mod custom_call;
 mod elementwise;
+mod futures;
 mod inline;
 mod loops;
+mod numerics;
 mod pooling;
 mod products;
 mod quantized;
@@ -35,8 +39,10 @@ use crate::types::{ElementType, Result, unsupported};
 pub fn run(module: Op) -> Result<()> {
     let entry = inline::into_entry(module)?;
     end_in_return(entry.region(0));
+    futures::resolve(entry)?;
     shapes::make_static(entry)?;
     quantized::to_storage(entry)?;
+    checks::to_calls(entry)?;
     tuples::flatten(entry)?;
     shapes::require_arrays(entry)?;
     custom_call::lay_out_all(entry)?;
@@ -105,12 +111,20 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         Einsum { config } | UnaryEinsum { config } => products::einsum(cursor, op, &config)?,
         RaggedDot(ragged) => products::ragged(cursor, op, &ragged),
 
+        Fft { kind, lengths } => numerics::fft(cursor, op, kind, &lengths),
+        Cholesky { lower } => numerics::cholesky(cursor, op, lower),
+        TriangularSolve(system) => numerics::triangular_solve(cursor, op, system),
+
         Rng(distribution) => random::sample(cursor, op, distribution)?,
         RngBitGenerator(algorithm) => random::generate_bits(cursor, op, algorithm)?,
 
         CustomCall(call) => return custom_call::expand(cursor, op, &call),
-        Send(transfer) => custom_call::transfer(cursor, op, "send", &transfer),
-        Recv(transfer) => custom_call::transfer(cursor, op, "recv", &transfer),
+        Send(transfer) if transfer.is_host_transfer => {
+            custom_call::transfer(cursor, op, "send", &transfer)
+        }
+        Recv(transfer) if transfer.is_host_transfer => {
+            custom_call::transfer(cursor, op, "recv", &transfer)
+        }
         Infeed { .. } => custom_call::feed(cursor, op, "infeed"),
         Outfeed { .. } => custom_call::feed(cursor, op, "outfeed"),
 
@@ -138,7 +152,8 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | AfterAll
         | CreateToken => return Ok(None),
         _ if op.is("func.return") => return Ok(None),
-        _ => return Err(unsupported!("`{}` is not supported", op.name())),
+        _ => collectives::expand(cursor, op, &kind)?
+            .ok_or_else(|| unsupported!("`{}` is not supported", op.name()))?,
     }))
 }
 
