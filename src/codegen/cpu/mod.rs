@@ -7,16 +7,18 @@ mod loops;
 mod product;
 mod scan;
 mod segments;
+mod sort;
 
 use self::evaluate::Evaluator;
 use self::lanes::Machine;
 use self::scan::Scan;
+use self::sort::Sort;
 use super::emit::{Emitter, Features};
 use super::graph::{Expr, Graph, Nest};
 use super::scalarize::Scalarizer;
 use super::target::Settings;
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Cursor};
+use crate::ir::{Block, Cursor, Op};
 use crate::types::Result;
 
 /// What the host program must know of a kernel.
@@ -52,12 +54,11 @@ pub fn emit_kernel(
     let root = result.producer().filter(|_| result.shape().count() > 0);
 
     if let Some(op) = root
-        && let OpKind::Scan { axis, reverse } = OpKind::of(op)?
+        && let Some(kernel) = AlongAxis::read(&mut scalarizer, op)?
     {
-        let scan = Scan::read(&mut scalarizer, op, axis, reverse)?;
         let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
-        let tasks = scan.emit(&mut evaluator);
-        let (scratch_bytes, flops) = (evaluator.scratch_bytes(), result.shape().count());
+        let tasks = kernel.emit(&mut evaluator);
+        let (scratch_bytes, flops) = (evaluator.scratch_bytes(), op.operand(0).shape().count());
         return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false });
     }
 
@@ -75,6 +76,33 @@ pub fn emit_kernel(
         flops,
         is_inline: machine.optimize && is_small && scratch_bytes == 0,
     })
+}
+
+/// An op whose results cannot be computed one by one, and that has a kernel of its own.
+enum AlongAxis {
+    Scan(Scan),
+    Sort(Sort),
+}
+
+impl AlongAxis {
+    fn read(scalarizer: &mut Scalarizer, op: Op) -> Result<Option<Self>> {
+        Ok(Some(match OpKind::of(op)? {
+            OpKind::Scan { axis, reverse } => {
+                Self::Scan(Scan::read(scalarizer, op, axis, reverse)?)
+            }
+            OpKind::Sort { axis, .. } => Self::Sort(Sort::read(scalarizer, op, axis)?),
+            OpKind::TopK { .. } => Self::Sort(Sort::read_top_k(scalarizer, op)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Emits the kernel, and gives the number of tasks.
+    fn emit(&self, evaluator: &mut Evaluator) -> i64 {
+        match self {
+            Self::Scan(scan) => scan.emit(evaluator),
+            Self::Sort(sort) => sort.emit(evaluator),
+        }
+    }
 }
 
 fn flops(graph: &Graph, nest: &Nest) -> i64 {

@@ -138,6 +138,18 @@ impl<'e> Evaluator<'e> {
         regroup(&carried, op.results())
     }
 
+    /// A counted loop that binds no variable and carries nothing.
+    pub fn count(
+        &mut self,
+        range: (Lanes<'e>, Lanes<'e>, i64),
+        body: impl FnOnce(&mut Self, Lanes<'e>),
+    ) {
+        self.repeat(range, Vec::new(), |this, counter, nothing| {
+            body(this, counter);
+            nothing
+        });
+    }
+
     /// The first value of a loop's variable, and the one after its last.
     pub fn limits(&self, over: Loop<'e>) -> (Lanes<'e>, Lanes<'e>) {
         match over.span {
