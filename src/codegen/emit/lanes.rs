@@ -161,16 +161,19 @@ impl<'e> Lanes<'e> {
                 .map_or_else(|| self.extract(pick), |lane| other.extract(lane));
         }
         // LLVM shuffles two vectors of one length.
-        let width = self.lanes.max(other.lanes).max(2);
-        let padded = |part: Self| match part.lanes {
-            lanes if lanes == 1 || lanes == width => part.splat(width),
-            lanes => part.shuffle(part, &(0..width).map(|lane| lane % lanes).collect::<Vec<_>>()),
+        let width = self.lanes.max(other.lanes).max(2).next_power_of_two();
+        let widened = |part: Self| match part.lanes.next_power_of_two() {
+            1 => part.splat(width).value,
+            padded if padded == width => part.value,
+            padded => self.emitter.shuffle([part.value; 2], (0..width).map(|lane| lane % padded)),
         };
         let position = |&pick: &usize| pick.checked_sub(self.lanes).map_or(pick, |at| width + at);
-        let mask: Vec<_> = picks.iter().map(|pick| position(pick) as i32).collect();
-        let mask = [("mask", Attr::i32s(self.emitter.context(), &mask))];
-        let operands = [padded(self).value, padded(other).value];
-        Self { lanes: picks.len(), ..self }.emit("llvm.shufflevector", &operands, self.ty, &mask)
+        // The padding goes on from the last pick, which makes taking a prefix free.
+        let last = position(&picks[picks.len() - 1]);
+        let padding = (1..).map(|ahead| last / width * width + (last + ahead) % width);
+        let mask = picks.iter().map(position).chain(padding).take(picks.len().next_power_of_two());
+        let value = self.emitter.shuffle([widened(self), widened(other)], mask);
+        Self { value, lanes: picks.len(), ..self }
     }
 
     /// `then` in the lanes where the boolean `self` is true, and `otherwise` in the rest.
@@ -192,7 +195,8 @@ impl<'e> Lanes<'e> {
             return self;
         }
         let scalar = Self { lanes: 1, ..self };
-        scalar.emit("llvm.intr.vector.reduce.or", &[self.value], self.ty, &[])
+        let all = self.pick((0..self.lanes.next_power_of_two()).map(|lane| lane % self.lanes));
+        scalar.emit("llvm.intr.vector.reduce.or", &[all.value], self.ty, &[])
     }
 
     /// Compares by arith's predicate for floats, for signed integers or for unsigned ones.
@@ -300,15 +304,14 @@ impl<'e> Lanes<'e> {
     /// `self` times 2 to the whole power `exponent`, if the target has instructions for as much.
     pub fn native_scale(self, exponent: Self) -> Option<Self> {
         let width = 64 / self.ty.bytes();
-        let registers = self.lanes / width;
-        let fits = self.lanes.is_multiple_of(width) && registers.is_power_of_two();
-        if !(self.emitter.features.avx512 && fits) {
+        let padded = self.lanes.next_power_of_two();
+        if !self.emitter.features.avx512 || padded < width {
             return None;
         }
         let exponent = exponent.like(self);
-        if registers > 1 {
+        if padded > width {
             let lanes: Vec<_> = (0..self.lanes).collect();
-            let (low, high) = lanes.split_at(self.lanes / 2);
+            let (low, high) = lanes.split_at(padded / 2);
             let half = |at| self.shuffle(self, at).native_scale(exponent.shuffle(exponent, at));
             return Some(half(low)?.shuffle(half(high)?, &lanes));
         }

@@ -91,12 +91,15 @@ impl Emitter {
     }
 
     /// The MLIR type of `lanes` lanes of `ty`: a scalar if there is one, and signless.
+    ///
+    /// A vector is padded to a power of two, with lanes that mean nothing: LLVM takes any other
+    /// apart into scalars wherever it crosses the edge of a block.
     pub fn ty(&self, ty: ElementType, lanes: usize) -> Type {
         let scalar = match ty.is_integer() {
             true => Type::integer(self.context(), ty.bits()),
             false => Type::of_element(self.context(), ty),
         };
-        if lanes == 1 { scalar } else { scalar.vector_of(lanes) }
+        if lanes == 1 { scalar } else { scalar.vector_of(lanes.next_power_of_two()) }
     }
 
     pub fn wrap(&self, value: Value, ty: ElementType, lanes: usize) -> Lanes<'_> {
@@ -121,7 +124,8 @@ impl Emitter {
 
     /// A constant with one of `values` in each lane.
     pub fn ints(&self, ty: ElementType, values: &[i64]) -> Lanes<'_> {
-        let payloads: Vec<_> = values.iter().map(|&value| payload_of(ty, value)).collect();
+        let mut payloads: Vec<_> = values.iter().map(|&value| payload_of(ty, value)).collect();
+        payloads.resize(values.len().next_power_of_two(), 0);
         self.wrap(self.define(ty, values.len(), &payloads), ty, values.len())
     }
 

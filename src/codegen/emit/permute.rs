@@ -2,7 +2,18 @@
 
 use itertools::Itertools;
 
-use super::Lanes;
+use super::{Emitter, Lanes};
+use crate::ir::{Attr, Value};
+
+impl Emitter {
+    /// LLVM's shuffle of two vectors of one type, which knows nothing of padding.
+    pub(super) fn shuffle(&self, vectors: [Value; 2], picks: impl Iterator<Item = usize>) -> Value {
+        let mask = picks.map(|pick| pick as i32).collect_vec();
+        let ty = vectors[0].ty().scalar().vector_of(mask.len());
+        let attributes = [("mask", Attr::i32s(self.context(), &mask))];
+        self.cursor().value("llvm.shufflevector", &vectors, ty, &attributes)
+    }
+}
 
 impl<'e> Lanes<'e> {
     /// The lanes at `picks`.
@@ -14,6 +25,18 @@ impl<'e> Lanes<'e> {
     /// The lanes of `self`, then those of `other`.
     pub fn concat(self, other: Self) -> Self {
         self.shuffle(other, &(0..self.lanes + other.lanes).collect_vec())
+    }
+
+    /// The vector in pieces that leave out whole registers of padding: 48 lanes as 32 and 16.
+    pub fn pieces(self) -> Vec<Self> {
+        let half = self.lanes.next_power_of_two() / 2;
+        if self.lanes.is_power_of_two()
+            || half * self.ty.bytes() < 16
+            || self.lanes - half > half / 2
+        {
+            return vec![self];
+        }
+        vec![self.pick(0..half), self.pick(half..self.lanes)]
     }
 
     /// The first lane of each vector, then the second of each, and so on.

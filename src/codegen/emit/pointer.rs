@@ -39,7 +39,8 @@ impl<'e> Pointer<'e> {
             ("elem_type", Attr::of_type(element)),
         ];
         let pointer = self.value.ty();
-        let ty = if counts.lanes() == 1 { pointer } else { pointer.vector_of(counts.lanes()) };
+        let lanes = counts.lanes().next_power_of_two();
+        let ty = if lanes == 1 { pointer } else { pointer.vector_of(lanes) };
         let operands = [self.value, counts.value()];
         self.emitter.cursor().value("llvm.getelementptr", &operands, ty, &attributes)
     }
@@ -63,35 +64,45 @@ impl<'e> Pointer<'e> {
         [("alignment", Attr::integer(attribute, ty.bytes() as i64))]
     }
 
-    /// For a lane count that no register has: a mask of so many lanes in a wider vector, if one
-    /// masked access beats the several narrow ones that LLVM would make.
-    fn ragged_mask(self, lanes: usize) -> Option<Lanes<'e>> {
-        let is_ragged = !lanes.is_power_of_two() && !lanes.is_multiple_of(16);
-        let bits: Vec<_> =
-            (0..lanes.next_power_of_two()).map(|lane| (lane < lanes).into()).collect();
-        (is_ragged && lanes > 4 && self.emitter.features.avx512)
-            .then(|| self.emitter.ints(Bool, &bits))
+    /// A mask of so many lanes, which is false in its padding.
+    fn first(self, lanes: usize) -> Lanes<'e> {
+        self.emitter.ints(Bool, &vec![1; lanes])
+    }
+
+    /// Whether one masked access beats the several narrow ones that LLVM would make of `lanes`.
+    fn prefers_mask(self, lanes: usize) -> bool {
+        self.emitter.features.avx512
+            && lanes > 4
+            && !lanes.is_power_of_two()
+            && !lanes.is_multiple_of(16)
     }
 
     pub fn load(self, ty: ElementType, lanes: usize) -> Lanes<'e> {
-        if let Some(mask) = self.ragged_mask(lanes) {
-            return self.load_masked(ty, mask).pick(0..lanes);
+        if self.prefers_mask(lanes) {
+            return self.load_through("llvm.intr.masked.load", self.value, ty, self.first(lanes));
         }
-        let (cursor, result) = (self.emitter.cursor(), self.emitter.ty(ty, lanes));
-        let value = cursor.value("llvm.load", &[self.value], result, &self.alignment(ty, 64));
+        let scalar = self.emitter.ty(ty, 1);
+        let exact = if lanes == 1 { scalar } else { scalar.vector_of(lanes) };
+        let mut value =
+            self.emitter.cursor().value("llvm.load", &[self.value], exact, &self.alignment(ty, 64));
+        if !lanes.is_power_of_two() {
+            let picks = (0..lanes.next_power_of_two()).map(|lane| lane % lanes);
+            value = self.emitter.shuffle([value; 2], picks);
+        }
         self.emitter.wrap(value, ty, lanes)
     }
 
     /// Consecutive elements where `mask` is true, and zeros in the other lanes.
     pub fn load_masked(self, ty: ElementType, mask: Lanes<'e>) -> Lanes<'e> {
+        let mask =
+            if mask.lanes().is_power_of_two() { mask } else { mask & self.first(mask.lanes()) };
         self.load_through("llvm.intr.masked.load", self.value, ty, mask)
     }
 
     /// The element at each of `offsets`.
     pub fn gather(self, ty: ElementType, offsets: Lanes<'e>) -> Lanes<'e> {
         let addresses = self.addresses(offsets, self.emitter.ty(ty, 1));
-        let everywhere = self.emitter.int(Bool, 1).splat(offsets.lanes());
-        self.load_through("llvm.intr.masked.gather", addresses, ty, everywhere)
+        self.load_through("llvm.intr.masked.gather", addresses, ty, self.first(offsets.lanes()))
     }
 
     fn load_through(
@@ -113,25 +124,31 @@ impl<'e> Pointer<'e> {
     }
 
     pub fn store(self, data: Lanes<'e>) {
-        if let Some(mask) = self.ragged_mask(data.lanes()) {
-            let wide = data.pick((0..mask.lanes()).map(|lane| lane % data.lanes()));
-            return self.store_through("llvm.intr.masked.store", self.value, wide, mask);
+        let (lanes, mut value) = (data.lanes(), data.value());
+        if self.prefers_mask(lanes) {
+            return self.store_through(
+                "llvm.intr.masked.store",
+                self.value,
+                data,
+                self.first(lanes),
+            );
+        }
+        if !lanes.is_power_of_two() {
+            value = self.emitter.shuffle([value; 2], 0..lanes);
         }
         let attributes = self.alignment(data.ty(), 64);
-        self.emitter.cursor().create(
-            "llvm.store",
-            &[data.value(), self.value],
-            &[],
-            &attributes,
-            &[],
-        );
+        self.emitter.cursor().create("llvm.store", &[value, self.value], &[], &attributes, &[]);
     }
 
     /// Stores each lane at its own offset.
     pub fn scatter(self, data: Lanes<'e>, offsets: Lanes<'e>) {
         let addresses = self.addresses(offsets, self.emitter.ty(data.ty(), 1));
-        let everywhere = self.emitter.int(Bool, 1).splat(offsets.lanes());
-        self.store_through("llvm.intr.masked.scatter", addresses, data, everywhere);
+        self.store_through(
+            "llvm.intr.masked.scatter",
+            addresses,
+            data,
+            self.first(offsets.lanes()),
+        );
     }
 
     fn store_through(self, name: &str, address: Value, data: Lanes<'e>, mask: Lanes<'e>) {

@@ -1,6 +1,6 @@
 //! Loops and branches, and the scopes that they open.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::{Evaluator, Scope};
 use crate::codegen::element::Element;
@@ -60,15 +60,26 @@ impl Loop<'_> {
 /// What a loop hands from each iteration to the next.
 type Carried<'e> = Vec<Element<'e>>;
 
-fn flatten(elements: &[Element]) -> Vec<Value> {
-    elements.iter().flat_map(|element| element.parts()).map(Lanes::value).collect()
+/// The machine values of `elements`. Padding that is not carried is never computed.
+fn flatten<'e>(elements: &[Element<'e>]) -> Vec<Lanes<'e>> {
+    elements.iter().flat_map(|element| element.parts()).flat_map(Lanes::pieces).collect()
 }
 
-/// Elements like `models` that are made of `values`.
-fn regroup<'e>(models: &[Element<'e>], values: Vec<Value>) -> Carried<'e> {
-    let mut values = values.into_iter();
-    let mut next = |part: Lanes<'e>| part.with_value(values.next().expect("a value for each part"));
+/// Elements like `models`, which were flattened to `pieces`, that are made of `values`.
+fn regroup<'e>(models: &[Element<'e>], pieces: &[Lanes<'e>], values: &[Value]) -> Carried<'e> {
+    let mut pieces = izip!(pieces, values).map(|(piece, &value)| piece.with_value(value));
+    let mut next = |model: Lanes<'e>| {
+        let mut part = pieces.next().expect("a value for each part");
+        while part.lanes() < model.lanes() {
+            part = part.concat(pieces.next().expect("a value for each piece"));
+        }
+        part
+    };
     models.iter().map(|model| model.map_parts(&mut next)).collect()
+}
+
+fn values(lanes: &[Lanes]) -> Vec<Value> {
+    lanes.iter().map(|lanes| lanes.value()).collect()
 }
 
 impl<'e> Evaluator<'e> {
@@ -99,7 +110,7 @@ impl<'e> Evaluator<'e> {
         let types = arguments.iter().map(|argument| argument.ty()).collect_vec();
         let block = Block::new(&types, self.emitter.cursor().location());
         self.open(Scope::new(block, Vec::new(), self.scope().rows, self.scope().lanes), |this| {
-            let yielded = flatten(&body(this, block));
+            let yielded = values(&flatten(&body(this, block)));
             this.emitter.cursor().create("scf.yield", &yielded, &[], &[], &[]);
         });
         block
@@ -127,15 +138,16 @@ impl<'e> Evaluator<'e> {
             Some(length) if length <= step => return body(self, start, carried),
             _ => {}
         }
-        let initial = flatten(&carried);
+        let pieces = flatten(&carried);
+        let initial = values(&pieces);
         let block = self.block(&[&[start.value()], &initial[..]].concat(), |this, block| {
             let counter = this.emitter.wrap(block.argument(0), I64, 1);
-            body(this, counter, regroup(&carried, block.arguments().split_off(1)))
+            body(this, counter, regroup(&carried, &pieces, &block.arguments()[1..]))
         });
         let operands = [&[start.value(), end.value(), self.number(step).value()], &initial[..]];
         let types = initial.iter().map(|value| value.ty()).collect_vec();
         let op = self.emitter.cursor().create("scf.for", &operands.concat(), &types, &[], &[block]);
-        regroup(&carried, op.results())
+        regroup(&carried, &pieces, &op.results())
     }
 
     /// A counted loop that binds no variable and carries nothing.
