@@ -1,0 +1,55 @@
+# Each target first installs what it needs and the machine lacks; scripts/setup says what.
+
+export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+
+# One variable names an LLVM 22 outside /usr/lib/llvm-22; each crate reads its own.
+ifdef MLIR_SYS_220_PREFIX
+export TABLEGEN_220_PREFIX ?= $(MLIR_SYS_220_PREFIX)
+export LLVM_SYS_221_PREFIX ?= $(MLIR_SYS_220_PREFIX)
+export LIBCLANG_PATH ?= $(MLIR_SYS_220_PREFIX)/lib
+endif
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+PYTHON := .venv/bin/python
+EVERYTHING := --locked --workspace --all-features
+
+.PHONY: demo build test lint interop bench toolchain python
+.NOTPARALLEL:
+
+# Runs a small transformer that JAX exported, and times it.
+demo: build
+	@echo; echo "A transformer learns to reverse digits. Its loss, a prompt, and its answer:"
+	$(TARGET)/release/hloom run examples/transformer.mlir
+	@echo
+	$(TARGET)/release/hloom bench examples/transformer.mlir
+
+# Leaves hloom and hloom-opt in target/release.
+build: toolchain
+	cargo build --locked --release --bins
+
+# With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
+test: toolchain
+	cargo test $(EVERYTHING) --no-fail-fast
+
+lint: toolchain python
+	cargo fmt --all --check
+	cargo clippy $(EVERYTHING) --all-targets -- --deny warnings
+	cargo clippy --locked --no-default-features -- --deny warnings
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+
+# The tests that need jaxlib: its FFI headers, its parser, and the HLO text that it prints.
+interop: toolchain python
+	HLOOM_JAXLIB_INCLUDE="$$($(PYTHON) -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
+	    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
+	$(PYTHON) scripts/compare_syntax.py $(TARGET)/debug/hloom-opt tests/passes/syntax \
+	    $(if $(HLOOM_CONFORMANCE),$(addprefix $(HLOOM_CONFORMANCE)/,syntax/valid.mlir dynamic))
+	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
+
+# Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.
+bench: build python
+	$(PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
+
+toolchain python:
+	@scripts/setup $@
