@@ -48,6 +48,13 @@ pub enum AttributeKind {
 
 pub type CallFrame = Versioned<Call>;
 
+impl CallFrame {
+    /// The size that a frame states stops short of its future, and handlers demand just that.
+    pub fn of(fields: Call) -> Self {
+        Self { size: std::mem::offset_of!(Self, fields.future), ..Self::new(fields) }
+    }
+}
+
 #[repr(C)]
 pub struct Call {
     pub api: *const Api,

@@ -112,7 +112,7 @@ impl Bound {
             })
         });
         let attributes = Versioned::new(self.attributes.list);
-        Versioned::new(sys::Call {
+        sys::CallFrame::of(sys::Call {
             api: &API,
             context,
             stage,

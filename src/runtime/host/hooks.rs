@@ -146,7 +146,7 @@ impl HostSession {
 
 /// The handler of a transfer to or from the host, if the call is one.
 pub(crate) fn resolve(site: &CallSite) -> Result<Option<Handler>> {
-    let id = || site.attributes.integer("channel_id").map(Channel::Id);
+    let id = || site.attributes.integer("channel").map(Channel::Id);
     let to_host = || site.attributes.scalar::<bool>("is_host_transfer");
     let (channel, transfer): (_, fn(&CustomCall<'_>, _) -> _) = match site.target.as_str() {
         "hloom.send" if to_host()? => (id()?, send),

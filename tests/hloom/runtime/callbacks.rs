@@ -1,6 +1,6 @@
 //! Host callbacks, hooks and queues.
 
-use std::sync::Mutex;
+use std::sync::{Barrier, Mutex};
 use std::thread;
 
 use hloom::ErrorKind::{
@@ -134,6 +134,30 @@ fn the_function_runs_once_when_its_last_operand_arrives() {
             state.send(operand, &shape(), matrix(operand as f32).into()).unwrap();
         }
         assert_eq!(std::mem::take(&mut *calls.lock().unwrap()), [[0.0, 1.0, 2.0].map(matrix)]);
+    }
+}
+
+#[test]
+fn two_replicas_keep_their_own_state() {
+    let (alias, functions) = HOST.split_once('\n').unwrap();
+    let program = format!(
+        "{alias}\nmodule attributes {{mhlo.num_replicas = 2 : i32}} {{\n{functions}\n{LOOP}\n}}"
+    );
+    // Neither replica gets an answer until both have sent an operand.
+    let barrier = Barrier::new(2);
+    let in_step = callback(move |operands| {
+        barrier.wait();
+        Ok(operands.to_vec())
+    });
+    let options = ExecuteOptions::default().hooks(attached(&in_step).callback(1, &in_step));
+    for client in clients() {
+        let arguments =
+            [1.0, 10.0].map(|factor| [client.device().upload(&matrix(factor)).unwrap().donate()]);
+        let outputs = compile(&client, &program).execute_grid(arguments, &options).unwrap();
+        assert_eq!(
+            [0, 1].map(|replica| outputs[replica][0].to_host().unwrap()),
+            [8.0, 80.0].map(matrix)
+        );
     }
 }
 

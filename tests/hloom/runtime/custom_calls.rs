@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 
 use hloom::ErrorKind::{AlreadyExists, Internal, InvalidArgument, NotFound};
-use hloom::{ExecuteOptions, HostArray};
+use hloom::builder::{Builder, Call, Schedule};
+use hloom::{ApiVersion, ElementType, ExecuteOptions, HostArray, Shape};
 
 use super::*;
 
@@ -294,6 +295,24 @@ fn layouts_are_honoured() {
             assert_eq!(results.unwrap(), [matrix(expected)]);
             assert_eq!(seen.lock().unwrap().pop().unwrap(), format!("{operand} {result}"));
         }
+    }
+}
+
+#[test]
+fn the_builder_passes_a_literal_and_its_schedule_hints_order_independent_calls() {
+    let builder = Builder::new("hints");
+    let calls = [(3, Schedule::Latest), (2, Schedule::None), (1, Schedule::Earliest)].map(
+        |(literal, hint)| {
+            let call = Call::new("target").with_api_version(ApiVersion::StatusReturning);
+            let call = call.with_literal(HostArray::scalar(literal)).with_schedule(hint);
+            builder.custom_call(&call, [], Shape::scalar(ElementType::F32))
+        },
+    );
+    let module = builder.build(calls).unwrap();
+    for client in clients() {
+        let seen = observe(&client, |call| call.literal().unwrap().clone());
+        client.compile(&module).unwrap().execute([]).unwrap();
+        assert_eq!(*seen.lock().unwrap(), [1, 2, 3].map(HostArray::scalar));
     }
 }
 

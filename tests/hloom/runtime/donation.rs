@@ -2,33 +2,24 @@
 
 use hloom::DonationOutcome::{Copied, Reused, Unused};
 use hloom::ErrorKind::{InvalidArgument, ResourceExhausted};
-use hloom::{Alias, AliasKind, CompileOptions, DonationOutcome, ExecuteOptions, Outputs};
+use hloom::builder::{Builder, ElementwiseOps};
+use hloom::{
+    Alias, AliasKind, CompileOptions, DonationOutcome, ElementType, ExecuteOptions, Outputs, Shape,
+    ValueType,
+};
 
 use super::*;
 
 /// While the counter is under 4, adds 1 to it and 1.1 to the value.
 fn counting_loop() -> Module {
-    Module::new(
-        "!state = tuple<tensor<i32>, tensor<1xf32>>
-    func.func @main(%s: !state) -> !state {
-      %a = stablehlo.get_tuple_element %s[0] : (!state) -> tensor<i32>
-      %b = stablehlo.get_tuple_element %s[1] : (!state) -> tensor<1xf32>
-      %r:2 = stablehlo.while(%i = %a, %x = %b) : tensor<i32>, tensor<1xf32>
-      cond {
-        %four = stablehlo.constant dense<4> : tensor<i32>
-        %go = stablehlo.compare LT, %i, %four : (tensor<i32>, tensor<i32>) -> tensor<i1>
-        stablehlo.return %go : tensor<i1>
-      } do {
-        %one = stablehlo.constant dense<1> : tensor<i32>
-        %step = stablehlo.constant dense<1.1> : tensor<1xf32>
-        %j = stablehlo.add %i, %one : tensor<i32>
-        %y = stablehlo.add %x, %step : tensor<1xf32>
-        stablehlo.return %j, %y : tensor<i32>, tensor<1xf32>
-      }
-      %t = stablehlo.tuple %r#0, %r#1 : !state
-      return %t : !state
-    }",
-    )
+    let builder = Builder::new("counting");
+    let leaves = [Shape::scalar(ElementType::I32), Shape::new(ElementType::F32, [1])];
+    let state = builder.while_loop(
+        builder.parameter(ValueType::Tuple(leaves.map(ValueType::from).into())),
+        |state| state.get_tuple_element(0).lt(4),
+        |state| builder.tuple([state.get_tuple_element(0) + 1, state.get_tuple_element(1) + 1.1]),
+    );
+    builder.build(state).unwrap()
 }
 
 fn loop_aliases() -> [Alias; 2] {
