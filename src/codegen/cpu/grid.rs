@@ -5,7 +5,7 @@ use crate::codegen::emit::Lanes;
 use crate::codegen::index::Var;
 
 /// Work, in scalar instructions, that is too little to repay waking another thread.
-const LEAST_PARALLEL_WORK: i64 = 250_000;
+const LEAST_PARALLEL_WORK: i64 = 600_000;
 
 /// The work in a task that is large enough to hide its own set-up.
 const TASK_WORK: i64 = 50_000;

@@ -47,6 +47,7 @@ pub fn emit_kernel(
         rounding: !target.is_x86() || target.has("sse4.1"),
         half_conversion: !target.is_x86() || target.has("f16c"),
         avx512: target.has_masks,
+        pair_products: target.is_x86(),
     };
     let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));
     let mut scalarizer = Scalarizer::new(body);

@@ -340,6 +340,19 @@ impl<'e> Lanes<'e> {
         self.emit("llvm.intr.ctlz", &[self.value], self.ty, &defined_at_zero)
     }
 
+    /// The products of the signed 16-bit halves of two i32s, added. LLVM knows this very form.
+    pub fn pair_products(self, rhs: Self) -> Self {
+        let lanes = self.lanes.max(rhs.lanes);
+        let halves = |pairs: Self| {
+            let pairs = pairs.splat(lanes);
+            let split = Self { lanes: 2 * lanes, ..pairs };
+            split.emit("llvm.bitcast", &[pairs.value], ElementType::I16, &[]).cast(self.ty)
+        };
+        let products = halves(self) * halves(rhs);
+        let every_other = |first| products.pick((first..2 * lanes).step_by(2));
+        every_other(0) + every_other(1)
+    }
+
     /// The high half of the double-width product.
     pub fn mul_high(self, rhs: impl Operand<'e>) -> Self {
         let rhs = rhs.like(self);

@@ -30,6 +30,8 @@ pub struct Features {
     pub half_conversion: bool,
     /// AVX-512, which can scale by a power of two.
     pub avx512: bool,
+    /// Multiplying the 16-bit halves of 32-bit lanes, and adding each two products.
+    pub pair_products: bool,
 }
 
 /// A constant that is the same in all its lanes.

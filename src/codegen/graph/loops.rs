@@ -94,6 +94,11 @@ impl Graph {
             let combine = |total: Vec<_>, next: Vec<_>| self.combine(&fold.combiner, &total, &next);
             return steps.into_iter().fold(fold.initial, combine);
         }
+        self.looped_fold(fold)
+    }
+
+    /// The members of the result of a fold of several steps, which stays a loop.
+    pub fn looped_fold(&mut self, fold: Fold) -> Vec<Node> {
         let Nest { vars, roots } = self.fit_loops(Nest { vars: fold.vars, roots: fold.inputs });
         let fold = Rc::new(Fold { vars, inputs: roots, ..fold });
         let member = |(at, &initial)| self.add(Expr::Fold(fold.clone(), at), self.ty(initial));

@@ -92,6 +92,8 @@ pub enum Expr {
     Apply(Elementwise, SmallVec<[Node; 3]>),
     /// The first node where the guard holds, and the second elsewhere.
     Choose(Guard, [Node; 2]),
+    /// The products of the signed 16-bit halves of two i32s, added.
+    PairProducts([Node; 2]),
     /// One member of a reduction's result.
     Fold(Rc<Fold>, usize),
     /// A node at each value of a variable, computed once and kept for loads.
@@ -142,7 +144,7 @@ impl Expr {
             Self::Load(Access { memory: Memory::Row(row), .. }) => vec![*row],
             Self::Load(_) => Vec::new(),
             Self::Apply(_, operands) => operands.to_vec(),
-            Self::Choose(_, choices) => choices.to_vec(),
+            Self::Choose(_, pair) | Self::PairProducts(pair) => pair.to_vec(),
             Self::Fold(fold, _) => [&fold.inputs[..], &fold.initial].concat(),
             Self::Row(_, value) => vec![*value],
             Self::Store(_, values) | Self::Update(_, values, _) => values.clone(),

@@ -83,6 +83,7 @@ impl Rewrite<'_> {
                 let (inputs, initial) = (self.all(&fold.inputs), self.all(&fold.initial));
                 Expr::Fold(Rc::new(Fold { inputs, initial, ..Rc::unwrap_or_clone(fold) }), member)
             }
+            Expr::PairProducts(pair) => Expr::PairProducts(pair.map(|factor| self.node(factor))),
             Expr::Row(var, value) => Expr::Row(var, self.node(value)),
             Expr::Store(access, values) => {
                 Expr::Store(self.access(graph, &access)?, self.all(&values))

@@ -12,6 +12,9 @@ use crate::types::{ElementType, Result};
 /// A sum of narrow floats that is longer than this is kept in f32, so that it does not stall.
 const LONGEST_NARROW_SUM: i64 = 32;
 
+/// A matrix product of fewer steps is written out, like any other short fold.
+const SHORTEST_LOOPED_PRODUCT: i64 = 4;
+
 /// The number of steps in the fold for one element of `op`, if it is a fold.
 pub fn fold_length(op: Op, kind: &OpKind) -> Option<i64> {
     let product = |value: Value, axes: &[usize]| dims_at(value, axes).iter().product::<i64>();
@@ -101,6 +104,30 @@ pub fn window(
     fold_inputs(source, op, vars, |source, array, fill| padded(source, array, &at, &padding, fill))
 }
 
+/// How often a dot or a convolution uses each element of its left and of its right operand.
+pub fn reuse(op: Op) -> Result<[i64; 2]> {
+    let result = op.result(0).shape();
+    let volume = |axes: &[usize]| dims_at(op.result(0), axes).iter().product::<i64>();
+    Ok(match OpKind::of(op)? {
+        OpKind::DotGeneral(dot) => {
+            let axes = (dot.lhs_batch.len()..result.rank()).collect_vec();
+            let (rows, columns) = axes.split_at(dot.lhs_free(op.operand(0).shape().rank()).len());
+            [volume(columns), volume(rows)]
+        }
+        OpKind::Convolution(Convolution { output, feature_groups, batch_groups, .. }) => [
+            volume(&[output.feature]) / (feature_groups * batch_groups),
+            volume(&[output.batch]) * volume(&output.spatial),
+        ],
+        _ => [1, 1],
+    })
+}
+
+/// Whether `op` uses both its operands so often that a tile of sums is worth keeping in registers.
+pub fn is_matrix_product(op: Op) -> Result<bool> {
+    let [left, right] = reuse(op)?;
+    Ok(left.min(right) >= 8 && left.saturating_mul(right) >= 1024)
+}
+
 /// The type in which a dot or a convolution multiplies and sums.
 pub fn accumulator(op: Op) -> ElementType {
     let result = op.result(0).shape().element();
@@ -125,7 +152,9 @@ fn sum_of_products(
     let graph = source.graph();
     let factors = factors.map(|factor| graph.convert(factor, ty));
     let inputs = vec![graph.apply(Elementwise::Multiply, &factors, ty)];
-    let sum = graph.fold(Fold { vars, inputs, initial: vec![zero], combiner: Combiner::sum() });
+    let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && is_matrix_product(op)?;
+    let fold = Fold { vars, inputs, initial: vec![zero], combiner: Combiner::sum() };
+    let sum = if is_looped { graph.looped_fold(fold) } else { graph.fold(fold) };
     Ok(graph.convert(sum[0], result))
 }
 

@@ -3,29 +3,21 @@
 use itertools::izip;
 
 use super::reductions;
-use crate::codegen::scalarize::accumulator;
+use crate::codegen::scalarize::{accumulator, is_matrix_product, reuse};
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis};
 use crate::ir::{Cursor, Op, Value};
+use crate::types::ElementType::{I8, I16, I32, U8};
 use crate::types::Result;
-
-/// An operand is worth a pass of its own if each of its elements is used so often.
-const LEAST_REUSE: i64 = 16;
 
 pub fn dot(op: Op, mut dot: Dot) -> Result<()> {
     let cursor = Cursor::before(op);
     let (lhs, rhs) = (op.operand(0).shape(), op.operand(1).shape());
-    let volume =
-        |dims: &[i64], axes: Vec<usize>| axes.iter().map(|&axis| dims[axis]).product::<i64>();
-    let (rows, columns) = (
-        volume(lhs.dims(), dot.lhs_free(lhs.rank())),
-        volume(rhs.dims(), dot.rhs_free(rhs.rank())),
-    );
-
+    let [columns, rows] = reuse(op)?;
     if lhs.rank() == 1 && op.result(0).shape().rank() == 0 {
         return inner_product(op);
     }
     let mut operands = op.operands();
-    if rows.min(columns) >= LEAST_REUSE {
+    if is_matrix_product(op)? {
         operands = widened(op);
     }
     // A loop should not transpose the same weights on each of its trips.
@@ -49,15 +41,21 @@ fn is_invariant(op: Op, value: Value) -> bool {
     op.parent().is_some_and(|parent| parent.is("stablehlo.while")) && value.block() != op.block()
 }
 
-/// The operands of a product, in the type in which it sums.
+/// The operands of a product in the type in which it sums, or as the 16-bit integers that it can
+/// multiply in pairs.
 fn widened(op: Op) -> Vec<Value> {
-    let (cursor, ty) = (Cursor::before(op), accumulator(op));
-    op.operands().into_iter().map(|operand| cursor.convert(operand, ty)).collect()
+    let is_narrow = |operand: &Value| matches!(operand.shape().element(), I8 | U8 | I16);
+    let ty = match accumulator(op) {
+        I32 if op.operands().iter().all(is_narrow) => I16,
+        ty => ty,
+    };
+    op.operands().into_iter().map(|operand| Cursor::before(op).convert(operand, ty)).collect()
 }
 
 /// Makes a dot of two vectors a reduction, which can be shared among threads.
 fn inner_product(op: Op) -> Result<()> {
-    let (cursor, operands) = (Cursor::before(op), widened(op));
+    let cursor = Cursor::before(op);
+    let operands = [0, 1].map(|side| cursor.convert(op.operand(side), accumulator(op)));
     let zero = cursor.scalar(accumulator(op), 0);
     let sum = cursor.reduce(cursor.mul(operands[0], operands[1]), zero, &[0], Elementwise::Add);
     op.replace_with(&[cursor.convert(sum, op.result(0).shape().element())]);
@@ -81,7 +79,8 @@ pub fn convolution(op: Op, mut convolution: Convolution) {
         (axis.low, axis.high, axis.base_dilation) = (0, 0, 1);
     }
     let mut operands = widened(op);
-    operands[0] = cursor.pad(operands[0], cursor.scalar(accumulator(op), 0), &padding);
+    operands[0] =
+        cursor.pad(operands[0], cursor.scalar(operands[0].shape().element(), 0), &padding);
     let padded =
         cursor.op_typed(OpKind::Convolution(convolution), &operands, &op.result_types(), &[]);
     op.replace_with(&padded.results());

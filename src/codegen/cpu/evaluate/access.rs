@@ -62,6 +62,12 @@ impl<'e> Evaluator<'e> {
         )
     }
 
+    /// Asks for the cache line that a load starts in.
+    pub(super) fn prefetch(&mut self, load: Node) {
+        let access = self.graph.expr(load).access().expect("it is a load").clone();
+        self.address(access.memory, self.graph.ty(load), &access.offset, 0).prefetch();
+    }
+
     /// All rows of a tile that lies in memory by columns, if this one does.
     pub(super) fn load_transposed(
         &mut self,

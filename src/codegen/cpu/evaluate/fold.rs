@@ -24,6 +24,8 @@ struct Sweep<'a, 'e> {
     /// Totals that change nothing, to fill spare lanes and to start a block with.
     neutral: Totals<'e>,
     in_blocks: bool,
+    /// Loads whose addresses are prefetched at each step.
+    ahead: &'a [Node],
 }
 
 impl<'e> Evaluator<'e> {
@@ -51,6 +53,7 @@ impl<'e> Evaluator<'e> {
         let is_inexact = fold.combiner.is_sum() && types.iter().any(|ty| ty.real().is_float());
         let sweep = Sweep {
             fold,
+            ahead: &[],
             in_blocks: is_inexact && identity.is_some() && steps > SUM_BLOCK,
             neutral: spread(&identity.map_or_else(|| initial.clone(), |one| one.repeat(rows))),
         };
@@ -69,14 +72,16 @@ impl<'e> Evaluator<'e> {
             .collect()
     }
 
-    /// Takes the steps of `fold` over `loops` in order, from the totals of each row.
+    /// Takes the steps of `fold` over `loops` in order, from the totals of each row. Each step
+    /// prefetches what the loads `ahead` would read.
     pub fn accumulate(
         &mut self,
         fold: &Fold,
         loops: &[Loop<'e>],
         totals: Totals<'e>,
+        ahead: &[Node],
     ) -> Totals<'e> {
-        self.sweep(&Sweep { fold, neutral: totals.clone(), in_blocks: false }, loops, totals)
+        self.sweep(&Sweep { fold, neutral: totals.clone(), in_blocks: false, ahead }, loops, totals)
     }
 
     fn sweep(
@@ -122,6 +127,7 @@ impl<'e> Evaluator<'e> {
         let width = fold.inputs.len();
         // The last tile of the fold's own lanes may be narrower than the totals.
         let lanes = self.scope().lanes.filter(|(var, _)| fold.vars.contains(var));
+        sweep.ahead.iter().for_each(|&load| self.prefetch(load));
         let mut next = Vec::new();
         for (row, (totals, neutral)) in
             izip!(totals.chunks(width), neutral.chunks(width)).enumerate()

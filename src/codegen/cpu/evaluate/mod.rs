@@ -202,6 +202,9 @@ impl<'e> Evaluator<'e> {
                 let holds = self.condition(&guard, row).expect("a choice has a condition");
                 Element::select(holds, self.value(inside, row), self.value(outside, row))
             }
+            Expr::PairProducts([a, b]) => {
+                self.value(a, row).part().pair_products(self.value(b, row).part()).into()
+            }
             Expr::Fold(fold, member) => {
                 let totals = self.fold(node, &fold);
                 for (row, members) in totals.iter().enumerate() {

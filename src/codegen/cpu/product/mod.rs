@@ -14,11 +14,14 @@
 //! So whatever feeds `right` is done while packing, and whatever follows is done from the cache.
 
 mod blocking;
+mod pairs;
+mod prefetch;
 mod shape;
 
 use itertools::{Itertools, izip};
 
 use self::blocking::Blocking;
+use self::prefetch::Prefetch;
 use self::shape::Product;
 use super::evaluate::{Evaluator, Loop, Role, Span};
 use super::grid::Block;
@@ -31,6 +34,12 @@ use crate::types::ElementType::I64;
 /// Emits `nest` and gives the number of tasks, if it is a product.
 pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     let product = Product::find(&mut evaluator.graph, evaluator.machine, nest)?;
+    let paired = evaluator
+        .emitter
+        .features()
+        .pair_products
+        .then(|| pairs::pair_up(&mut evaluator.graph, &product));
+    let product = paired.flatten().unwrap_or(product);
     let blocking = Blocking::choose(&evaluator.graph, evaluator.machine, &product);
     let kernel = Kernel::new(evaluator, product, blocking);
     let tasks = &kernel.blocking.tasks;
@@ -66,6 +75,7 @@ struct Kernel {
     panels: Option<Scratch>,
     /// Where the sums wait, unless the results are stored straight from registers.
     sums: Option<Scratch>,
+    prefetch: Prefetch,
 }
 
 impl Kernel {
@@ -90,7 +100,8 @@ impl Kernel {
             let row = product.m.map_or(0.into(), |m| Index::from(m) * blocking.pitch());
             Scratch::new(evaluator, blocking.height * blocking.pitch() * bytes, row + n)
         });
-        Self { product, blocking, fold, panels, sums }
+        let prefetch = Prefetch::plan(evaluator, &product, &blocking);
+        Self { product, blocking, fold, panels, sums, prefetch }
     }
 
     fn start<'e>(&self, evaluator: &Evaluator<'e>, block: &Block<'e>, var: Var) -> Lanes<'e> {
@@ -215,8 +226,13 @@ impl Kernel {
                 identity.as_ref().map_or(*initial, |one| one[0]).splat(lanes)
             };
             let start = initial.iter().map(start).collect();
-            let totals = self.in_panel(evaluator, (task, depths), |evaluator| {
-                evaluator.accumulate(fold, &steps, start)
+            let first_k = self.start(evaluator, depths, fold.vars[blocking.depth_var]);
+            let ahead = self.prefetch.binding(evaluator, (product, blocking), first_k);
+            let totals = evaluator.bind(ahead.as_slice(), |evaluator| {
+                let sum = |evaluator: &mut Evaluator<'e>| {
+                    evaluator.accumulate(fold, &steps, start, &self.prefetch.loads)
+                };
+                self.in_panel(evaluator, (task, depths), sum)
             });
             let Some(sums) = &self.sums else {
                 totals

@@ -11,6 +11,7 @@ use crate::ir::ops::Elementwise;
 const LONGEST_PLAIN_COLUMN: i64 = 32;
 
 /// The stores `roots`, which compute on a fold of `left(m, k) * right(k, n)`, or of `right` alone.
+#[derive(Clone)]
 pub struct Product {
     pub roots: Vec<Node>,
     pub sum: Node,
