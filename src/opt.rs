@@ -10,7 +10,7 @@ use crate::{frontend, ir, passes};
 /// Runs MLIR's opt driver with hloom's dialects and passes, and tells whether it succeeded.
 /// It registers them for the whole process, so it can be called only once.
 pub fn opt_main(mut arguments: Vec<OsString>) -> Result<bool> {
-    chain([&frontend::DROP_SHARDING], passes::ALL).for_each(ir::opt::register_pass);
+    chain([&frontend::DROP_SHARDING], passes::all()).for_each(ir::opt::register_pass);
     for pipeline in passes::PIPELINES {
         ir::opt::register_pipeline(pipeline.name, pipeline.summary, pipeline.passes());
     }

@@ -8,12 +8,14 @@ mod object;
 
 use std::thread;
 
+use itertools::chain;
+
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::codegen::target::{CpuTarget, Settings};
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};
-use crate::passes::{self, TO_BUFFERS, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
+use crate::passes::{TO_BUFFERS, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
 use crate::types::{Result, internal};
 
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
@@ -88,7 +90,7 @@ pub fn generate(optimized: &Optimized) -> Result<Artifact> {
 pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<String> {
     on_large_stack(|| {
         let program = to_fusions(module, options)?;
-        program.run_passes(passes::of(&[TO_BUFFERS, TO_KERNELS, TO_HOST]))?;
+        program.run_passes(chain!(TO_BUFFERS, TO_KERNELS, TO_HOST))?;
         object::list(program.module(), listing)
     })
 }
@@ -105,7 +107,7 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
-    program.run_passes(passes::of(&[TO_FUSIONS]))?;
+    program.run_passes(TO_FUSIONS)?;
     donation::request(Entry::of(module)?, &options.aliases, options.alias_passthrough)?;
     Ok(program)
 }
@@ -113,9 +115,9 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
 fn to_artifact(program: &Program) -> Result<Artifact> {
     let module = program.module();
     let aliasing = donation::settle(Entry::of(module)?)?;
-    program.run_passes(passes::of(&[TO_BUFFERS, TO_KERNELS]))?;
+    program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
     let artifact = manifest::read(module, aliasing)?;
-    program.run_passes(passes::of(&[TO_HOST]))?;
+    program.run_passes(TO_HOST)?;
     Ok(Artifact { object: object::build(module)?, ..artifact })
 }
 

@@ -94,7 +94,7 @@ impl Prepared {
             return Ok(None);
         }
         // What follows takes ops to be well-formed.
-        program.run_passes(passes::of(&[&["verify-stablehlo"]]))?;
+        program.run_passes(&[passes::VERIFY])?;
         let mut checks = Vec::new();
         for op in module.nested() {
             if Check::of(op)?.is_some() {

@@ -2,6 +2,7 @@
 
 mod examples;
 mod passes;
+mod random;
 mod runtime;
 mod support;
 mod syntax;

@@ -1,0 +1,122 @@
+"""Compares hloom's results with XLA's, on the programs of the random-program test.
+
+Usage: compare_random.py [--cases N] [--seed N] [--folder FOLDER]
+
+The test runs first, and leaves each program in FOLDER with its arguments and results. A FOLDER that
+holds programs already is compared as it is. The arithmetic is exact, so results must be equal.
+"""
+
+import argparse
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.extend
+import numpy as np
+from numpy.typing import NDArray
+
+DTYPES = {
+    "i1": "bool",
+    "f8E4M3FN": "float8_e4m3fn",
+    "bf16": "bfloat16",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
+}
+KINDS = {"i": "int", "ui": "uint", "f": "float"}
+TENSOR = re.compile(r"tensor<((?:\d+x)*)(complex<\w+>|\w+)>")
+DONATION = re.compile(r" \{(?:tf\.aliasing_output|jax\.buffer_donor)[^}]*\}")
+
+
+def load(case: Path, prefix: str, types: str) -> list[NDArray[Any]]:
+    """The arrays that the test saved under this prefix, given the text of their types."""
+    arrays = []
+    for position, (dims, element) in enumerate(TENSOR.findall(types)):
+        kind = element.rstrip("0123456789")
+        dtype = DTYPES.get(element) or element.replace(kind, KINDS[kind])
+        flat = np.fromfile(case / f"{prefix}{position}.bin", np.dtype(dtype))
+        arrays.append(flat.reshape([int(size) for size in dims.split("x")[:-1]]))
+    return arrays
+
+
+def compare(case: Path) -> tuple[str, str]:
+    """The verdict on one program, and its reason."""
+    jax.config.update("jax_enable_x64", True)
+    text = DONATION.sub("", (case / "program.mlir").read_text())
+    parameters, results = text.splitlines()[0].split(" -> ")
+    backend = jax.extend.backend.get_backend("cpu")
+    try:
+        executable = backend.compile_and_load(text, backend.devices()[:1])
+        outputs = executable.execute(
+            [jax.device_put(it) for it in load(case, "arg", parameters)]
+        )
+    except jax.errors.JaxRuntimeError as error:
+        return "refused by XLA", str(error).splitlines()[0]
+    for result, (ours, output) in enumerate(
+        zip(load(case, "result", results), outputs, strict=True)
+    ):
+        theirs = np.asarray(output)
+        if not np.array_equal(ours, theirs):
+            index = tuple(np.argwhere(ours != theirs)[0].tolist())
+            return (
+                "different",
+                f"result {result} at {index}: {ours[index]}, XLA {theirs[index]}",
+            )
+    return "equal", ""
+
+
+def verdicts(cases: list[Path]) -> Iterator[tuple[Path, str, str]]:
+    """Compares in another process, since XLA aborts on some programs."""
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(1, context)
+    for case in cases:
+        try:
+            yield case, *pool.submit(compare, case).result()
+        except BrokenProcessPool:
+            yield case, "refused by XLA", "it crashed"
+            pool = ProcessPoolExecutor(1, context)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--cases", default="1000")
+    parser.add_argument("--seed", default="1")
+    parser.add_argument("--folder", type=Path)
+    options = parser.parse_args()
+    folder = (
+        options.folder or Path(tempfile.mkdtemp(prefix="hloom-random-"))
+    ).resolve()
+    if not any(folder.glob("*/program.mlir")):
+        settings = {
+            "HLOOM_RANDOM_CASES": options.cases,
+            "HLOOM_RANDOM_SEED": options.seed,
+            "HLOOM_RANDOM_EXPORT": str(folder),
+        }
+        command = ["cargo", "test", "--test", "hloom", "random::programs_agree"]
+        project = Path(__file__).parent.parent
+        if subprocess.run(
+            command, cwd=project, env=os.environ | settings, check=False
+        ).returncode:
+            return 1
+
+    tally: Counter[str] = Counter()
+    cases = sorted(result.parent for result in folder.glob("*/result0.bin"))
+    for case, verdict, reason in verdicts(cases):
+        tally[verdict] += 1
+        if reason:
+            print(f"{case}: {verdict}: {reason}", flush=True)
+    print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
+    return int(tally["different"] > 0 or tally["equal"] == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

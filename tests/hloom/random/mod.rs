@@ -1,0 +1,142 @@
+//! Random programs must give the same results however they are compiled and run.
+//!
+//! `HLOOM_RANDOM_CASES` and `HLOOM_RANDOM_SEED` choose how many programs, and which.
+//! `HLOOM_RANDOM_EXPORT` names a folder that gets each with its arguments and results.
+
+mod arithmetic;
+mod dice;
+mod movement;
+mod operands;
+mod program;
+mod writer;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use hloom::ElementType::*;
+use hloom::{
+    Buffer, Client, ClientOptions, CompileOptions, Executable, HostArray, Module, bf16, f16,
+};
+use itertools::Itertools;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+
+use self::dice::Dice;
+use self::program::{Program, programs};
+use self::writer::Input;
+
+#[test]
+fn programs_agree() {
+    let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
+    let mut runner = TestRunner::new(Config {
+        cases: setting("HLOOM_RANDOM_CASES", 100) as u32,
+        rng_seed: RngSeed::Fixed(setting("HLOOM_RANDOM_SEED", 0)),
+        max_shrink_iters: 100,
+        failure_persistence: None,
+        ..Config::default()
+    });
+    let clients =
+        [1, 3].map(|threads| Client::new(ClientOptions::default().threads(threads)).unwrap());
+    let count = Cell::new(0);
+    let outcome = runner.run(&programs(), |program| {
+        let folder = env::var_os("HLOOM_RANDOM_EXPORT").map(PathBuf::from);
+        let folder = folder.map(|folder| folder.join(count.replace(count.get() + 1).to_string()));
+        check(&program, &clients, &Export(folder))
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -> TestCaseResult {
+    let (whole, rough) = (inputs(program, false), inputs(program, true));
+    export.file("program.mlir", program.donating.as_bytes());
+    export.arrays("arg", &whole);
+
+    let (module, unoptimized) =
+        (Module::new(&program.text), CompileOptions::default().optimize(false));
+    let expected = serial.compile_with(&module, &unoptimized)?.run(&whole)?;
+    let plain = serial.compile(&module)?;
+    let results = lend(&plain, &whole)?;
+    for (result, (found, expected)) in results.iter().zip_eq(&expected).enumerate() {
+        let pairs = found.values().zip_eq(expected.values()).enumerate();
+        if let Some((index, (found, expected))) = { pairs }.find(|(_, (a, b))| a != b) {
+            let difference =
+                format!("result {result} has {found:?} at {index}, but {expected:?} at -O0");
+            return Err(TestCaseError::fail(difference));
+        }
+    }
+
+    // With fractions the order of a sum shows, and nothing below may change that order.
+    let (donating, expected) =
+        (parallel.compile(&Module::new(&program.donating))?, lend(&plain, &rough)?);
+    for (how, found) in [("donated", donating.run(&rough)?), ("lent", lend(&donating, &rough)?)] {
+        let differing =
+            found.iter().zip_eq(&expected).position(|(a, b)| a.as_bytes() != b.as_bytes());
+        prop_assert_eq!(
+            differing,
+            None,
+            "a result differs on three threads, with arguments {}",
+            how
+        );
+    }
+    export.arrays("result", &results);
+    Ok(())
+}
+
+/// Runs a program on lent arguments, which it must leave as they were.
+fn lend(executable: &Executable, inputs: &[HostArray]) -> Result<Vec<HostArray>, TestCaseError> {
+    let buffers: Vec<_> = inputs.iter().map(|it| executable.device().upload(it)).try_collect()?;
+    let results = executable.execute(buffers.iter().map(Buffer::lend))?;
+    for (argument, (buffer, input)) in buffers.iter().zip(inputs).enumerate() {
+        prop_assert!(
+            buffer.to_host()?.as_bytes() == input.as_bytes(),
+            "argument {argument} changed"
+        );
+    }
+    Ok(results.iter().map(Buffer::to_host).try_collect()?)
+}
+
+fn inputs(program: &Program, with_fractions: bool) -> Vec<HostArray> {
+    let mut dice = Dice::new(program.inputs.len() as u64);
+    let array = |Input { shape, range }: &Input| {
+        let (part, mut bytes) = (shape.element().real(), Vec::new());
+        while bytes.len() < shape.bytes() {
+            let whole = dice.between(*range.start(), *range.end());
+            let real =
+                whole as f64 + if with_fractions { dice.below(1000) as f64 / 1000.0 } else { 0.0 };
+            let bits = match part {
+                F8E4M3FN => {
+                    [0, 0x38, 0x40, 0x44, 0x48][whole.unsigned_abs() as usize]
+                        | u64::from(whole < 0) << 7
+                }
+                BF16 => bf16::from_f64(real).to_bits().into(),
+                F16 => f16::from_f64(real).to_bits().into(),
+                F32 => (real as f32).to_bits().into(),
+                F64 => real.to_bits(),
+                _ => whole as u64 & u64::MAX >> (64 - part.bits()),
+            };
+            bytes.extend(&bits.to_le_bytes()[..part.bytes()]);
+        }
+        HostArray::from_bytes(shape.clone(), &bytes).unwrap()
+    };
+    program.inputs.iter().map(array).collect()
+}
+
+/// The folder for one program, if there is to be one.
+struct Export(Option<PathBuf>);
+
+impl Export {
+    fn file(&self, name: &str, contents: &[u8]) {
+        if let Some(folder) = &self.0 {
+            fs::create_dir_all(folder)
+                .and_then(|()| fs::write(folder.join(name), contents))
+                .unwrap();
+        }
+    }
+
+    fn arrays(&self, prefix: &str, arrays: &[HostArray]) {
+        for (position, array) in arrays.iter().enumerate() {
+            self.file(&format!("{prefix}{position}.bin"), array.as_bytes());
+        }
+    }
+}
