@@ -9,7 +9,9 @@ use std::sync::Once;
 
 use llvm_sys::core::*;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
+use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use llvm_sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
+use llvm_sys::support::LLVMParseCommandLineOptions;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
@@ -20,10 +22,20 @@ use crate::codegen::target::Settings;
 use crate::ir::{self, Op};
 use crate::types::{Error, Result, internal};
 
-/// `sroa` takes the state of small loops out of memory, once their kernels are inlined. Its second
-/// run sees through the pointers that the first has freed.
+/// `sroa` takes the state of small loops out of memory, once their kernels are inlined.
 const OPTIMIZED: &CStr = c"always-inline,function(sroa,early-cse,simplifycfg)";
 const PLAIN: &CStr = c"always-inline";
+
+/// Parts of LLVM's code generator that only a command line, for the whole process, can turn off.
+const FLAGS: [&CStr; 4] = [
+    c"hloom",
+    // A third of the generator's time, to save an instruction or two in an unrolled loop.
+    c"-disable-lsr",
+    // The processor reorders by itself.
+    c"-post-RA-scheduler=false",
+    // A kernel selects on its data, so a branch in place of a select would be mispredicted.
+    c"-x86-cmov-converter=false",
+];
 
 /// What LLVM may call by itself, and every process has. Any other undefined symbol is an error.
 const LIBC: [&CStr; 3] = [c"memcpy", c"memmove", c"memset"];
@@ -192,7 +204,12 @@ fn initialize() {
         LLVMInitializeAArch64Target();
         LLVMInitializeAArch64TargetMC();
         LLVMInitializeAArch64AsmPrinter();
-        llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(on_fatal_error));
+        LLVMParseCommandLineOptions(
+            FLAGS.len() as _,
+            FLAGS.map(CStr::as_ptr).as_ptr(),
+            c"".as_ptr(),
+        );
+        LLVMInstallFatalErrorHandler(Some(on_fatal_error));
     });
 }
 

@@ -56,7 +56,8 @@ impl Available {
         if let (None, Some(scope)) = (earlier, self.0.last_mut()) {
             scope.insert(description, op);
         }
-        Ok(earlier)
+        // A copy that `localize_operands` has added may be visited afterwards.
+        Ok(earlier.filter(|&earlier| earlier != op))
     }
 
     /// Gives the block of `op` its own copy of each spread that `op` takes from another block.
