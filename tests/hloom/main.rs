@@ -1,6 +1,7 @@
 //! The integration tests. They share one binary, because each links all of MLIR.
 
 mod examples;
+mod math;
 mod passes;
 mod random;
 mod runtime;

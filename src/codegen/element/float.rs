@@ -96,5 +96,10 @@ fn reduce_precision(x: Element, exponent_bits: i64, mantissa_bits: i64) -> Eleme
             .unless(exponent.gt((own_bias + bias) << own_mantissa_bits), zero | infinity)
             .unless(exponent.le((own_bias - bias) << own_mantissa_bits), zero);
     }
-    Element::select(x.part().is_nan(), x, Element::decode(x.ty, [bits]))
+    // A format with no mantissa has no NaN.
+    let nan = match mantissa_bits {
+        0 => x.map_parts(|part| part.constant(f64::INFINITY)),
+        _ => x,
+    };
+    Element::select(x.part().is_nan(), nan, Element::decode(x.ty, [bits]))
 }

@@ -241,3 +241,12 @@ func.func @a_move_keeps_the_bits_of_a_nan() {
   check.expect_eq_const %bits, dense<[0x8001, 0xFE55, 0x7C01]> : tensor<3xui16>
   return
 }
+
+// -----
+
+func.func @without_a_mantissa_nan_is_infinity() {
+  %x = stablehlo.constant dense<[0x7FC00000, 2.5]> : tensor<2xf32>
+  %found = stablehlo.reduce_precision %x, format = e8m0 : tensor<2xf32>
+  check.expect_eq_const %found, dense<[0x7F800000, 2.0]> : tensor<2xf32>
+  return
+}

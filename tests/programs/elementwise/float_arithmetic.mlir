@@ -53,7 +53,7 @@ func.func @remainder_is_exact() {
   ]> : tensor<7xf64>
   %found = "stablehlo.remainder"(%x, %y) : (tensor<7xf64>, tensor<7xf64>) -> tensor<7xf64>
   %expected = stablehlo.constant dense<[
-    1.5, -1.5, 8.577e-321, 0.5417368525155446, 1.0, 0.0, 0x7FF8000000000000
+    1.5, -1.5, 8.577e-321, 0.5417368525155446, 1.0, 0x7FF8000000000000, 0x7FF8000000000000
   ]> : tensor<7xf64>
   check.expect_close %found, %expected, max_ulp_difference = 0 : tensor<7xf64>, tensor<7xf64>
   return

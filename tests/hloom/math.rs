@@ -1,0 +1,159 @@
+//! Math functions and conversions, on many arguments. Known answers are in programs/elementwise.
+
+use hloom::{Client, CompileOptions, HostArray, Listing, Module, bf16, f16};
+use itertools::Itertools;
+
+type Reference = fn(f64) -> f64;
+
+/// Functions of real and complex numbers, with the standard library's.
+const ELEMENTARY: [(&str, Reference); 19] = [
+    ("stablehlo.rsqrt", |x| 1.0 / x.sqrt()),
+    ("stablehlo.cbrt", f64::cbrt),
+    ("stablehlo.exponential", f64::exp),
+    ("stablehlo.exponential_minus_one", f64::exp_m1),
+    ("stablehlo.logistic", |x| 1.0 / (1.0 + (-x).exp())),
+    ("stablehlo.log", f64::ln),
+    ("stablehlo.log_plus_one", f64::ln_1p),
+    ("stablehlo.sine", f64::sin),
+    ("stablehlo.cosine", f64::cos),
+    ("stablehlo.tan", f64::tan),
+    ("stablehlo.tanh", f64::tanh),
+    ("stablehlo.sqrt", f64::sqrt),
+    ("chlo.asin", f64::asin),
+    ("chlo.acos", f64::acos),
+    ("chlo.atan", f64::atan),
+    ("chlo.sinh", f64::sinh),
+    ("chlo.cosh", f64::cosh),
+    ("chlo.asinh", f64::asinh),
+    ("chlo.atanh", |x| (x.ln_1p() - (-x).ln_1p()) / 2.0),
+];
+
+const OTHER_UNARY: [&str; 11] = [
+    "stablehlo.floor",
+    "stablehlo.ceil",
+    "stablehlo.round_nearest_even",
+    "stablehlo.round_nearest_afz",
+    "chlo.acosh",
+    "chlo.erf",
+    "chlo.erfc",
+    "chlo.erf_inv",
+    "chlo.lgamma",
+    "chlo.digamma",
+    "chlo.bessel_i1e",
+];
+
+const BINARY: [&str; 5] = [
+    "stablehlo.power",
+    "stablehlo.atan2",
+    "stablehlo.remainder",
+    "stablehlo.maximum",
+    "stablehlo.minimum",
+];
+
+/// A program with one result for each op, of the argument `%x` and, if it takes two, `%y`.
+fn program(ops: &[&str], count: usize, element: &str) -> Module {
+    let ty = format!("tensor<{count}x{element}>");
+    let line = |(position, op)| match BINARY.contains(op) {
+        true => format!("%{position} = \"{op}\"(%x, %y) : ({ty}, {ty}) -> {ty}\n"),
+        false => format!("%{position} = \"{op}\"(%x) : ({ty}) -> {ty}\n"),
+    };
+    let body: String = ops.iter().enumerate().map(line).collect();
+    let results = (0..ops.len()).map(|position| format!("%{position}")).join(", ");
+    let types = vec![ty.as_str(); ops.len()].join(", ");
+    Module::new(format!(
+        "func.func @main(%x: {ty}) -> ({types}) {{
+          %y = stablehlo.reverse %x, dims = [0] : {ty}
+          {body}
+          return {results} : {types}
+        }}"
+    ))
+}
+
+fn all_ops() -> Vec<&'static str> {
+    ELEMENTARY.iter().map(|&(op, _)| op).chain(OTHER_UNARY).chain(BINARY).collect()
+}
+
+fn run(module: &Module, argument: HostArray, optimize: bool) -> Vec<HostArray> {
+    let options = CompileOptions::default().optimize(optimize);
+    Client::cpu().unwrap().compile_with(module, &options).unwrap().run(&[argument]).unwrap()
+}
+
+/// Floats of every sign and size, subnormal ones and NaNs included.
+fn spread() -> Vec<f32> {
+    (0..=u32::MAX).step_by(65521).map(f32::from_bits).collect()
+}
+
+/// The bits of a number. All NaNs count as one.
+fn bits(x: f32) -> Option<u32> {
+    (!x.is_nan()).then(|| x.to_bits())
+}
+
+#[test]
+fn f32_functions_are_within_two_ulps() {
+    let arguments = spread();
+    let module = program(&ELEMENTARY.map(|(op, _)| op), arguments.len(), "f32");
+    let results = run(&module, HostArray::vector(&arguments), true);
+    for ((op, reference), result) in ELEMENTARY.iter().zip_eq(results) {
+        for (&x, &found) in arguments.iter().zip_eq(result.as_slice::<f32>().unwrap()) {
+            let exact = reference(x.into());
+            let nearest = exact as f32;
+            let ulp = f64::from(nearest.abs().next_up() - nearest.abs());
+            let is_close = (f64::from(found) - exact).abs() <= 2.0 * ulp;
+            assert!(is_close || bits(found) == bits(nearest), "{op}({x:e}) is {found:e}");
+        }
+    }
+}
+
+#[test]
+fn a_vector_lane_has_the_bits_of_a_scalar() {
+    let (ops, arguments) = (all_ops(), spread());
+    let module = program(&ops, arguments.len(), "f32");
+    let [scalars, vectors] =
+        [false, true].map(|optimize| run(&module, HostArray::vector(&arguments), optimize));
+    for (op, scalars, vectors) in itertools::izip!(ops, scalars, vectors) {
+        let [scalars, vectors] = [&scalars, &vectors].map(|array| array.as_slice::<f32>().unwrap());
+        for (x, &scalar, &lane) in itertools::izip!(&arguments, scalars, vectors) {
+            assert_eq!(bits(scalar), bits(lane), "{op}({x:e})");
+        }
+    }
+}
+
+#[test]
+fn no_processor_needs_a_math_library() {
+    let targets = ["cpu:x86-64-v2", "cpu:aarch64"];
+    for (target, element) in targets.into_iter().cartesian_product(["f16", "f64"]) {
+        let module = program(&all_ops(), 5, element);
+        let code = module.listing(target, &CompileOptions::default(), Listing::Assembly).unwrap();
+        assert!(code.contains("sqrt"), "this is not the code of the kernels");
+        let callee = |line| match str::split_whitespace(line).collect_vec()[..] {
+            ["callq" | "bl", name] if !name.starts_with('*') => Some(name),
+            _ => None,
+        };
+        let is_defined = |name: &str| code.contains(&format!("\n{name}:"));
+        let foreign = code.lines().filter_map(callee).filter(|name| !is_defined(name));
+        assert_eq!(foreign.collect_vec(), [""; 0], "{element} on {target}");
+    }
+}
+
+#[test]
+fn half_precision_is_rounded_to_nearest() {
+    // The low bits make ties, and their neighbours, in both types.
+    let patterns = (0..=u16::MAX).cartesian_product([0x0fff, 0x1000, 0x3000, 0x8000, 0x8001]);
+    let arguments = patterns.map(|(high, low)| f32::from_bits(u32::from(high) << 16 | low));
+    let arguments = arguments.collect_vec();
+    let [single, half, brain] =
+        ["f32", "f16", "bf16"].map(|ty| format!("tensor<{}x{ty}>", arguments.len()));
+    let module = Module::new(format!(
+        "func.func @main(%x: {single}) -> ({half}, {brain}) {{
+          %half = stablehlo.convert %x : ({single}) -> {half}
+          %brain = stablehlo.convert %x : ({single}) -> {brain}
+          return %half, %brain : {half}, {brain}
+        }}"
+    ));
+    let results = run(&module, HostArray::vector(&arguments), true);
+    let (halves, brains) = (results[0].as_slice::<f16>(), results[1].as_slice::<bf16>());
+    for (&x, half, brain) in itertools::izip!(&arguments, halves.unwrap(), brains.unwrap()) {
+        assert_eq!(bits(half.to_f32()), bits(f16::from_f32(x).to_f32()), "{x:e}");
+        assert_eq!(bits(brain.to_f32()), bits(bf16::from_f32(x).to_f32()), "{x:e}");
+    }
+}
