@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::storage::host_ops;
-use crate::codegen::cpu::{Summary, emit_kernel};
+use crate::codegen::cpu::{Summary, Usage, emit_kernel};
 use crate::codegen::scalarize::fold_length;
 use crate::codegen::target::Settings;
 use crate::ir::buffers::{Kernel, Launch};
@@ -18,13 +18,16 @@ pub fn run(module: Op) -> Result<()> {
     for op in host_ops(entry.function) {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
         let updates = op.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
-        let in_place = updates.iter().any(|&operand| operand >= 0);
-        let key = fingerprint(body, in_place);
+        let usage = Usage {
+            is_in_place: updates.iter().any(|&operand| operand >= 0),
+            is_in_loop: op.ancestors().any(|outer| outer.is("loom.loop")),
+        };
+        let key = fingerprint(body, usage);
         if !functions.contains_key(&key) {
             let name = format!("kernel_{}", functions.len());
             let cursor = Cursor::before(entry.function).located(op.location());
-            let summary = define(cursor, &name, body, in_place, &settings)
-                .map_err(|error| op.blame(error))?;
+            let summary =
+                define(cursor, &name, body, usage, &settings).map_err(|error| op.blame(error))?;
             functions.insert(key.clone(), (name, summary));
         }
         let (kernel, summary) = functions[&key].clone();
@@ -50,7 +53,7 @@ fn define(
     cursor: Cursor,
     name: &str,
     fusion: Block,
-    in_place: bool,
+    usage: Usage,
     settings: &Settings,
 ) -> Result<Summary> {
     let context = cursor.context();
@@ -64,7 +67,7 @@ fn define(
     let body = Block::new(&parameters, cursor.location());
     let function = cursor.create("func.func", &[], &[], &attributes, &[body]);
     let inside = Cursor::at_end(body, cursor.location());
-    let summary = emit_kernel(inside, fusion, in_place, settings)?;
+    let summary = emit_kernel(inside, fusion, usage, settings)?;
     inside.create("func.return", &[], &[], &[], &[]);
     if summary.is_inline {
         function.set_attribute("loom.inline", Attr::unit(context));
@@ -101,9 +104,9 @@ struct Line {
 }
 
 /// Everything about a fusion that its kernel depends on. Equal fusions share one.
-type Fingerprint = (bool, Vec<Type>, Vec<Line>);
+type Fingerprint = (Usage, Vec<Type>, Vec<Line>);
 
-fn fingerprint(body: Block, in_place: bool) -> Fingerprint {
+fn fingerprint(body: Block, usage: Usage) -> Fingerprint {
     let mut numbers: FxHashMap<Value, usize> = body.arguments().into_iter().zip(0..).collect();
     let line = |op: Op| {
         let operands = op.operands().iter().map(|operand| numbers[operand]).collect();
@@ -114,5 +117,5 @@ fn fingerprint(body: Block, in_place: bool) -> Fingerprint {
         Line { name: op.name().into(), attributes: op.attributes(), operands, types }
     };
     let lines = body.parent().map(Op::nested).unwrap_or_default().into_iter().map(line).collect();
-    (in_place, body.arguments().into_iter().map(Value::ty).collect(), lines)
+    (usage, body.arguments().into_iter().map(Value::ty).collect(), lines)
 }

@@ -4,19 +4,24 @@ use itertools::Itertools;
 
 use super::evaluate::Role;
 use crate::codegen::element::register_type;
-use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
-use crate::codegen::index::{Atom, Var};
+use crate::codegen::graph::{Access, Expr, Fold, Graph, Node, volume};
+use crate::codegen::index::{Atom, Var, union};
 use crate::codegen::target::Settings;
 use crate::types::ElementType;
 
 /// Lanes that are further apart than this are gathered, and not picked out of a wide load.
-pub const LONGEST_SHUFFLED_STRIDE: i64 = 4;
+pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
 
-/// A shorter reduction keeps the order of its steps, as users expect of small sums.
+/// A shorter reduction keeps the order of its steps, as users expect of small sums, unless there
+/// are so many as `MANY_FOLDS`.
 const SHORTEST_REORDERED_FOLD: i64 = 32;
+const MANY_FOLDS: i64 = 64;
 
 /// Independent vectors that hide the latency of a chain of dependent instructions.
 const CHAINS: usize = 4;
+
+/// The most rows whose totals fit the registers of any target.
+pub const MOST_SHARING_ROWS: i64 = 6;
 
 /// A loop body of more instructions than this fills the processor with two vectors at a time.
 const SHORT_BODY: i64 = 400;
@@ -70,7 +75,14 @@ impl Machine {
         if folds.iter().any(|fold| self.prefers_own_lanes(graph, fold, last)) {
             let is_simple = graph.size(roots) < SHORT_BODY / 8;
             if is_simple && !exprs().any(|expr| matches!(expr, Expr::Update(..))) {
-                loops[outer.len()].1 = Role::Rows(CHAINS);
+                // The rows of a short axis share the loads that do not depend on it.
+                let is_few = |var: &Var| {
+                    var.extent <= MOST_SHARING_ROWS
+                        && folds.iter().all(|fold| shares_loads(graph, fold, *var))
+                };
+                let few = vars.iter().rposition(is_few).filter(|_| vars.len() > 1);
+                let (var, _) = loops.remove(few.unwrap_or(outer.len()));
+                loops.push((var, Role::Rows(few.map_or(CHAINS, |_| var.extent as usize))));
             }
             return loops;
         }
@@ -109,7 +121,10 @@ impl Machine {
         let types = fold.initial.iter().map(|&node| graph.ty(node)).collect_vec();
         let any_order =
             fold.combiner.identity_bits(&types).is_some() || position_member(graph, fold).is_some();
-        if !self.optimize || !any_order || fold.length() < SHORTEST_REORDERED_FOLD {
+        let steps = volume(&union(fold.inputs.iter().map(|&input| graph.vars(input))));
+        let is_small =
+            fold.length() < SHORTEST_REORDERED_FOLD && steps / fold.length() < MANY_FOLDS;
+        if !self.optimize || !any_order || is_small {
             return None;
         }
         let (var, cost) = self.cheapest_var(graph, fold)?;
@@ -155,6 +170,12 @@ pub fn as_fold(expr: &Expr) -> Option<&Fold> {
         Expr::Fold(fold, _) => Some(fold),
         _ => None,
     }
+}
+
+/// Whether a fold loads something at each step that is the same for all values of `var`.
+pub fn shares_loads(graph: &Graph, fold: &Fold, var: Var) -> bool {
+    let is_shared = |node| matches!(graph.expr(node), Expr::Load(_)) && !graph.depends(node, var);
+    graph.varying(&fold.inputs, &fold.vars).into_iter().any(is_shared)
 }
 
 /// The instructions for a load of `width` lanes along `var`.

@@ -21,6 +21,17 @@ use crate::ir::ops::OpKind;
 use crate::ir::{Block, Cursor, Op};
 use crate::types::Result;
 
+/// A kernel that runs once and does no more than this rounds each op as it is written.
+const NEGLIGIBLE_WORK: i64 = 20_000;
+
+/// How the host program uses a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Usage {
+    /// Whether the results already hold the arrays that the kernel updates.
+    pub is_in_place: bool,
+    pub is_in_loop: bool,
+}
+
 /// What the host program must know of a kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -38,7 +49,7 @@ pub struct Summary {
 pub fn emit_kernel(
     cursor: Cursor,
     body: Block,
-    in_place: bool,
+    usage: Usage,
     settings: &Settings,
 ) -> Result<Summary> {
     let target = &settings.target;
@@ -63,10 +74,13 @@ pub fn emit_kernel(
         return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false });
     }
 
-    let nest = scalarizer.nest(in_place)?;
+    let nest = scalarizer.nest(usage.is_in_place)?;
     let nest = scalarizer.graph.fit_loops(nest);
     let (flops, work) = (flops(&scalarizer.graph, &nest), scalarizer.graph.work(&nest));
     let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
+    if !usage.is_in_loop && work <= NEGLIGIBLE_WORK {
+        emitter.forbid_contraction();
+    }
     let is_small = work <= loops::MOST_INLINE_WORK;
     let as_product = if is_small { None } else { product::emit(&mut evaluator, &nest) };
     let tasks = as_product.unwrap_or_else(|| loops::emit(&mut evaluator, nest));

@@ -277,8 +277,10 @@ impl<'e> Lanes<'e> {
     /// Lets the floating-point sum, difference or product that was just emitted become part of a
     /// fused multiply-add. That takes the consent of both ops.
     pub fn contractible(self) -> Self {
-        if let Some(op) = self.value.producer().filter(|_| self.ty.is_float()) {
-            op.set_attribute("fastmath", self.emitter.contract);
+        if let Some(op) = self.value.producer().filter(|_| self.ty.is_float())
+            && let Some(contract) = self.emitter.contract.get()
+        {
+            op.set_attribute("fastmath", contract);
         }
         self
     }

@@ -48,7 +48,7 @@ pub struct Emitter {
     cursor: Cell<Cursor>,
     entry: Block,
     features: Features,
-    contract: Attr,
+    contract: Cell<Option<Attr>>,
     constants: RefCell<FxHashMap<Splat, Value>>,
     payloads: RefCell<FxHashMap<Value, i64>>,
 }
@@ -61,7 +61,7 @@ impl Emitter {
             cursor: Cell::new(cursor),
             entry: cursor.block(),
             features,
-            contract: contract.expect("the arith dialect is loaded"),
+            contract: Cell::new(contract),
             constants: RefCell::default(),
             payloads: RefCell::default(),
         }
@@ -77,6 +77,11 @@ impl Emitter {
 
     pub fn features(&self) -> Features {
         self.features
+    }
+
+    /// From here on, a product and a sum are never joined into one fused multiply-add.
+    pub fn forbid_contraction(&self) {
+        self.contract.set(None);
     }
 
     /// Emits at the end of `block` while `body` runs.

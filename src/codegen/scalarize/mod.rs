@@ -11,7 +11,9 @@ use itertools::{Itertools, izip};
 
 pub use self::fusion::Scalarizer;
 pub use self::indexing::in_place_update;
-pub use self::reduction::{accumulator, fold_length, is_matrix_product, reuse, widened};
+pub use self::reduction::{
+    accumulator, fold_length, is_along_rows, is_many_rows, is_matrix_product, reuse, widened,
+};
 use super::graph::{Graph, Guard, Node, constant_bits};
 use super::index::Index;
 use crate::ir::ops::{OpKind, PadAxis};

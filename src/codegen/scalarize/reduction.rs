@@ -27,6 +27,19 @@ pub fn fold_length(op: Op, kind: &OpKind) -> Option<i64> {
     })
 }
 
+/// Whether a reduction over `axes` takes in its operand's innermost axis.
+pub fn is_along_rows(op: Op, axes: &[usize]) -> bool {
+    let innermost = op.operand(0).shape().dims().iter().rposition(|&dim| dim != 1);
+    innermost.is_some_and(|axis| axes.contains(&axis))
+}
+
+/// Whether `op` reduces many rows, each too long for neighbouring ones to share a vector.
+pub fn is_many_rows(op: Op, kind: &OpKind) -> bool {
+    matches!(kind, OpKind::Reduce { axes } if is_along_rows(op, axes))
+        && fold_length(op, kind) > Some(8)
+        && op.result(0).shape().count() >= 64
+}
+
 fn dims_at(value: Value, axes: &[usize]) -> Vec<i64> {
     let shape = value.shape();
     axes.iter().map(|&axis| shape.dims()[axis]).collect()
@@ -65,7 +78,9 @@ fn fold_inputs(
         let widen = |node| if widens { graph.convert(node, widened(graph.ty(node))) } else { node };
         nodes.into_iter().map(widen).collect()
     });
-    let totals = graph.fold(Fold { vars, inputs, initial, combiner });
+    let fold = Fold { vars, inputs, initial, combiner };
+    let totals =
+        if is_many_rows(op, &OpKind::of(op)?) { graph.looped_fold(fold) } else { graph.fold(fold) };
     Ok(izip!(totals, arrays)
         .map(|(total, array)| graph.convert(total, array.shape().element()))
         .collect())

@@ -5,6 +5,7 @@
 //! work on the left operand, which would be repeated for each column, and work that a loop should
 //! not repeat.
 
+mod phases;
 mod products;
 mod reductions;
 

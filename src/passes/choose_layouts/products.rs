@@ -2,12 +2,15 @@
 
 use itertools::izip;
 
-use super::reductions;
+use super::{phases, reductions};
 use crate::codegen::scalarize::{accumulator, is_matrix_product, reuse};
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis};
 use crate::ir::{Cursor, Op, Value};
 use crate::types::ElementType::{I8, I16, I32, U8};
 use crate::types::Result;
+
+/// The most columns that are summed along the lanes, and not across them.
+const FEW: i64 = 6;
 
 pub fn dot(op: Op, mut dot: Dot) -> Result<()> {
     let cursor = Cursor::before(op);
@@ -20,20 +23,31 @@ pub fn dot(op: Op, mut dot: Dot) -> Result<()> {
     if is_matrix_product(op)? {
         operands = widened(op);
     }
+    let is_along_sum = |axes: &[usize], rank: usize| axes.contains(&rank.wrapping_sub(1));
+    let is_transposed = is_along_sum(&dot.rhs_contracting, rhs.rank());
     // A loop should not transpose the same weights on each of its trips.
-    let is_transposed =
-        dot.rhs_contracting.contains(&rhs.rank().wrapping_sub(1)) && rows > 1 && columns >= 8;
-    if is_transposed && is_invariant(op, op.operand(1)) {
+    if is_transposed && rows > 1 && columns >= 8 && is_invariant(op, op.operand(1)) {
         let order = [&dot.rhs_batch[..], &dot.rhs_contracting, &dot.rhs_free(rhs.rank())].concat();
-        operands[1] = cursor.apply(OpKind::Pack, &[cursor.transpose(operands[1], &order)]);
-        let batch = dot.rhs_batch.len();
-        dot.rhs_batch = (0..batch).collect();
-        dot.rhs_contracting = (batch..batch + dot.rhs_contracting.len()).collect();
+        operands[1] = reordered(cursor, operands[1], &order, &mut dot);
+    }
+    // A few columns cannot fill the lanes, so the sum goes there, and they must lie along it.
+    let has_few_columns = (2..=FEW).contains(&columns) && rows >= 8 * FEW && lhs.count() >= 1 << 16;
+    if has_few_columns && is_along_sum(&dot.lhs_contracting, lhs.rank()) && !is_transposed {
+        let order = [&dot.rhs_batch[..], &dot.rhs_free(rhs.rank()), &dot.rhs_contracting].concat();
+        operands[1] = reordered(cursor, operands[1], &order, &mut dot);
     }
     op.replace_with(
         &cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).results(),
     );
     Ok(())
+}
+
+/// A copy of a dot's right operand with its axes in `order`, to which `dot` is adjusted.
+fn reordered(cursor: Cursor, rhs: Value, order: &[usize], dot: &mut Dot) -> Value {
+    for axis in dot.rhs_batch.iter_mut().chain(&mut dot.rhs_contracting) {
+        *axis = order.iter().position(|old| old == axis).expect("the order has every axis");
+    }
+    cursor.apply(OpKind::Pack, &[cursor.transpose(rhs, order)])
 }
 
 /// Whether `op` is directly in a loop, and `value` comes from outside it.
@@ -72,13 +86,17 @@ pub fn convolution(op: Op, mut convolution: Convolution) {
     {
         return;
     }
+    let mut operands = widened(op);
+    if let Some(sum) = phases::by_phases(cursor, &convolution, [operands[0], operands[1]], &result)
+    {
+        return op.replace_with(&[sum]);
+    }
     let mut padding = vec![PadAxis::default(); result.rank()];
     for (axis, &spatial) in izip!(&mut convolution.window, &convolution.input.spatial) {
         padding[spatial] =
             PadAxis { low: axis.low, high: axis.high, interior: axis.base_dilation - 1 };
         (axis.low, axis.high, axis.base_dilation) = (0, 0, 1);
     }
-    let mut operands = widened(op);
     operands[0] =
         cursor.pad(operands[0], cursor.scalar(operands[0].shape().element(), 0), &padding);
     let padded =

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::codegen::element;
 use crate::codegen::graph::LONGEST_UNROLLED_FOLD;
-use crate::codegen::scalarize::fold_length;
+use crate::codegen::scalarize::{fold_length, is_along_rows, is_many_rows};
 use crate::ir::ops::OpKind;
 use crate::ir::{Op, Value};
 use crate::types::Result;
@@ -118,12 +118,9 @@ fn classify(op: Op, kind: &OpKind, length: Option<i64>) -> Option<(Class, i64)> 
         Sort { .. } | TopK { .. } | Scan { .. } | Pack => (Class::Whole, 1),
         DotGeneral(_) if length >= Some(4) && count() >= 256 => (Class::Product, folding),
         Convolution(convolution) if convolution.feature_groups == 1 => (Class::Product, folding),
+        _ if is_many_rows(op, kind) => (Class::RowFold, folding),
         _ if length? <= LONGEST_UNROLLED_FOLD => (Class::Cheap, folding),
-        Reduce { axes } => {
-            let innermost = op.operand(0).shape().dims().iter().rposition(|&dim| dim != 1);
-            let is_along_rows = innermost.is_some_and(|axis| axes.contains(&axis));
-            (if is_along_rows { Class::RowFold } else { Class::Product }, folding)
-        }
+        Reduce { axes } if is_along_rows(op, axes) => (Class::RowFold, folding),
         _ => (Class::Product, folding),
     })
 }

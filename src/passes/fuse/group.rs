@@ -26,7 +26,10 @@ const MOST_READS: usize = 32;
 const LARGEST_INDEX: usize = 60;
 
 /// The lengths of a row that is worth keeping and fits the cache.
-const KEPT_ROWS: std::ops::RangeInclusive<i64> = 16..=32_768;
+const KEPT_ROWS: std::ops::RangeInclusive<i64> = 9..=32_768;
+
+/// A row this short has no loop, so that LLVM finds its repeated code to be the same.
+const SHORT_ROW: i64 = 32;
 
 /// So many rows keep the threads busy; so little work needs none.
 const ENOUGH_ROWS: i64 = 8;
@@ -192,7 +195,8 @@ impl Group {
             && !self.has_product
             && op.result_count() == 1
         {
-            return Some(Way::ByRows);
+            let is_short = shape.dims()[shape.rank() - 1] <= SHORT_ROW && reads.len() <= 3;
+            return Some(if is_short { Way::Inline } else { Way::ByRows });
         }
         (waste <= costs(MEMORY_COST)).then_some(Way::Inline)
     }

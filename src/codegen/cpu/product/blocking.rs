@@ -11,7 +11,7 @@ use crate::codegen::graph::{Expr, Graph, volume};
 const LEAST_PACKED_REUSE: i64 = 24;
 
 /// The rows of an unpacked `right` that are read at a time, each as a stream of its own.
-const STREAMS: i64 = 16;
+const STREAMS: i64 = 32;
 
 /// What follows the sums is written out for each register if it has at most so many instructions.
 const LONGEST_DIRECT_EPILOGUE: i64 = 8;
@@ -53,7 +53,7 @@ impl Blocking {
         let fits_cache = n * k * bytes <= machine.l2_bytes / 2;
         let streams = !packs && n > lanes && !(fits_cache && m > 1);
         let deepest =
-            if streams { STREAMS * m.min(4) } else { machine.l2_bytes / 4 / (lanes * bytes) };
+            if streams { STREAMS * m.min(2) } else { machine.l2_bytes / 4 / (lanes * bytes) };
         let depth_var =
             (0..fold.vars.len()).find(|&at| volume(&fold.vars[at + 1..]) <= deepest).unwrap_or(0);
         let (cut, inner) = (fold.vars[depth_var], volume(&fold.vars[depth_var + 1..]));
@@ -73,6 +73,8 @@ impl Blocking {
             _ if streams => (machine.l1_bytes / 2 / (m * bytes)).max(8 * lanes),
             // While `left` stays in the cache, there is no gain in packing more than one panel.
             true if k * lanes * m.min(128) >= 1 << 19 => lanes,
+            // The rest of the cache is for the sums, and for the block that is being prefetched.
+            _ if depths.count() > 1 => machine.l2_bytes / 4 / (depth * bytes),
             _ => (machine.l2_bytes / 2 / (depth * bytes)).min(1024),
         };
         // Threads that divide n among them pack nothing twice.
@@ -92,7 +94,7 @@ impl Blocking {
 
         // Every task packs for itself if k is cut, so it is as tall as its sums allow.
         let tallest = match depths.count() > 1 {
-            true => machine.l2_bytes / 4 / (width * bytes),
+            true => machine.l2_bytes / 2 / (width * bytes),
             false if keeps_sums => machine.l1_bytes / 2 / (width * bytes),
             false => m,
         };

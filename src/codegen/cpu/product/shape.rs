@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::codegen::cpu::lanes::{Machine, as_fold, is_transposed, load_cost};
+use crate::codegen::cpu::lanes::{
+    MOST_SHARING_ROWS, Machine, as_fold, is_transposed, load_cost, shares_loads,
+};
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
 use crate::codegen::index::{Index, Var};
 use crate::ir::ops::Elementwise;
@@ -59,7 +61,16 @@ impl Product {
         let orientations = orientations.map(|((left, right), &n)| Orientation { left, right, n });
         let costs =
             orientations.filter_map(|way| Some((way, way.cost(graph, machine, nest, fold)?)));
-        let (way, _) = costs.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let (way, cost) = costs.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        // With few rows or columns, the general kernel's sums along the lanes are faster.
+        let k = fold.vars[fold.vars.len() - 1];
+        let is_thin = nest
+            .vars
+            .iter()
+            .any(|&var| var.extent <= MOST_SHARING_ROWS && shares_loads(graph, fold, var));
+        if is_thin && cost > 2.0 && k.extent >= 64 && is_contiguous(graph, input, k) {
+            return None;
+        }
         Some(Self::oriented(graph, nest, sum, way))
     }
 
