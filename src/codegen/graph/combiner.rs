@@ -52,6 +52,12 @@ impl Function {
     }
 
     pub fn emit<'e>(&self, emitter: &'e Emitter, arguments: &[Element<'e>]) -> Vec<Element<'e>> {
+        let values = self.values(emitter, arguments);
+        self.results.iter().map(|&at| values[at]).collect()
+    }
+
+    /// Emits all its values: the arguments, and then those of the steps.
+    pub fn values<'e>(&self, emitter: &'e Emitter, arguments: &[Element<'e>]) -> Vec<Element<'e>> {
         let mut values = arguments.to_vec();
         for step in &self.steps {
             values.push(match step {
@@ -63,7 +69,7 @@ impl Function {
                 }
             });
         }
-        self.results.iter().map(|&at| values[at]).collect()
+        values
     }
 }
 

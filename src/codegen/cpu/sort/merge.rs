@@ -10,7 +10,6 @@ use crate::codegen::cpu::evaluate::{Evaluator, Role};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Expr, Memory, Step};
-use crate::codegen::index::Index;
 use crate::types::ElementType;
 
 /// Instructions for each element of each pass, besides the comparator's.
@@ -45,9 +44,7 @@ pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
         stores.push(evaluator.graph.store(memory, sort.along.into(), value));
         columns.push(Column { memory, ty });
     }
-    let positions = &columns[compared.len()];
-    let sorted = Access::new(positions.memory, Index::from(sort.place) + passes % 2 * length);
-    let source = evaluator.graph.add(Expr::Load(sorted), positions.ty);
+    let Column { memory, ty } = columns[compared.len()];
     let merge = Merge { sort, compared, columns };
 
     let step = STEP_COST + sort.comparator.steps.len() as i64;
@@ -58,7 +55,9 @@ pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
             evaluator.each(&[along], &mut |evaluator| evaluator.write(&stores));
             let all = (evaluator.number(0), evaluator.number(passes), 1);
             evaluator.count(all, |evaluator, pass| merge.pass(evaluator, pass));
-            sort.permute(evaluator, source);
+            sort.permute(evaluator, evaluator.number(passes % 2 * length), |graph, entry| {
+                graph.add(Expr::Load(Access::new(memory, entry)), ty)
+            });
         });
     });
     grid.count()

@@ -1,0 +1,257 @@
+//! A bitonic sorting network over a block of records, in loops whose code is the same for any size.
+//!
+//! The block is a stack of vectors, and its order runs down the first lane, then down the second:
+//!
+//! ```text
+//! vector 0:   0  4  8 12
+//! vector 1:   1  5  9 13
+//! vector 2:   2  6 10 14
+//! vector 3:   3  7 11 15
+//! ```
+//!
+//! So nearly all comparisons are between whole vectors, and take no shuffle. Phase `p` merges
+//! sorted runs into runs of `2^p`: it compares each element with its mirror image in the run, and
+//! then with those a quarter, an eighth… of the run away. Only the last phases, whose runs span
+//! several lanes, begin with comparisons across lanes, and short rows never get that far.
+//!
+//! Invariant: every comparison moves the lesser record towards the start. So padding stays at the
+//! end, and a comparison that is repeated changes nothing.
+
+use itertools::{Itertools, izip};
+
+use super::record::{Layout, Record, Table};
+use crate::codegen::cpu::evaluate::Evaluator;
+use crate::codegen::cpu::lanes::Machine;
+use crate::codegen::emit::Lanes;
+
+/// The stages of one pass, whose eight vectors stay in registers.
+const STAGES: u32 = 3;
+
+/// Rows up to this length each have a lane to themselves, if there are enough of them.
+const LONGEST_IN_ONE_LANE: i64 = 256;
+
+#[derive(Clone, Copy)]
+pub struct Network {
+    pub lanes: usize,
+    /// The number of vectors.
+    height: i64,
+    /// The length of a row with its padding: a power of two.
+    pub run: i64,
+    /// The vectors from here on hold only padding, until lanes are merged.
+    used: i64,
+    /// So many vectors fit in the first-level cache.
+    chunk: i64,
+}
+
+impl Network {
+    /// The network for rows of `length`, which is at least 2.
+    pub fn new(machine: Machine, layout: &Layout, rows: i64, length: i64) -> Self {
+        let (width, run) = (machine.width(layout.word) as i64, next_power_of_two(length));
+        let has_own_lane = run <= LONGEST_IN_ONE_LANE && 2 * rows >= width.min(run / 2);
+        let (lanes, height, used) = if has_own_lane {
+            let lanes = width.min(next_power_of_two(rows));
+            (lanes, run.max(lanes), if run < lanes { lanes } else { length })
+        } else {
+            let lanes = width.min(1 << (run.ilog2() / 2));
+            (lanes, run / lanes, (length + lanes - 1) / lanes)
+        };
+        let vector_bytes = lanes * (layout.words() * layout.word.bytes()) as i64;
+        let chunk = (1 << (machine.l1_bytes / vector_bytes).max(1 << STAGES).ilog2()).min(height);
+        Self { lanes: lanes as usize, height, run, used, chunk }
+    }
+
+    /// The number of records in a block.
+    pub fn size(self) -> i64 {
+        self.height * self.lanes as i64
+    }
+
+    /// The number of rows in a block.
+    pub fn rows(self) -> i64 {
+        self.size() / self.run
+    }
+
+    /// The comparisons of two vectors that a row takes.
+    pub fn comparisons(self) -> i64 {
+        let phases = i64::from(self.run.ilog2());
+        phases * (phases + 1) / 2 * self.run / 2 / self.lanes as i64
+    }
+
+    /// The phases that stay within lanes.
+    fn vertical_phases(self) -> u32 {
+        self.run.min(self.height).ilog2()
+    }
+
+    fn stages(self) -> u32 {
+        self.vertical_phases().min(STAGES)
+    }
+
+    /// Sorts each run of `table`, depth first, so that most passes find their vectors in cache.
+    pub fn sort<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>) {
+        let chunks = (evaluator.number(0), evaluator.number(self.height), self.chunk);
+        evaluator.count(chunks, |evaluator, start| {
+            let end = start + self.chunk;
+            let groups = (start, end.min(self.used), 1 << self.stages());
+            evaluator.count(groups, |_, first| self.sort_group(table, first));
+            let [first, last] = [self.stages(), self.run.ilog2()].map(i64::from);
+            let phases = (evaluator.number(first + 1), evaluator.number(last + 1), 1);
+            evaluator.count(phases, |evaluator, phase| self.phase(evaluator, table, phase, end));
+        });
+    }
+
+    /// Does a phase for the runs that are complete now that the vectors up to `end` have come.
+    fn phase<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        phase: Lanes<'e>,
+        end: Lanes<'e>,
+    ) {
+        let (vertical, stages) = (i64::from(self.vertical_phases()), i64::from(self.stages()));
+        let (is_vertical, depth) = (phase.le(vertical), phase.min(vertical));
+        let used = is_vertical.select(evaluator.number(self.used), self.height);
+        let span = (1 << depth).max(self.chunk);
+        let start = end - span;
+        let has_two_halves = (start + (1 << (depth - 1))).lt(used);
+        evaluator.when((end & (span - 1)).eq(0) & has_two_halves, |evaluator| {
+            for across in 1..=i64::from(self.run.ilog2()) - vertical {
+                let merge = |evaluator: &mut _| self.merge_lanes(evaluator, table, 1 << across);
+                evaluator.when(phase.eq(vertical + across), merge);
+            }
+            evaluator.count((start, end, self.chunk), |evaluator, chunk| {
+                evaluator.count((evaluator.number(0), depth, stages), |evaluator, done| {
+                    // The last pass repeats stages rather than have code of its own for fewer.
+                    let reach = 1 << (depth - done).max(stages);
+                    let span = reach.max(self.chunk);
+                    let stop = (chunk + span).min((used + reach - 1) & -reach);
+                    let stop = stop.unless((chunk & (span - 1)).ne(0), 0);
+                    let mirror = (is_vertical & done.eq(0)).select((reach >> 1) - 1, 0);
+                    self.pass(evaluator, table, (chunk, stop), reach >> stages, mirror);
+                });
+            });
+        });
+    }
+
+    /// Some stages on vectors `start..end`, of which the last compares those that are `stride`
+    /// apart. In the first, the number of the later vector is mirrored in the bits of `mirror`.
+    fn pass<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        (start, end): (Lanes<'e>, Lanes<'e>),
+        stride: Lanes<'e>,
+        mirror: Lanes<'e>,
+    ) {
+        let (stages, lanes) = (i64::from(self.stages()), self.lanes as i64);
+        let half = 1 << (stages - 1);
+        let (step, mirror) = (stride * lanes, mirror * lanes);
+        let (middle, within, beyond) = (step * half, step - 1, -step);
+        let forwards = (0..half).map(|at| step * at).collect_vec();
+        let mirrored =
+            forwards.iter().map(|&offset| (middle + offset) ^ (mirror & beyond)).collect_vec();
+        let upper = forwards.iter().map(|&offset| middle + offset).collect_vec();
+        let mirror = mirror & within;
+        let groups = ((start >> stages) * lanes, (end >> stages) * lanes, lanes);
+        evaluator.count(groups, |_, group| {
+            let low = ((group & beyond) << stages) | (group & within);
+            // What is read mirrored is written forwards: a bitonic run is one in either direction.
+            let (low, high) = (table.after(low), table.after(low ^ mirror));
+            let sources = forwards.iter().map(|&at| low.load(at, self.lanes));
+            let mut vectors =
+                sources.chain(mirrored.iter().map(|&at| high.load(at, self.lanes))).collect_vec();
+            for distance in (0..stages).rev().map(|stage| 1 << stage) {
+                let pairs = (0..vectors.len()).filter(|at| at & distance == 0);
+                pairs.for_each(|at| exchange(&mut vectors, at, at + distance));
+            }
+            let (first, second) = vectors.split_at(forwards.len());
+            izip!(&forwards, first).for_each(|(&at, vector)| low.store(at, vector));
+            izip!(&upper, second).for_each(|(&at, vector)| high.store(at, vector));
+        });
+    }
+
+    /// The first phases at once, as Batcher's odd-even merge, which takes fewer comparisons.
+    fn sort_group<'e>(self, table: &Table<'e>, first: Lanes<'e>) {
+        let (count, group) = (1 << self.stages(), table.after(first * self.lanes as i64));
+        let offsets = (0..count).map(|at| first.constant((at * self.lanes) as i64)).collect_vec();
+        let mut vectors = offsets.iter().map(|&at| group.load(at, self.lanes)).collect_vec();
+        for phase in 0..self.stages() {
+            for distance in (0..=phase).rev().map(|stage| 1 << stage) {
+                let is_compared = |at: &usize| {
+                    at & distance == distance % (1 << phase)
+                        && at >> (phase + 1) == (at + distance) >> (phase + 1)
+                };
+                (0..count)
+                    .filter(is_compared)
+                    .for_each(|at| exchange(&mut vectors, at, at + distance));
+            }
+        }
+        izip!(offsets, &vectors).for_each(|(at, vector)| group.store(at, vector));
+    }
+
+    /// The stages across lanes of the phase whose runs are `width` lanes wide.
+    fn merge_lanes<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>, width: usize) {
+        let lanes = self.lanes;
+        // Lanes of two vectors are numbered on from the first to the second.
+        let mirror = (0..lanes).map(|lane| [lane, lanes + (lane ^ (width - 1))]).collect_vec();
+        let halving = (0..width.ilog2() - 1).rev().map(|stage| {
+            let pair = |lane: usize| match 1 << stage {
+                distance if lane & distance == 0 => [lane, lane + distance],
+                distance => [lanes + lane - distance, lanes + lane],
+            };
+            (0..lanes).map(pair).collect_vec()
+        });
+        let half = (evaluator.number(0), evaluator.number(self.size() / 2), lanes as i64);
+        evaluator.count(half, |_, top| {
+            let bottom = self.size() - lanes as i64 - top;
+            let (mut a, mut b) = (table.load(top, lanes), table.load(bottom, lanes));
+            // Between stages the lanes are left where they were compared.
+            let mut places = (0..2 * lanes).collect_vec();
+            for pairs in [mirror].into_iter().chain(halving) {
+                let side = |side: usize| pairs.iter().map(|pair| places[pair[side]]).collect_vec();
+                (a, b) = a.shuffle(&b, &side(0)).order(&a.shuffle(&b, &side(1)));
+                for (place, mut pair) in pairs.into_iter().enumerate() {
+                    pair.sort_by_key(|lane| lane % lanes);
+                    (places[pair[0]], places[pair[1]]) = (place, lanes + place);
+                }
+            }
+            table.store(top, &a.shuffle(&b, &places[..lanes]));
+            table.store(bottom, &a.shuffle(&b, &places[lanes..]));
+        });
+    }
+
+    /// Copies a block from the order of memory to that of the network.
+    pub fn enter<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
+        self.transpose(evaluator, (from, self.height), (to, self.lanes as i64));
+    }
+
+    /// Copies a block from the order of the network to that of memory.
+    pub fn leave<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
+        self.transpose(evaluator, (from, self.lanes as i64), (to, self.height));
+    }
+
+    /// Transposes, square by square, between two tables that each have rows of the given length.
+    fn transpose<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        (from, from_row): (&Table<'e>, i64),
+        (to, to_row): (&Table<'e>, i64),
+    ) {
+        let side = self.lanes as i64;
+        let squares = (evaluator.number(0), evaluator.number(self.height), side);
+        evaluator.count(squares, |evaluator, first| {
+            let corner = |row| if row == side { first * side } else { first };
+            let (from, to) = (from.after(corner(from_row)), to.after(corner(to_row)));
+            let load = |row| from.load(evaluator.number(row * from_row), self.lanes);
+            for (row, vector) in izip!(0.., Record::transpose(&(0..side).map(load).collect_vec())) {
+                to.store(evaluator.number(row * to_row), &vector);
+            }
+        });
+    }
+}
+
+fn exchange(vectors: &mut [Record], low: usize, high: usize) {
+    (vectors[low], vectors[high]) = vectors[low].order(&vectors[high]);
+}
+
+fn next_power_of_two(value: i64) -> i64 {
+    (value as u64).next_power_of_two() as i64
+}

@@ -1,0 +1,205 @@
+//! Packs the ranks of an element's keys, and its position, into a few words that compare as it
+//! does. With the position in them no two records are equal, so any way to order them is stable.
+
+use itertools::{Itertools, izip};
+
+use super::keys::Key;
+use crate::codegen::cpu::evaluate::Evaluator;
+use crate::codegen::emit::{Emitter, Lanes, Pointer};
+use crate::codegen::graph::{Access, Expr, Graph, Memory, Node};
+use crate::codegen::index::Index;
+use crate::ir::ops::Elementwise;
+use crate::types::ElementType::{self, F64, I32, I64};
+
+/// Signed integers of up to so many bits, plus this bias, have the bits of normal, positive f64s.
+const FLOAT_BITS: u32 = 61;
+const FLOAT_BIAS: i64 = 3 << 60;
+
+/// Bytes between the columns of a table, which keep them out of each other's cache sets.
+const COLUMN_GAP: usize = 320;
+
+/// Words, the most significant first, each with the same lanes.
+#[derive(Clone)]
+pub struct Record<'e>(pub Vec<Lanes<'e>>);
+
+impl<'e> Record<'e> {
+    pub fn lanes(&self) -> usize {
+        self.0[0].lanes()
+    }
+
+    pub fn map(&self, map: impl FnMut(Lanes<'e>) -> Lanes<'e>) -> Self {
+        Self(self.0.iter().copied().map(map).collect())
+    }
+
+    fn zip(&self, other: &Self, join: impl Fn(Lanes<'e>, Lanes<'e>) -> Lanes<'e>) -> Self {
+        Self(izip!(&self.0, &other.0).map(|(&a, &b)| join(a, b)).collect())
+    }
+
+    pub fn shuffle(&self, other: &Self, picks: &[usize]) -> Self {
+        if picks.iter().copied().eq(0..self.lanes()) {
+            return self.clone();
+        }
+        self.zip(other, |a, b| a.shuffle(b, picks))
+    }
+
+    /// The columns of the square whose rows are `rows`.
+    pub fn transpose(rows: &[Self]) -> Vec<Self> {
+        let of_word =
+            |word: usize| Lanes::transpose(&rows.iter().map(|row| row.0[word]).collect_vec());
+        let words = (0..rows[0].0.len()).map(of_word).collect_vec();
+        (0..rows.len()).map(|at| Self(words.iter().map(|word| word[at]).collect())).collect()
+    }
+
+    pub fn select(condition: Lanes<'e>, then: &Self, otherwise: &Self) -> Self {
+        then.zip(otherwise, |a, b| condition.select(a, b))
+    }
+
+    pub fn precedes(&self, other: &Self) -> Lanes<'e> {
+        let mut words = izip!(&self.0, &other.0).rev();
+        let last = words.next().map(|(a, &b)| a.lt(b)).expect("a record has a word");
+        words.fold(last, |rest, (a, &b)| a.lt(b) | (a.eq(b) & rest))
+    }
+
+    /// The lesser and the greater in each lane.
+    pub fn order(&self, other: &Self) -> (Self, Self) {
+        if self.0.len() == 1 {
+            return (self.zip(other, Lanes::min), self.zip(other, Lanes::max));
+        }
+        let swaps = other.precedes(self);
+        (Self::select(swaps, other, self), Self::select(swaps, self, other))
+    }
+
+    pub fn min(&self, other: &Self) -> Self {
+        self.order(other).0
+    }
+
+    /// The least of the lanes, whose number is a power of two.
+    pub fn least(&self) -> Self {
+        (0..self.lanes().ilog2()).fold(self.clone(), |rest, _| {
+            let half = rest.lanes() / 2;
+            let part = |first| rest.map(|word| word.pick(first..first + half));
+            part(0).min(&part(half))
+        })
+    }
+}
+
+/// How records are packed.
+#[derive(Clone)]
+pub struct Layout {
+    pub word: ElementType,
+    /// The widths of the fields in each word. The position is the last field, if there is one.
+    fields: Vec<Vec<u32>>,
+    position_bits: Option<u32>,
+}
+
+impl Layout {
+    /// The layout for `keys`, with positions below `length` if that is given.
+    pub fn new(emitter: &Emitter, keys: &[Key], length: Option<i64>) -> Self {
+        let position_bits = length.map(|length| (length as u64).next_power_of_two().ilog2());
+        let mut fields: Vec<Vec<u32>> = Vec::new();
+        for bits in keys.iter().map(|key| key.bits()).chain(position_bits) {
+            match fields.last_mut().filter(|word| word.iter().sum::<u32>() + bits <= 64) {
+                Some(word) => word.push(bits),
+                None => fields.push(vec![bits]),
+            }
+        }
+        let word = match fields.iter().flatten().sum() {
+            ..=32 => I32,
+            // Only AVX-512 has a minimum of 64-bit integers, but every target has one of floats.
+            ..=FLOAT_BITS if !emitter.features().avx512 => F64,
+            _ => I64,
+        };
+        Self { word, fields, position_bits }
+    }
+
+    pub fn words(&self) -> usize {
+        self.fields.len()
+    }
+
+    /// The integer type that is as wide as a word.
+    pub fn integer(&self) -> ElementType {
+        if self.word == I32 { I32 } else { I64 }
+    }
+
+    /// The record of `ranks`, and of `position` if the layout has one.
+    pub fn pack<'e>(&self, ranks: &[Lanes<'e>], position: Lanes<'e>) -> Record<'e> {
+        let ty = self.integer();
+        let mut ranks = ranks.iter();
+        let word = |widths: &Vec<u32>| {
+            let append = |word: Option<Lanes<'e>>, &bits: &u32| {
+                let Some(word) = word else {
+                    return Some(ranks.next().unwrap_or(&position).cast(ty));
+                };
+                let field = match ranks.next() {
+                    Some(rank) => rank.cast(ty) - (-1 << (bits - 1)),
+                    None => position.cast(ty),
+                };
+                Some((word << i64::from(bits)) | field)
+            };
+            let word = widths.iter().fold(None, append).expect("a word has a field");
+            let word = word.splat(position.lanes());
+            if self.word == F64 { (word + FLOAT_BIAS).bitcast(F64) } else { word }
+        };
+        Record(self.fields.iter().map(word).collect())
+    }
+
+    /// A record that no other follows.
+    pub fn last<'e>(&self, emitter: &'e Emitter, lanes: usize) -> Record<'e> {
+        let word = match self.word {
+            F64 => emitter.float(F64, f64::MAX),
+            ty => emitter.int(ty, i64::MAX >> (64 - ty.bits())),
+        };
+        Record(vec![word.splat(lanes); self.words()])
+    }
+
+    fn position_mask(&self) -> i64 {
+        (1 << self.position_bits.expect("the records have positions")) - 1
+    }
+
+    pub fn position<'e>(&self, record: &Record<'e>) -> Lanes<'e> {
+        record.0[self.words() - 1].signed().cast(I64) & self.position_mask()
+    }
+}
+
+/// Records in scratch memory, with a column for each word.
+#[derive(Clone)]
+pub struct Table<'e> {
+    word: ElementType,
+    starts: Vec<Pointer<'e>>,
+    last_column: Memory,
+}
+
+impl<'e> Table<'e> {
+    pub fn new(evaluator: &mut Evaluator<'e>, layout: &Layout, length: i64) -> Self {
+        let bytes = length as usize * layout.word.bytes() + COLUMN_GAP;
+        let column = |_| Memory::Scratch(evaluator.reserve(bytes));
+        let columns = (0..layout.words()).map(column).collect_vec();
+        let starts = columns.iter().map(|&column| evaluator.base(column)).collect();
+        Self { word: layout.word, starts, last_column: columns[columns.len() - 1] }
+    }
+
+    fn addresses(&self, at: Lanes<'e>) -> impl Iterator<Item = Pointer<'e>> {
+        self.starts.iter().map(move |start| start.offset(at, self.word))
+    }
+
+    /// The table without its first `count` records, for loads and stores.
+    pub fn after(&self, count: Lanes<'e>) -> Self {
+        Self { starts: self.addresses(count).collect(), ..self.clone() }
+    }
+
+    pub fn load(&self, at: Lanes<'e>, lanes: usize) -> Record<'e> {
+        Record(self.addresses(at).map(|address| address.load(self.word, lanes)).collect())
+    }
+
+    pub fn store(&self, at: Lanes<'e>, record: &Record<'e>) {
+        izip!(self.addresses(at), &record.0).for_each(|(address, &word)| address.store(word));
+    }
+
+    /// The node for the position in the record at `offset`.
+    pub fn position(&self, graph: &mut Graph, layout: &Layout, offset: Index) -> Node {
+        let word = graph.add(Expr::Load(Access::new(self.last_column, offset)), layout.integer());
+        let (low, mask) =
+            (graph.convert(word, I32), graph.constant(I32, layout.position_mask() as u128));
+        graph.apply(Elementwise::And, &[low, mask], I32)
+    }
+}
