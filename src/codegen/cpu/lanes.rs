@@ -113,6 +113,15 @@ impl Machine {
             _ => 2,
         };
         loops[outer.len()].1 = Role::Lanes(width * vectors);
+        // A short row is one long chain of dependent instructions, so several go side by side.
+        if let Some(&rows) =
+            outer.last().filter(|&var| last.extent <= 2 * width as i64 && can_be_rows(var))
+            && graph.varying(roots, &[rows]).iter().any(|&node| as_fold(graph.expr(node)).is_some())
+            && folds.is_empty()
+            && graph.size(roots) < SHORT_BODY / 4
+        {
+            loops[outer.len() - 1].1 = Role::Rows(CHAINS);
+        }
         loops
     }
 

@@ -1,0 +1,8 @@
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64x100xf32> {
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %e = stablehlo.exponential %x : tensor<64x100xf32>
+  %sum = stablehlo.reduce(%e init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+  %wide = stablehlo.broadcast_in_dim %sum, dims = [0] : (tensor<64xf32>) -> tensor<64x100xf32>
+  %y = stablehlo.divide %e, %wide : tensor<64x100xf32>
+  return %y : tensor<64x100xf32>
+}
