@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, because each links all of MLIR.
 
+mod builder;
 mod examples;
 mod math;
 mod passes;
@@ -7,3 +8,4 @@ mod random;
 mod runtime;
 mod support;
 mod syntax;
+mod verify;

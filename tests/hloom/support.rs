@@ -1,8 +1,12 @@
 //! What the tests of several areas share.
 
+use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+
+/// The line between two cases in one file.
+pub const SEPARATOR: &str = "// -----";
 
 /// What `hloom-opt` does with `source` as its input.
 pub fn hloom_opt<'a>(flags: impl IntoIterator<Item = &'a str>, source: &[u8]) -> Output {
@@ -26,4 +30,15 @@ pub fn text(bytes: &[u8]) -> String {
 /// A file or folder of StableHLO's conformance suites, if `HLOOM_CONFORMANCE` says where they are.
 pub fn conformance(path: &str) -> Option<PathBuf> {
     std::env::var_os("HLOOM_CONFORMANCE").map(|root| PathBuf::from(root).join(path))
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "mlir")).collect()
+}
+
+/// The cases of all these files, as one source.
+pub fn joined(files: &[PathBuf]) -> String {
+    let sources: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    sources.join(&format!("\n{SEPARATOR}\n"))
 }

@@ -1,11 +1,9 @@
 //! Programs print as text that parses back to the same program.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::support::{conformance, hloom_opt, text};
-
-const SEPARATOR: &str = "// -----";
+use crate::support::{SEPARATOR, conformance, files_in, hloom_opt, joined, text};
 
 /// What `hloom-opt` prints for the cases in `source`.
 fn print(source: &str, flags: &[&str]) -> String {
@@ -25,16 +23,6 @@ fn round_trip(source: &str) -> usize {
         assert_eq!(again.len(), expected.len());
     }
     expected.split(SEPARATOR).count()
-}
-
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "mlir")).collect()
-}
-
-fn joined(files: &[PathBuf]) -> String {
-    let sources: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
-    sources.join(&format!("\n{SEPARATOR}\n"))
 }
 
 #[test]

@@ -333,7 +333,6 @@ pub struct CustomCall {
 
 /// The calling conventions of custom calls, with XLA's numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr)]
-#[non_exhaustive]
 pub enum ApiVersion {
     /// No convention is named.
     Unspecified = 0,

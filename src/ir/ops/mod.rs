@@ -19,3 +19,32 @@ pub use elementwise::{Direction, Elementwise, MathFunction};
 pub use kind::OpKind;
 pub(crate) use rules::require;
 pub use rules::{are_compatible, check_type, list};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Cursor, Program};
+
+    #[test]
+    fn an_op_is_read_as_it_was_written() {
+        let mut kinds = rustc_hash::FxHashSet::default();
+        for file in std::fs::read_dir("tests/passes/syntax").unwrap() {
+            let program =
+                Program::parse(&std::fs::read(file.unwrap().path()).unwrap(), "").unwrap();
+            for op in program.module().nested() {
+                let Some(kind) = OpKind::of(op).ok().filter(|kind| *kind != OpKind::Other) else {
+                    continue;
+                };
+                let copy = Cursor::before(op).op_typed(
+                    kind.clone(),
+                    &op.operands(),
+                    &op.result_types(),
+                    &op.regions(),
+                );
+                assert_eq!(OpKind::of(copy).unwrap(), kind);
+                kinds.insert(std::mem::discriminant(&kind));
+            }
+        }
+        assert!(kinds.len() >= 40, "only {} kinds of op were met", kinds.len());
+    }
+}

@@ -104,7 +104,7 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "reduce_scatter" => {
             ReduceScatter { axis: a.natural("scatter_dimension")?, groups: groups(a)? }
         }
-        "reduce_window" => ReduceWindow(reduction_window(a)?),
+        "reduce_window" => ReduceWindow(reduction_window(op)?),
         "replica_id" => ReplicaId,
         "reshape" => Reshape,
         "return" => Return,
@@ -112,7 +112,7 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "rng" => Rng(a.case("rng_distribution")?),
         "rng_bit_generator" => RngBitGenerator(a.case("rng_algorithm")?),
         "scatter" => Scatter(scatter(a)?),
-        "select_and_scatter" => SelectAndScatter(reduction_window(a)?),
+        "select_and_scatter" => SelectAndScatter(reduction_window(op)?),
         "send" => Send(transfer(a)?),
         "set_dimension_size" => SetDimensionSize { axis: a.natural("dimension")? },
         "slice" => {
@@ -181,7 +181,10 @@ fn loom(op: Op, name: &str) -> Result<OpKind> {
         }
         "pack" => OpKind::Pack,
         "scan" => OpKind::Scan { axis: a.natural("dimension")?, reverse: a.flag("reverse")? },
-        "top_k" => OpKind::TopK { k: a.integer("k")? },
+        "top_k" => {
+            let k = op.result(0).ty().dims().and_then(|dims| dims.last().copied());
+            OpKind::TopK { k: k.ok_or_else(|| invalid!("its results must have a last axis"))? }
+        }
         "yield" => OpKind::Yield,
         _ => OpKind::Other,
     })
@@ -314,7 +317,8 @@ fn convolution(op: Op) -> Result<Convolution> {
     };
     Ok(Convolution {
         window: window(
-            a,
+            op,
+            2,
             (0..input.spatial.len()).map(size).collect(),
             ["lhs_dilation", "rhs_dilation"],
         )?,
@@ -327,12 +331,19 @@ fn convolution(op: Op) -> Result<Convolution> {
     })
 }
 
-fn reduction_window(a: &Fields) -> Result<Vec<WindowAxis>> {
-    window(a, a.optional_integers("window_dimensions")?, ["base_dilations", "window_dilations"])
+fn reduction_window(op: Op) -> Result<Vec<WindowAxis>> {
+    window(
+        op,
+        0,
+        Fields::Op(op).optional_integers("window_dimensions")?,
+        ["base_dilations", "window_dilations"],
+    )
 }
 
+/// A window of these sizes, which slides along all but `fixed_axes` of the first operand's axes.
 fn window(
-    a: &Fields,
+    op: Op,
+    fixed_axes: usize,
     sizes: Vec<i64>,
     [base_dilations, window_dilations]: [&str; 2],
 ) -> Result<Vec<WindowAxis>> {
@@ -351,6 +362,11 @@ fn window(
         Ok(())
     }
     let mut window = sizes.into_iter().map(WindowAxis::of_size).collect_vec();
+    // A window of the wrong rank is left to the op's rule, which knows the better message.
+    if operand_dims(op, 0).is_none_or(|dims| dims.len() != window.len() + fixed_axes) {
+        return Ok(window);
+    }
+    let a = &Fields::Op(op);
     let mut steps = |name, set| fill(&mut window, name, a.optional_integers(name)?, set);
     steps("window_strides", |axis, step| axis.stride = step)?;
     steps(base_dilations, |axis, step| axis.base_dilation = step)?;

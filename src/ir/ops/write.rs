@@ -166,7 +166,7 @@ impl OpKind {
             }
             ReduceScatter { axis, groups } => a.axis("scatter_dimension", *axis).groups(groups),
             CarryScan(scan) => a.carry_scan(scan, operand_count),
-            TopK { k } => a.integer("k", *k),
+            TopK { k } => a.when(spelling == Spelling::Portable, |a| a.integer("k", *k)),
             Fusion(fusion) => {
                 let overwrites =
                     fusion.overwrites.iter().flat_map(|&(operand, result)| [operand, result]);

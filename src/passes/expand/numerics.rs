@@ -6,7 +6,11 @@ use crate::ir::{Attr, Cursor, Op, Type, Value};
 use crate::types::ElementType;
 
 pub fn fft(cursor: Cursor, op: Op, kind: FftKind, lengths: &[i64]) -> Vec<Value> {
-    let context = cursor.context();
+    let (context, shape) = (cursor.context(), op.operand(0).shape());
+    let lengths = match kind {
+        FftKind::Fft | FftKind::Ifft => &shape.dims()[shape.rank() - lengths.len()..],
+        FftKind::Rfft | FftKind::Irfft => lengths,
+    };
     let kind = Attr::string(context, <&str>::from(kind));
     call(cursor, op, "fft", &[("kind", kind), ("lengths", Attr::i64s(context, lengths))])
 }

@@ -16,9 +16,9 @@ fn check_distinct(groups: &Groups) -> Result<Vec<i64>> {
         return Err(invalid!("id {id} is in the groups more than once"));
     }
     if groups.use_global_device_ids {
+        require!(!ids.is_empty(), "with global device ids, the groups cannot be empty");
         let channel = groups.channel.map_or(0, |channel| channel.id);
         require!(channel > 0, "global device ids need a positive channel id, not {channel}");
-        require!(!ids.is_empty(), "with global device ids, the groups cannot be empty");
     }
     Ok(ids)
 }

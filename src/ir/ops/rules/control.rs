@@ -128,15 +128,13 @@ pub fn infeed(site: Site, layout: Option<Attr>) -> Result<Vec<Type>> {
 }
 
 pub fn send(site: Site, transfer: &Transfer) -> Result<Vec<Type>> {
-    let results = outgoing(site)?;
     check_transfer(transfer, Channel::TO_HOST, "to the host")?;
-    Ok(results)
+    outgoing(site)
 }
 
 pub fn recv(site: Site, transfer: &Transfer) -> Result<Vec<Type>> {
-    let results = incoming(site)?;
     check_transfer(transfer, Channel::FROM_HOST, "from the host")?;
-    Ok(results)
+    incoming(site)
 }
 
 fn check_transfer(transfer: &Transfer, host_kind: i64, host_way: &str) -> Result<()> {

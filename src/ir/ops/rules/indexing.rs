@@ -113,10 +113,6 @@ fn batch_dims(operand: &Tensor, indices: &Tensor, indexing: &Indexing) -> Result
          {operand_batch:?} must together be as many as the {rank} axes of {operand}"
     );
     require!(
-        components.may_equal(Dim::Static(start_axes.len() as i64)),
-        "an index vector of {indices} has length {components}, but the start axes are {start_axes:?}"
-    );
-    require!(
         !indices_batch.contains(&vector_axis),
         "the index vector axis {vector_axis} is among the indices' batch axes {indices_batch:?}"
     );
@@ -126,6 +122,10 @@ fn batch_dims(operand: &Tensor, indices: &Tensor, indexing: &Indexing) -> Result
         "the batch dimensions are {} in the operand, but {} in the indices",
         show(&ours),
         show(&theirs)
+    );
+    require!(
+        components.may_equal(Dim::Static(start_axes.len() as i64)),
+        "an index vector of {indices} has length {components}, but the start axes are {start_axes:?}"
     );
     Ok(batch)
 }

@@ -17,7 +17,7 @@ pub fn constant(site: Site, value: Attr) -> Result<Tensor> {
     Ok(if storage == Some(stored.element) { stored.with_element(declared.element) } else { stored })
 }
 
-fn check_static(result: &Tensor) -> Result<()> {
+pub fn check_static(result: &Tensor) -> Result<()> {
     require!(result.sizes().is_some(), "the result must have a static shape, but is {result}");
     Ok(())
 }

@@ -92,7 +92,8 @@ pub fn fft(site: Site, kind: FftKind, lengths: &[i64]) -> Result<Tensor> {
     half[lengths.len() - 1] =
         full[lengths.len() - 1].map(|size| if size == 0 { 0 } else { size / 2 + 1 })?;
     let (takes, gives, element) = match kind {
-        FftKind::Fft | FftKind::Ifft => (&full, &full, operand.element),
+        // Only the number of lengths counts, as the operand gives their sizes.
+        FftKind::Fft | FftKind::Ifft => return Ok(operand),
         FftKind::Rfft => (&full, &half, operand.element.complex()?),
         FftKind::Irfft => (&half, &full, operand.element.real()),
     };
@@ -123,11 +124,17 @@ pub fn rng_bit_generator(site: Site, algorithm: RngAlgorithm) -> Result<Vec<Type
         state.rank() == 1 && state.element == site.element(ElementType::U64),
         "the state must be a vector of ui64, not {state}"
     );
-    let lengths = match algorithm {
-        RngAlgorithm::ThreeFry => 2..=2,
-        RngAlgorithm::Default | RngAlgorithm::Philox => 2..=3,
-    };
-    let fits = state.dims[0].size().is_none_or(|length| lengths.contains(&length));
-    require!(fits, "the state must have {} words, but is {state}", lengths.format(" or "));
-    Ok(types(&[state, site.result(1, &[Signed, Unsigned, Float])?]))
+    let words = state.dims[0].size();
+    match (algorithm, words) {
+        (RngAlgorithm::ThreeFry, Some(words)) => {
+            require!(words == 2, "the state of ThreeFry has 2 words, not {words}")
+        }
+        (RngAlgorithm::Philox, Some(words)) => {
+            require!(matches!(words, 2 | 3), "the state of Philox has 2 or 3 words, not {words}")
+        }
+        _ => {}
+    }
+    let bits = site.result(1, &[Signed, Unsigned, Float])?;
+    movement::check_static(&bits)?;
+    Ok(types(&[state, bits]))
 }

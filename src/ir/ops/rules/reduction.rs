@@ -20,8 +20,8 @@ pub fn accumulators(
     );
     require!(
         gives.len() == count,
-        "the combiner must return one value for each of {count} inputs, but returns {}",
-        gives.len()
+        "the combiner must return as many values as it has inputs, {count}, but returns {}",
+        list(gives)
     );
     let gives_tensor = |ty: &Type| tensor(*ty, UNIFORM, "what the combiner returns");
     let accumulators: Vec<_> = gives.iter().map(gives_tensor).try_collect()?;

@@ -224,8 +224,9 @@ impl Tensor {
         let sizes = ty.dims().filter(|_| ty.is_tensor())?;
         let bounds = ty.bounds().unwrap_or_default();
         let dim = |(axis, size)| match (size, bounds.get(axis)) {
-            (Type::DYNAMIC, None | Some(&Type::DYNAMIC)) => Dim::Unknown,
-            (Type::DYNAMIC, Some(&bound)) => Dim::Bounded(bound),
+            (Type::DYNAMIC, Some(&bound @ 0..)) => Dim::Bounded(bound),
+            // Older programs write -1 where there is no bound.
+            (Type::DYNAMIC, _) => Dim::Unknown,
             _ => Dim::Static(size),
         };
         Some(Self {
@@ -299,12 +300,12 @@ pub fn check_type(ty: Type) -> Result<()> {
     let Some(tensor) = Tensor::of(ty) else { return Ok(()) };
     if let Some(bounds) = ty.bounds() {
         let (count, rank) = (bounds.len(), tensor.rank());
-        require!(count == rank, "{ty} has rank {rank}, but {count} bounds");
+        require!(count == rank, "{ty} has rank {rank}, but the number of its bounds is {count}");
         for (axis, (dim, bound)) in tensor.dims.iter().zip(bounds).enumerate() {
-            if bound != Type::DYNAMIC {
-                require!(dim.size().is_none(), "axis {axis} of {ty} is static, but has a bound");
-                require!(bound >= 0, "axis {axis} of {ty} has a negative bound");
-            }
+            require!(
+                bound < 0 || dim.size().is_none(),
+                "axis {axis} of {ty} is static, but has a bound"
+            );
         }
     }
     // An empty tensor counts too, since its strides are still computed.
