@@ -50,5 +50,6 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 /// The Rust in the manual runs as doctests.
 #[cfg(all(doctest, feature = "compiler"))]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/custom-calls.md")]
 mod manual {}

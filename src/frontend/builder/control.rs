@@ -101,8 +101,7 @@ impl Builder {
         };
         let location = Location::caller(self.program.context());
         let body = Block::new(&types_of(&leaves), location);
-        let function =
-            Cursor::at_end(self.program.module().region(0), location).function(&symbol, body);
+        let function = Cursor::at_end(self.module.region(0), location).function(&symbol, body);
         function.set_attribute("sym_visibility", Attr::string(function.context(), "private"));
         self.state.borrow_mut().open.push(body);
         let arguments = S::from_list(self.assemble(&takes, &body.arguments()));

@@ -16,7 +16,9 @@ use crate::types::{Element, Error, HostArray, Result, Scalar, Shape, ValueType, 
 /// A program that is being built. See the [module](super) for an example.
 pub struct Builder {
     name: String,
+    /// Owns `module`, and beside it the placeholder, which is no part of the user's program.
     pub(super) program: Program,
+    pub(super) module: ir::Op,
     /// The entry function. It takes the leaves of the parameters, so that each can be donated.
     entry: ir::Op,
     /// Stands for the results of an op that has failed.
@@ -42,10 +44,12 @@ impl Builder {
         let program = Program::empty();
         let location = Location::caller(program.context());
         let body = Block::new(&[], location);
-        let entry = Cursor::at_end(program.module().region(0), location).function("main", body);
-        let placeholder = Cursor::at_end(body, location).apply(OpKind::CreateToken, &[]);
+        let outside = Cursor::at_end(program.module().region(0), location);
+        let placeholder = outside.apply(OpKind::CreateToken, &[]);
+        let module = outside.create("builtin.module", &[], &[], &[], &[Block::new(&[], location)]);
+        let entry = Cursor::at_end(module.region(0), location).function("main", body);
         let state = RefCell::new(State { open: vec![body], ..State::default() });
-        Self { name: name.into(), program, entry, placeholder, state }
+        Self { name: name.into(), program, module, entry, placeholder, state }
     }
 
     /// Adds a parameter after those that the program has: an array, a tuple or a token.
@@ -158,11 +162,9 @@ impl Builder {
         self.status()?;
         self.cursor().end_function(&leaves);
         self.describe_entry(&trees);
-        if let Some(unused) = self.placeholder.producer() {
-            unused.erase();
-        }
+
         self.fail(invalid!("the program has already been built"));
-        Ok(Module::new(self.program.module().bytecode()).with_name(&self.name))
+        Ok(Module::new(self.module.bytecode()).with_name(&self.name))
     }
 
     fn describe_entry(&self, results: &[Type]) {

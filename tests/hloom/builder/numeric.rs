@@ -29,7 +29,7 @@ fn convolutions() {
         let window = [WindowAxis::of_size(2).with_stride(2).with_padding(1, 1)];
         let (x, kernel) = (signal.reshape([1, 4, 1]), taps.reshape([2, 1, 1]));
         t.expect(x.convolution(kernel, &Convolution::features_last(window), None), [10, 32, 4]);
-        let padding = t.sizes(&[0, 0]).reshape([1, 2]);
+        let padding = t.builder.constant(&HostArray::new([1, 2], &[0, 0]).unwrap());
         t.expect(
             x.dynamic_conv(kernel, padding, &Convolution::features_last(window), None),
             [21, 43],

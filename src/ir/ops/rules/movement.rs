@@ -135,7 +135,9 @@ pub fn padded(operand: &Tensor, axes: &[PadAxis]) -> Result<Tensor> {
                 dilated(size, i128::from(interior) + 1) + i128::from(low) + i128::from(high)
             })
             .map_err(|error| {
-                error.context(format_args!("padding axis {axis} by {low} and {high}"))
+                error.context(format_args!(
+                    "padding axis {axis} by {low} and {high}, and {interior} inside"
+                ))
             })?;
     }
     Ok(result)
