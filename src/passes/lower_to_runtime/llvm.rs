@@ -38,8 +38,13 @@ impl Llvm {
     }
 
     pub fn alloca(self, bytes: usize) -> Value {
-        let attributes = [("elem_type", Attr::of_type(self.integer(8))), self.alignment(bytes)];
-        self.0.value("llvm.alloca", &[self.constant(64, bytes as i64)], self.pointer(), &attributes)
+        let attributes = [("elem_type", self.byte_array(bytes)), self.alignment(bytes)];
+        // One array, and not so many bytes, which LLVM would never take into registers.
+        self.0.value("llvm.alloca", &[self.constant(32, 1)], self.pointer(), &attributes)
+    }
+
+    fn byte_array(self, bytes: usize) -> Attr {
+        self.parse_type(&format!("!llvm.array<{bytes} x i8>"))
     }
 
     fn alignment(self, bytes: usize) -> (&'static str, Attr) {
@@ -148,7 +153,7 @@ impl Llvm {
         let context = self.context();
         let attributes = [
             ("sym_name", Attr::string(context, name)),
-            ("global_type", self.parse_type(&format!("!llvm.array<{} x i8>", bytes.len()))),
+            ("global_type", self.byte_array(bytes.len())),
             ("constant", Attr::unit(context)),
             ("value", Attr::string(context, bytes)),
             self.alignment(bytes.len()),
