@@ -37,7 +37,10 @@ fn counted_loop(body: &str, next: &str) -> String {
 fn a_small_loop_keeps_its_state_in_registers() {
     let source = counted_loop("%x1 = stablehlo.multiply %x0, %x0 : tensor<2xi32>", "%x1");
     let code = list(&source, "cpu:x86-64-v3", Listing::Llvm);
-    assert!(code.contains("phi i32") && !code.contains("alloca") && !code.contains("@kernel"), "{code}");
+    assert!(
+        code.contains("phi i32") && !code.contains("alloca") && !code.contains("@kernel"),
+        "{code}"
+    );
 }
 
 #[test]
@@ -92,7 +95,8 @@ fn each_target_gets_its_own_vectors() {
 
 #[test]
 fn a_donated_array_is_read_before_it_is_updated() {
-    let source = "func.func @main(%x: tensor<4xi32> {tf.aliasing_output = 0 : i32}) -> tensor<4xi32> {
+    let source =
+        "func.func @main(%x: tensor<4xi32> {tf.aliasing_output = 0 : i32}) -> tensor<4xi32> {
       %one = stablehlo.constant dense<1> : tensor<i32>
       %ones = stablehlo.constant dense<1> : tensor<3xi32>
       %front = stablehlo.slice %x [0:3] : (tensor<4xi32>) -> tensor<3xi32>

@@ -1,7 +1,7 @@
 //! The integration tests. They share one binary, because each links all of MLIR.
 
-mod builder;
 mod backend;
+mod builder;
 mod examples;
 mod math;
 mod passes;

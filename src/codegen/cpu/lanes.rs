@@ -69,7 +69,12 @@ impl Machine {
         let varying = graph.varying(roots, &[last]);
         let exprs = || varying.iter().map(|&node| graph.expr(node));
         let folds = exprs().filter_map(as_fold).collect_vec();
-        if exprs().any(|expr| needs_one_at_a_time(expr, last)) {
+        // A tile would do only once an update that is the same in all its rows or lanes.
+        let repeats = |&root: &Node| {
+            matches!(graph.expr(root), Expr::Update(..))
+                && !vars.iter().all(|&var| graph.depends(root, var))
+        };
+        if roots.iter().any(repeats) || exprs().any(|expr| needs_one_at_a_time(expr, last)) {
             return loops;
         }
         if folds.iter().any(|fold| self.prefers_own_lanes(graph, fold, last)) {
