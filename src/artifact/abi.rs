@@ -35,16 +35,6 @@ pub type Entry = unsafe extern "C" fn(context: *const Context, buffers: *const *
 pub type Kernel =
     unsafe extern "C" fn(buffers: *const *mut u8, scratch: *mut u8, begin: i64, end: i64);
 
-/// The position of the arena among the entry's buffers, given the counts of leaves.
-pub const fn arena_index(arguments: usize, results: usize) -> usize {
-    arguments + results
-}
-
-/// The position of the constants among the entry's buffers.
-pub const fn constants_index(arguments: usize, results: usize) -> usize {
-    arena_index(arguments, results) + 1
-}
-
 /// The state of one execution. It does not change while the entry runs.
 #[repr(C)]
 pub struct Context {

@@ -13,14 +13,15 @@ use super::{
 };
 use crate::types::{Error, Result, internal, invalid};
 
-type Task = Box<dyn FnOnce() -> Result<()> + Send>;
+/// Work, and the event of its end.
+type Task = (Box<dyn FnOnce() -> Result<()> + Send>, Event);
 
 /// A queue of work on one device. Dropping it waits for that work.
 #[derive(Debug)]
 pub struct Stream {
     device: Device,
     /// `None` only while it is dropped.
-    queue: Option<(mpsc::Sender<(Task, Event)>, JoinHandle<()>)>,
+    queue: Option<(mpsc::Sender<Task>, JoinHandle<()>)>,
 }
 
 /// An execution that has been queued.
@@ -33,7 +34,7 @@ pub struct Queued {
 
 impl Stream {
     pub(super) fn new(device: Device) -> Result<Self> {
-        let (sender, tasks) = mpsc::channel::<(Task, Event)>();
+        let (sender, tasks) = mpsc::channel::<Task>();
         let serve = move || tasks.iter().for_each(|(task, done)| done.complete(catching(task)));
         let thread =
             thread::Builder::new().name("hloom-stream".into()).stack_size(8 << 20).spawn(serve);

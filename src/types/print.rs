@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::{ElementType, HostArray, Scalar};
 
 /// An array with more elements than this is shortened.
@@ -27,7 +29,9 @@ impl fmt::Display for HostArray {
             positions = positions.into_iter().flat_map(below).collect();
         }
         let values: Vec<_> = positions.into_iter().map(|position| self.value(position)).collect();
-        write_nested(f, &axes, 0, &mut cells(&values, self.shape().element()).into_iter())
+        let mut text = String::new();
+        write_nested(&mut text, &axes, 0, &mut cells(&values, self.shape().element()).into_iter())?;
+        write!(f, "{}", text.lines().map(str::trim_end).format("\n"))
     }
 }
 
@@ -41,7 +45,7 @@ fn shown(size: usize, shorten: bool) -> Vec<Option<usize>> {
 }
 
 fn write_nested(
-    f: &mut fmt::Formatter<'_>,
+    f: &mut impl fmt::Write,
     axes: &[Vec<Option<usize>>],
     depth: usize,
     cells: &mut impl Iterator<Item = String>,

@@ -1,24 +1,22 @@
-//! The table of functions that a handler of XLA's typed FFI calls, and the objects behind it.
+//! The table of functions that a handler of XLA's typed FFI calls.
 //!
 //! Each function takes one struct, whose pointers are declared here as the references that the
 //! FFI promises them to be.
 
-use std::collections::VecDeque;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread::JoinHandle;
 
+use super::context::{Context, Deleter, State, Task};
 use super::sys::{self, ByteSpan, Versioned};
 use super::{ForeignHandler, Function};
+use crate::runtime::Platform;
 use crate::runtime::sync::lock;
-use crate::runtime::{Device, Memory, Platform};
-use crate::types::{ALIGNMENT, Error, ErrorKind, Result, invalid, unsupported};
+use crate::types::{Error, ErrorKind, Result, invalid, unsupported};
 
 type Args<'a, T> = &'a mut Versioned<T>;
 type Outcome = Option<Box<Failure>>;
 type Fallible<T> = unsafe extern "C" fn(Args<'_, T>) -> Outcome;
-type Deleter = unsafe extern "C" fn(*mut c_void);
 
 #[repr(transparent)]
 pub(super) struct Api(Versioned<Functions>);
@@ -192,77 +190,6 @@ extern "C" fn user_data(_: Args<'_, ()>) -> Outcome {
     fail(Error::new(ErrorKind::NotFound, "the execution has no user data"))
 }
 
-/// An object that one stage of a handler leaves for the later ones.
-pub(super) struct State {
-    type_id: i64,
-    object: *mut c_void,
-    deleter: Option<Deleter>,
-}
-
-// SAFETY: the FFI lets any thread use a state.
-unsafe impl Send for State {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for State {}
-
-impl Drop for State {
-    fn drop(&mut self) {
-        // SAFETY: this is the deleter of the object's type, and the object is no longer used.
-        self.deleter.inspect(|deleter| unsafe { deleter(self.object) });
-    }
-}
-
-/// What C knows as `XLA_FFI_ExecutionContext`. It lasts for one run of a handler's stages.
-pub(super) struct Context {
-    device: Device,
-    run_id: i64,
-    /// By stage.
-    states: Mutex<[Option<Arc<State>>; 4]>,
-    allocations: Mutex<Vec<Memory>>,
-    tasks: Mutex<Tasks>,
-}
-
-#[derive(Default)]
-struct Tasks {
-    waiting: VecDeque<Task>,
-    /// How many of the helpers still take tasks.
-    running: usize,
-    helpers: Vec<JoinHandle<()>>,
-}
-
-impl Context {
-    pub fn new(device: &Device, run_id: i64, instance: Option<Arc<State>>) -> Self {
-        let states = Mutex::new([instance, None, None, None]);
-        Self {
-            device: device.clone(),
-            run_id,
-            states,
-            allocations: Mutex::default(),
-            tasks: Mutex::default(),
-        }
-    }
-
-    pub fn state(&self, stage: usize) -> Option<Arc<State>> {
-        lock(&self.states).get(stage)?.clone()
-    }
-
-    /// Waits for the tasks that the handler has scheduled.
-    pub fn finish_tasks(&self) {
-        for helper in std::iter::from_fn(|| lock(&self.tasks).helpers.pop()) {
-            let _ = helper.join();
-        }
-    }
-
-    fn serve_tasks(&self) {
-        loop {
-            let mut tasks = lock(&self.tasks);
-            let Some(task) = tasks.waiting.pop_front() else { return tasks.running -= 1 };
-            drop(tasks);
-            // SAFETY: the handler scheduled this call.
-            unsafe { (task.function)(task.data) };
-        }
-    }
-}
-
 #[repr(C)]
 struct AccessState {
     context: &'static Context,
@@ -274,12 +201,7 @@ struct AccessState {
 extern "C" fn set_state(args: Args<'_, AccessState>) -> Outcome {
     let AccessState { context, stage, type_id: &type_id, object } = args.fields;
     let deleter = lock(&TYPES).get((type_id as usize).wrapping_sub(1)).copied().flatten();
-    let state = Arc::new(State { type_id, object, deleter });
-    match lock(&context.states).get_mut(stage as usize) {
-        Some(slot @ None) => *slot = Some(state),
-        _ => return fail(invalid!("the state of stage {stage} cannot be set again")),
-    }
-    None
+    context.set_state(stage as usize, State { type_id, object, deleter }).err().and_then(fail)
 }
 
 extern "C" fn get_state(args: Args<'_, AccessState>) -> Outcome {
@@ -301,16 +223,7 @@ struct Allocate {
 
 extern "C" fn allocate(args: Args<'_, Allocate>) -> Outcome {
     let Allocate { context, bytes, alignment, .. } = args.fields;
-    let padding = alignment.saturating_sub(ALIGNMENT);
-    match Memory::allocate(context.device.own_allocator(), bytes.saturating_add(padding)) {
-        Ok(memory) => {
-            args.fields.data =
-                memory.as_ptr().map_addr(|start| start.next_multiple_of(alignment.max(1)));
-            lock(&context.allocations).push(memory);
-            None
-        }
-        Err(error) => fail(error),
-    }
+    context.allocate(bytes, alignment).map(|data| args.fields.data = data).err().and_then(fail)
 }
 
 #[repr(C)]
@@ -321,21 +234,9 @@ struct Free {
 }
 
 extern "C" fn free(args: Args<'_, Free>) -> Outcome {
-    let Free { context, data, .. } = args.fields;
-    let holds = |memory: &Memory| data.addr().wrapping_sub(memory.as_ptr().addr()) < memory.size();
-    lock(&context.allocations).retain(|memory| !holds(memory));
+    args.fields.context.free(args.fields.data);
     None
 }
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Task {
-    function: unsafe extern "C" fn(*mut c_void),
-    data: *mut c_void,
-}
-
-// SAFETY: a handler schedules a task so that another thread may run it.
-unsafe impl Send for Task {}
 
 #[repr(C)]
 struct Schedule {
@@ -343,25 +244,8 @@ struct Schedule {
     task: Task,
 }
 
-/// A handler may block until its tasks are done, so they get threads of their own and not the pool's.
 extern "C" fn schedule(args: Args<'_, Schedule>) -> Outcome {
-    let Schedule { context, task } = args.fields;
-    let mut tasks = lock(&context.tasks);
-    tasks.waiting.push_back(task);
-    let threads = context.device.threads();
-    if tasks.running >= threads && threads > 1 {
-        return None;
-    }
-    tasks.running += 1;
-    // The context outlives the helper, which `finish_tasks` joins.
-    let helper = (threads > 1).then(|| std::thread::Builder::new().spawn(|| context.serve_tasks()));
-    match helper {
-        Some(Ok(helper)) => tasks.helpers.push(helper),
-        _ => {
-            drop(tasks);
-            context.serve_tasks();
-        }
-    }
+    args.fields.context.schedule(args.fields.task);
     None
 }
 

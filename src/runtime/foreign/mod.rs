@@ -1,6 +1,7 @@
 //! Handlers written against XLA's C interfaces: the three older conventions, and the typed FFI.
 
 mod api;
+mod context;
 mod legacy;
 mod library;
 mod sys;

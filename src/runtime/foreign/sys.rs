@@ -3,7 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use super::api::{Api, Context, Failure, Future};
+use super::api::{Api, Failure, Future};
+use super::context::Context;
 use crate::types::{ElementType, Result, unsupported};
 
 pub const VERSION: (c_int, c_int) = (0, 3);

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::api::{API, Context, State};
+use super::api::API;
+use super::context::{Context, State};
 use super::sys::{self, AttributeKind, AttributeList, BufferList, ByteSpan, Stage, Versioned};
 use super::{ForeignHandler, Function};
 use crate::artifact::{Attribute, Attributes, CallSite, Slot};

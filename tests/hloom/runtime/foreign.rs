@@ -92,6 +92,15 @@ fn a_function_is_registered_by_its_address() {
 }
 
 #[test]
+fn a_typed_handler_gets_its_frame_and_its_error_keeps_its_kind() {
+    let client = client_with("cc", "typed_frame.c", &[]);
+    let add_scaled =
+        |scale| call(&client, "add_scaled", &format!("mhlo.backend_config = {{scale = {scale}}}"));
+    assert_eq!(add_scaled("10.0 : f32").unwrap(), [15.0, 27.0]);
+    assert_fails(add_scaled("10 : i32"), OutOfRange, &["`add_scaled`", "unexpected frame"]);
+}
+
+#[test]
 #[ignore = "needs jaxlib's headers, in the directory that HLOOM_JAXLIB_INCLUDE names"]
 fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
     let include = std::env::var("HLOOM_JAXLIB_INCLUDE").unwrap();

@@ -177,9 +177,8 @@ fn guarded(work: &Work<'_>, tasks: Range<usize>, scratch: *mut u8) -> Result<()>
     catch_unwind(AssertUnwindSafe(|| work(tasks, scratch))).map_err(panic_error)
 }
 
-/// Spins until `ready`, or for [`SPIN`], and says which. Now and then it offers the processor to
-/// other threads, one of which may be the very one that it waits for.
-fn spin_until(mut ready: impl FnMut() -> bool) -> bool {
+/// Spins until `ready`, or for [`SPIN`], and says which. It calls `rest` every few microseconds.
+fn spin_until(mut ready: impl FnMut() -> bool, rest: fn()) -> bool {
     let mut start = None;
     loop {
         for _ in 0..512 {
@@ -191,7 +190,7 @@ fn spin_until(mut ready: impl FnMut() -> bool) -> bool {
         if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
             return false;
         }
-        thread::yield_now();
+        rest();
     }
 }
 
@@ -278,7 +277,8 @@ impl Completion {
     /// Waits until the only tasks not reported are the caller's own.
     fn wait(&self, own: usize) -> Result<()> {
         let own = own as u64;
-        if !spin_until(|| self.pending.load(Acquire) == own) {
+        // The caller never yields: that could cost the whole program another process's time slice.
+        if !spin_until(|| self.pending.load(Acquire) == own, || ()) {
             self.pending.fetch_add(Self::CALLER_ASLEEP - own, AcqRel);
             let running = |_: &mut _| self.pending.load(Acquire) != Self::CALLER_ASLEEP;
             drop(wait_while(&self.done, lock(&self.error), running));
@@ -312,7 +312,8 @@ impl<'a> Worker<'a> {
         let Line(sleeper) = &shared.sleepers[self.number];
         sleeper.thread.get_or_init(thread::current);
         while !shared.closing.load(SeqCst) {
-            if !spin_until(|| self.help() || shared.closing.load(Relaxed)) {
+            // An idle worker yields, since it may be on the processor of a thread that has work.
+            if !spin_until(|| self.help() || shared.closing.load(Relaxed), thread::yield_now) {
                 sleeper.asleep.store(true, SeqCst);
                 if !self.help() {
                     thread::park();

@@ -1,0 +1,31 @@
+// A handler for XLA's typed FFI that declares the layouts itself, so that it builds without jaxlib.
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct { size_t size; void *extensions; } Header;
+typedef struct { Header header; int type; float *data; int64_t rank; int64_t *dims; } Buffer;
+typedef struct { Header header; int64_t count; int *kinds; Buffer **items; } Buffers;
+typedef struct { const char *start; size_t length; } Name;
+typedef struct { int type; float *value; } Scalar;
+typedef struct { Header header; int64_t count; int *kinds; Name **names; Scalar **values; } Attributes;
+typedef struct { Header header; const char *message; int code; } NewError;
+typedef struct { Header header, version_header; int major, minor; void *internal; void *(*error)(NewError *); } Api;
+typedef struct { Header header; Api *api; void *context; int stage; Buffers in, out; Attributes attributes; } Frame;
+
+enum { SCALAR = 3, EXECUTE = 3, F32 = 11, OUT_OF_RANGE = 11 };
+
+// The result is `a + scale * b`.
+void *add_scaled(Frame *frame) {
+  if (frame->header.extensions) return NULL;  // The runtime only asks for metadata.
+  Attributes *attributes = &frame->attributes;
+  if (frame->header.size != sizeof(Frame) || frame->stage != EXECUTE || frame->in.count != 2 ||
+      attributes->count != 1 || attributes->kinds[0] != SCALAR || attributes->values[0]->type != F32 ||
+      attributes->names[0]->length != 5 || memcmp(attributes->names[0]->start, "scale", 5)) {
+    return frame->api->error(&(NewError){{sizeof(NewError)}, "unexpected frame", OUT_OF_RANGE});
+  }
+  Buffer *a = frame->in.items[0], *b = frame->in.items[1], *out = frame->out.items[0];
+  for (int i = 0; i < out->dims[0]; i++) out->data[i] = a->data[i] + *attributes->values[0]->value * b->data[i];
+  return NULL;
+}
