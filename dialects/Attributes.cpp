@@ -141,7 +141,7 @@ DictionaryAttr parseFields(AsmParser &parser, Schema schema) {
     }
   }
   for (const Field &field : schema) {
-    if (field.required && field.kind == Field::Other && !fields.get(field.name)) {
+    if (field.required && !fields.get(field.name)) {
       parser.emitError(parser.getNameLoc(), "the field `") << field.name << "` is missing";
       return nullptr;
     }

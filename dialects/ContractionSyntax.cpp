@@ -28,12 +28,10 @@ constexpr Labels convolutionLabels[] = {
 ParseResult parseLabels(AsmParser &parser, const Labels &labels, NamedAttrList &fields) {
   SMLoc start = parser.getCurrentLocation();
   llvm::StringMap<int64_t> positions;
-  int64_t rank = 0, spatialRank = 0;
+  int64_t spatialRank = 0;
   auto parseLabel = [&]() -> ParseResult {
     SMLoc location = parser.getCurrentLocation();
-    int64_t position = rank++, number = -1;
-    if (succeeded(parser.parseOptionalQuestion()))
-      return success();
+    int64_t position = positions.size(), number = -1;
     StringRef letter;
     if (parser.parseOptionalKeyword(&letter, labels.letters)) {
       OptionalParseResult parsed = parser.parseOptionalInteger(number);
@@ -257,7 +255,7 @@ Printing Convolution::print(Operation *op) {
   auto labels =
       spellAllLabels(op->getAttrOfType<ConvDimensionsAttr>("dimension_numbers").getFields());
   auto padding = op->getAttrOfType<DenseIntElementsAttr>("padding");
-  if (!labels || (padding && padding.getType().getShape() != ArrayRef{padding.size() / 2, 2l}))
+  if (!labels || (padding && padding.getType().getShape() != ArrayRef<int64_t>{padding.size() / 2, 2}))
     return generic;
   return [op, labels](OpAsmPrinter &printer) {
     printer << '(' << op->getOperands() << ") dim_numbers = " << *labels << ", window = ";

@@ -52,7 +52,7 @@ ParseResult skipClauses(OpAsmParser &parser, bool &found) {
 struct Annotated {
   static ParseResult parse(OpAsmParser &parser, OperationState &state) {
     StringAttr mesh;
-    if (succeeded(parser.parseOptionalSymbolName(mesh)))
+    if (succeeded(parser.parseOptionalSymbolName(mesh, "sym_name", state.attributes)))
       return failure(parser.parseEqual() || skipItem(parser) || parseAttributes(parser, state));
     Operand input;
     Type type;

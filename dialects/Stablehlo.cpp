@@ -61,6 +61,29 @@ void ResultAccuracyModeAttr::print(AsmPrinter &printer) const {
   printer << '<' << getValue().strref() << '>';
 }
 
+Attribute MeshAttr::parse(AsmParser &parser, Type) {
+  SmallVector<Attribute> axes;
+  auto parseAxis = [&]() -> ParseResult {
+    MeshAxisAttr axis;
+    ParseResult result = parser.parseCustomAttributeWithFallback(axis, Type());
+    axes.push_back(axis);
+    return result;
+  };
+  if (parser.parseLess() || parser.parseKeyword("axes") || parser.parseEqual() ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseAxis))
+    return nullptr;
+  NamedAttrList fields;
+  fields.append("axes", parser.getBuilder().getArrayAttr(axes));
+  Attribute ids;
+  if (succeeded(parser.parseOptionalComma()) &&
+      (parser.parseKeyword("device_ids") || parser.parseEqual() ||
+       parser.parseAttribute(ids, "device_ids", fields)))
+    return nullptr;
+  return parser.parseGreater() ? nullptr : make<MeshAttr>(fields.getDictionary(parser.getContext()));
+}
+
+void MeshAttr::print(AsmPrinter &printer) const { printRecord(printer, schema, getFields()); }
+
 HLOOM_EXPORT_DIALECT(stablehlo, Stablehlo)
 
 extern "C" {

@@ -150,7 +150,9 @@ def MeshAxis : StablehloRecord<"MeshAxis", "mesh_axis", [
 def Mesh : StablehloRecord<"Mesh", "mesh", [
   Field<"axes", "Other", true>,
   Field<"device_ids", "Other">,
-]>;
+]> {
+  let extraClassDefinition = ""; // Its axes may leave out `#stablehlo.mesh_axis`.
+}
 
 def AxisRef : StablehloRecord<"AxisRef", "axis_ref", [
   Field<"name", "Other", true>,

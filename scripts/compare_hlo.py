@@ -17,16 +17,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxlib._hlo import HloPrintOptions
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 from compare import Case, Wrong  # noqa: E402
-from workloads import WORKLOADS, Program, Rng, normal, workload  # noqa: E402
+from workloads import WORKLOADS, Program, normal, workload  # noqa: E402
 
 
 def coverage(function: Callable[[Array, Array], list[Any]]) -> None:
     """Registers a function of an f32[4,6] and an s32[3] of indices."""
 
-    def build(rng: Rng) -> Program:
+    def build(rng: np.random.Generator) -> Program:
         inputs = [normal(rng, 4, 6), np.array([2, 0, 3], np.int32)]
         return Program(lambda x, i: jax.tree.leaves(function(x, i)), inputs)
 
@@ -48,6 +49,7 @@ def literals(x: Array, i: Array) -> list[Any]:
 
 @coverage
 def functions(x: Array, i: Array) -> list[Any]:
+    unary: list[Callable[[Array], Array]]
     unary = [lax.erf, lax.erfc, lax.sinh, lax.cosh, lax.asinh, lax.atan, lax.tan, lax.cbrt]
     unary += [lax.logistic, lax.expm1, lax.sign, lax.round, jnp.round, lax.ceil, lax.is_finite]
     small = jnp.tanh(x)
@@ -104,13 +106,21 @@ def control(x: Array, i: Array) -> list[Any]:
 @coverage
 def libraries(x: Array, i: Array) -> list[Any]:
     factor = jnp.linalg.cholesky(x @ x.T + jnp.eye(4))
-    state = jnp.resize(i, 4).astype(jnp.uint32)
+    state = jnp.resize(i, (4,)).astype(jnp.uint32)
     return [
         factor,
         lax.linalg.triangular_solve(factor, x, left_side=True, lower=True),
         jnp.fft.rfft2(x),
         lax.rng_bit_generator(state, (5,), algorithm=lax.RandomAlgorithm.RNG_THREE_FRY),
     ]
+
+
+def optimised(lowered: jax.stages.Lowered) -> str:
+    """XLA's dump of the module after its optimisations, with every constant in full."""
+    options = HloPrintOptions()
+    options.print_large_constants = True
+    executable: Any = lowered.compile().runtime_executable()
+    return executable.hlo_modules()[0].to_string(options)
 
 
 def failure(hloom: str, case: Case, text: str) -> str | None:
@@ -145,9 +155,9 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch, jax.enable_x64(wide):
             case = Case(chosen, program, "cpu", Path(scratch))
             lowered = case.lower()
-            forms = {"lowered": lowered.as_text("hlo"), "optimised": lowered.compile().as_text()}
+            forms = {"lowered": lowered.as_text("hlo"), "optimised": optimised(lowered)}
             for form, text in forms.items():
-                failures.append(failure(args.hloom, case, text or ""))
+                failures.append(failure(args.hloom, case, text))
                 print(f"{chosen.name}, {form}: {failures[-1] or 'ok'}", flush=True)
     passed = failures.count(None)
     print(f"{passed} passed, {len(failures) - passed} failed")

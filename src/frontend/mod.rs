@@ -2,6 +2,7 @@
 
 pub mod builder;
 mod hlo;
+mod mesh;
 mod module;
 mod parse;
 mod sharding;

@@ -2,6 +2,7 @@
 
 use itertools::{Itertools, chain};
 
+use super::mesh;
 use crate::ir::{Attr, Cursor, Op, Pass, Value};
 use crate::types::{Result, unsupported};
 
@@ -13,8 +14,10 @@ fn is_sharding(name: &str) -> bool {
 }
 
 fn run(module: Op) -> Result<()> {
+    let ops = chain([module], module.nested()).collect_vec();
+    mesh::list_groups(&ops)?;
     // Inner ops first, so that a region is clean by the time that it is inlined.
-    for op in chain([module], module.nested()).rev() {
+    for op in ops.into_iter().rev() {
         match op.name() {
             "sdy.return" => {}
             "sdy.manual_computation" | "sdy.named_computation" => inline(op)?,

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::pack_booleans;
 use crate::types::{Result, SourceLocation, invalid};
@@ -31,42 +31,55 @@ fn locate(text: &[u8], offset: usize, name: &str) -> SourceLocation {
     SourceLocation { file: name.into(), line: lines.count() as u32 + 1, column }
 }
 
-/// `text` as MLIR 22 can parse it.
+/// `text` as MLIR 22 can parse it, and with a file position behind every location.
 pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
     let mut repaired = Cow::Borrowed(text);
+    let mut replace = |range: Range<usize>, new: &[u8]| {
+        let (start, rest) = repaired.to_mut()[range].split_at_mut(new.len());
+        start.copy_from_slice(new);
+        rest.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    };
     let mut nesting = Nesting::default();
-    let mut at = 0;
-    while at < text.len() {
-        let rest = &text[at..];
-        let length = match rest {
-            [b'/', b'/', ..] => span(rest, |byte| byte != b'\n'),
-            [b'-', b'>', ..] => 2,
-            [b'"', ..] => {
-                let length = string_length(rest);
-                if let Some(packed) = packed_booleans(text, at..at + length) {
-                    let padded = format!("{packed}{}", " ".repeat(length - packed.len()));
-                    repaired.to_mut()[at..at + length].copy_from_slice(padded.as_bytes());
-                }
-                length
-            }
-            [b'#' | b'!', name @ ..] => {
-                let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_$.-".contains(&byte);
-                let (alias, after) = rest.split_at(1 + span(name, in_name));
-                nesting.meet_alias(alias, after.trim_ascii_start().starts_with(b"="));
-                alias.len()
-            }
-            _ => {
-                nesting.meet(rest[0]);
-                1
-            }
-        };
+    for token in tokens(text) {
+        nesting.meet(&text[token.clone()], &text[token.end..]);
         if nesting.deepest > MAX_NESTING {
             let error = invalid!("the program is nested more than {MAX_NESTING} levels deep");
-            return Err(error.at(Some(locate(text, at, name))));
+            return Err(error.at(Some(locate(text, token.start, name))));
         }
-        at += length;
+        if let Some(packed) = packed_booleans(text, token.clone()) {
+            replace(token, packed.as_bytes());
+        }
+    }
+    if memchr::memmem::find(text, b"loc(").is_some() {
+        vague_locations(text).into_iter().for_each(|location| replace(location, b""));
     }
     Ok(repaired)
+}
+
+/// The strings, words, arrows and other single characters of `text`.
+fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let (start, rest) = (end, &text[end..]);
+            let (length, is_token) = match rest {
+                [] => return None,
+                [b' ' | b'\t' | b'\r' | b'\n', ..] => (1, false),
+                [b'/', b'/', ..] => (span(rest, |byte| byte != b'\n'), false),
+                [b'-', b'>', ..] => (2, true),
+                [b'"', ..] => (string_length(rest), true),
+                [b'#' | b'!' | b'%' | b'@', name @ ..] => {
+                    (1 + span(name, |byte| in_word(byte) || byte == b'-'), true)
+                }
+                _ => (span(rest, in_word).max(1), true),
+            };
+            end += length;
+            if is_token {
+                return Some(start..end);
+            }
+        }
+    })
 }
 
 /// Counts open brackets, where an alias counts as the brackets of its definition.
@@ -80,8 +93,8 @@ struct Nesting<'a> {
 }
 
 impl<'a> Nesting<'a> {
-    fn meet(&mut self, byte: u8) {
-        match byte {
+    fn meet(&mut self, token: &'a [u8], after: &[u8]) {
+        match token[0] {
             b'(' | b'[' | b'{' | b'<' => {
                 self.open += 1;
                 self.deepest = self.deepest.max(self.open);
@@ -92,22 +105,61 @@ impl<'a> Nesting<'a> {
                     self.end_definition();
                 }
             }
+            b'#' | b'!' if self.open == 0 && after.trim_ascii_start().starts_with(b"=") => {
+                self.end_definition();
+                (self.defining, self.deepest) = (Some(token), 0);
+            }
+            b'#' | b'!' => {
+                let depth = self.aliases.get(token).copied().unwrap_or(0);
+                self.deepest = self.deepest.max(self.open + depth);
+            }
             _ => {}
-        }
-    }
-
-    fn meet_alias(&mut self, alias: &'a [u8], is_defined_here: bool) {
-        if is_defined_here && self.open == 0 {
-            self.end_definition();
-            (self.defining, self.deepest) = (Some(alias), 0);
-        } else if let Some(depth) = self.aliases.get(alias) {
-            self.deepest = self.deepest.max(self.open + depth);
         }
     }
 
     fn end_definition(&mut self) {
         self.aliases.extend(self.defining.take().map(|alias| (alias, self.deepest)));
     }
+}
+
+/// Each `loc(…)` of an op or an argument that names no line, such as `loc("x")`. Without it, MLIR
+/// gives the op its place in this text, which is of more use in an error.
+fn vague_locations(text: &[u8]) -> Vec<Range<usize>> {
+    let (mut precise_aliases, mut candidates) = (FxHashSet::default(), Vec::new());
+    let mut previous: [&[u8]; 2] = [b""; 2];
+    let mut tokens = tokens(text);
+    while let Some(token) = tokens.next() {
+        if text[token.start..].starts_with(b"loc(") {
+            let (mut open, mut end, mut has_line, mut aliases) = (0, token.end, false, Vec::new());
+            for inner in tokens.by_ref() {
+                match text[inner.start] {
+                    b'(' => open += 1,
+                    b')' => open -= 1,
+                    b':' => has_line = true,
+                    b'#' => aliases.push(&text[inner.clone()]),
+                    _ => {}
+                }
+                if open == 0 {
+                    end = inner.end;
+                    break;
+                }
+            }
+            match previous {
+                [alias, b"="]
+                    if has_line || aliases.iter().any(|it| precise_aliases.contains(it)) =>
+                {
+                    precise_aliases.insert(alias);
+                }
+                [_, b"=" | b"," | b"[" | b"<"] => {} // An attribute.
+                _ if !has_line && open == 0 => candidates.push((token.start..end, aliases)),
+                _ => {}
+            }
+        }
+        previous = [previous[1], &text[token]];
+    }
+    // An op may use an alias that is defined after it.
+    candidates.retain(|(_, aliases)| !aliases.iter().any(|alias| precise_aliases.contains(alias)));
+    candidates.into_iter().map(|(range, _)| range).collect()
 }
 
 fn span(text: &[u8], accepts: impl Fn(u8) -> bool) -> usize {
@@ -173,6 +225,14 @@ mod tests {
     fn a_byte_order_mark_is_skipped_and_a_nul_refused() {
         assert_eq!(repaired("\u{feff}module {}").unwrap(), "module {}");
         assert!(repaired("a\nbc\0").unwrap_err().to_string().starts_with("t:2:3: found a NUL"));
+    }
+
+    #[test]
+    fn locations_without_a_line_are_dropped() {
+        let aliases = r#"#py = loc("f.py":1:2) #named = loc("f"(#py)) #none = loc(unknown)"#;
+        let given = r#"a {b = loc("c")} loc("x") d loc(#named) e loc(#none)"#;
+        let kept = r#"a {b = loc("c")}          d loc(#named) e           "#;
+        assert_eq!(repaired(&format!("{given} {aliases}")).unwrap(), format!("{kept} {aliases}"));
     }
 
     #[test]

@@ -91,7 +91,8 @@ pub(super) fn dialects() -> DialectRegistry {
         mlir!(mlirGetDialectHandle__scf__()),
         mlir!(mlirGetDialectHandle__cf__()),
         mlir!(mlirGetDialectHandle__llvm__()),
-        // Exporters compute shapes with these two.
+        // Exporters write complex numbers, and compute shapes, with these.
+        mlir!(mlirGetDialectHandle__complex__()),
         mlir!(mlirGetDialectHandle__shape__()),
         mlir!(mlirGetDialectHandle__tensor__()),
     ] {

@@ -28,3 +28,11 @@ fn custom_call() {
 fn donation() {
     donation::main().unwrap();
 }
+
+#[test]
+fn the_transformer_learns_to_reverse_its_prompt() {
+    let module = hloom::Module::read("examples/transformer.mlir").unwrap();
+    let results = hloom::Client::cpu().unwrap().compile(&module).unwrap().run(&[]).unwrap();
+    let [prompt, answer] = [1, 2].map(|result| results[result].as_slice::<i32>().unwrap());
+    assert!(answer.iter().eq(prompt.iter().rev()), "{prompt:?} gave {answer:?}");
+}

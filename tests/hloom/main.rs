@@ -3,6 +3,7 @@
 mod backend;
 mod builder;
 mod examples;
+mod hlo;
 mod math;
 mod passes;
 mod random;

@@ -9,7 +9,7 @@ use crate::support::{hloom_opt, text};
 
 #[test]
 fn snapshots() {
-    insta::glob!("../passes", "*/*.mlir", |path| {
+    insta::glob!("../passes", "*/*.{mlir,hlo}", |path| {
         let folder = path.parent().and_then(|folder| folder.file_name()).unwrap().display();
         let (source, own_flag) = (fs::read_to_string(path).unwrap(), format!("--{folder}"));
         let first_line = source.lines().next().unwrap_or_default();

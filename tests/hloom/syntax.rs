@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use hloom::{Client, Module};
+
 use crate::support::{SEPARATOR, conformance, files_in, hloom_opt, joined, text};
 
 /// What `hloom-opt` prints for the cases in `source`.
@@ -56,4 +58,37 @@ fn conformance_programs_round_trip() {
         assert_eq!(files.len(), count, "{suite}");
         assert!(round_trip(&joined(&files)) >= count, "{suite}");
     }
+}
+
+fn refusal(source: impl AsRef<[u8]>) -> String {
+    let module = Module::new(source).with_name("in");
+    Client::cpu().unwrap().compile(&module).err().unwrap().to_string()
+}
+
+#[test]
+fn bad_text_is_refused_at_its_place() {
+    for (op, message) in [
+        ("stablehlo.add %x, %y : tensor<f32>", "in:2:24: use of undeclared SSA value name"),
+        ("stablehlo.plus %x : tensor<f32>", "in:2:6: custom op 'stablehlo.plus' is unknown"),
+        ("stablehlo.compare LESS, %x, %x", "expected one of EQ, NE, GE, GT, LE, LT"),
+        ("stablehlo.complex %x, %x : tensor<f32>", "write it in full"),
+        ("stablehlo.log %x {result_accuracy = 1} : tensor<f32>", "'result_accuracy' failed"),
+        ("stablehlo.abs %x {a = #stablehlo.dot<size = []>}", "expected one of the fields"),
+        ("stablehlo.abs %x {a = #stablehlo.channel_handle<type = 1>}", "`handle` is missing"),
+        ("stablehlo.abs %x {a = #stablehlo.conv<[b, 1, f]x[i, o]->[b, f]>}", "the label `0`"),
+        ("stablehlo.not %x : tensor<f32> loc(\"a name\")", "in:2:6: `stablehlo.not`"),
+        ("stablehlo.not %x : tensor<f32> loc(\"f\"(\"f.py\":7:3))", "f.py:7:3: `stablehlo.not`"),
+    ] {
+        let found = refusal(format!("func.func @main(%x: tensor<f32>) {{\n%0 = {op}\nreturn }}"));
+        assert!(found.contains(message), "{op}: {found}");
+    }
+}
+
+#[test]
+fn what_is_not_a_program_is_refused() {
+    assert!(refusal(b"\x93NUMPY\x01\x00").starts_with("in:1:8: found a NUL byte"));
+    assert!(refusal(b"ML\xefR\x0dStableHLO_v1.13.7\0").contains("portable artifact"));
+    assert!(refusal(b"ML\xefR\x0d").contains("null-terminated"));
+    assert!(refusal("module {".repeat(100_000)).contains("nested more than"));
+    assert!(refusal("module {".repeat(200) + &"}".repeat(200)).contains("no function"));
 }

@@ -15,9 +15,7 @@ func.func @main(%x: tensor<2xf32>, %state: tensor<2xui64>) {
   ^bb0(%sent: tensor<2xf32>):
     %gathered = "stablehlo.all_gather"(%sent) {all_gather_dim = 0,
       channel_handle = #stablehlo.channel_handle<handle = 1, type = 0>,
-      replica_groups = #stablehlo.replica_group_mesh_axes<
-        mesh = #stablehlo.mesh<axes = [#stablehlo.mesh_axis<name = "x", size = 4>]>,
-        axes = [#stablehlo.axis_ref<name = "x", sub_axis_info = (1)2>]>} : (tensor<2xf32>) -> tensor<4xf32>
+      replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<4xf32>
     stablehlo.return %gathered : tensor<4xf32>
   }) : (tensor<2xf32>) -> !stablehlo.future<tensor<4xf32>>
   return
