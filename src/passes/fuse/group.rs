@@ -160,6 +160,7 @@ impl Group {
         let is_accepted = match profile.class {
             Class::InPlace | Class::Whole => false,
             _ if op.operand_count() == 0 || reads.is_empty() => true,
+            _ if self.would_force_a_copy(op, &reads) => false,
             Class::Free => is_simple && (fits || profile.is_generated),
             _ if !is_simple || !fits => false,
             Class::Cheap => return self.way_for_cheap(op, profile, &reads, times),
@@ -174,6 +175,24 @@ impl Group {
             }
         };
         is_accepted.then_some(Way::Inline)
+    }
+
+    /// Whether `op` takes a small part of the array that the root updates in place, and not the very
+    /// part that is written. The whole array would have to be copied, so the part is copied instead.
+    fn would_force_a_copy(&self, op: Op, reads: &Reads) -> bool {
+        let (root, part) = (self.root(), op.result(0).shape());
+        let targets = root.operands().into_iter().take(root.result_count()).map(storage);
+        let mut targets =
+            targets.filter(|target| target.shape().count() >= part.count().saturating_mul(4));
+        if self.class != Class::InPlace || !targets.contains(&storage(op.operand(0))) {
+            return false;
+        }
+        let is_written_part = op.is("stablehlo.dynamic_slice")
+            && op.operand(0) == root.operand(0)
+            && op.operands()[1..] == root.operands()[2..]
+            && part == root.operand(1).shape()
+            && reads.keys().all(|index| Index::linear(index, part.dims()) == self.linear);
+        !is_written_part
     }
 
     fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
@@ -298,6 +317,14 @@ impl Group {
             *known = times.max(*known);
         }
     }
+}
+
+/// The value whose storage `value` has, if reshapes are free.
+fn storage(mut value: Value) -> Value {
+    while let Some(reshape) = value.producer().filter(|op| op.is("stablehlo.reshape")) {
+        value = reshape.operand(0);
+    }
+    value
 }
 
 /// The instructions in the code for one element. A long fold is a loop.
