@@ -35,7 +35,7 @@ fn squeezed(dims: &[i64]) -> Vec<i64> {
 }
 
 impl Spread {
-    /// Sees through a splat, an iota, a broadcast, and a reshape that only adds axes of size 1.
+    /// Sees through a splat, an iota, a broadcast, and a reshape that only adds or drops axes of size 1.
     pub fn of(value: Value) -> Option<Self> {
         let (kind, op) = producer(value)?;
         let shape = value.shape();
@@ -50,7 +50,7 @@ impl Spread {
                 let source = op.operand(0);
                 (Source::Array(source), pick(&axes, &long_axes(source.shape().dims())))
             }
-            OpKind::Reshape if op.operand(0).shape().dims() == squeezed(shape.dims()) => {
+            OpKind::Reshape if squeezed(op.operand(0).shape().dims()) == squeezed(shape.dims()) => {
                 (Source::Array(op.operand(0)), long_axes(shape.dims()))
             }
             _ => return None,
@@ -75,7 +75,10 @@ pub fn broadcast(site: Site, axes: &[usize]) -> Option<Array> {
     if x.shape().count() == shape.count() && pick(axes, &long_axes(&x.dims())).is_sorted() {
         return Some(x.reshape(shape.dims()));
     }
-    let inner = Spread::of(x.value)?;
+    // A source that has just been rid of its axes of size 1 is as simple as it gets.
+    let is_iota = |inner: &Spread| matches!(inner.source, Source::Iota(_));
+    let inner =
+        Spread::of(x.value).filter(|inner| inner.axes.len() < axes.len() || is_iota(inner))?;
     Some(inner.over(site.cursor, shape.dims(), &pick(axes, &inner.axes)))
 }
 
