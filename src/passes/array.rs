@@ -5,6 +5,8 @@
 
 use std::ops;
 
+use itertools::izip;
+
 use crate::ir::ops::{Direction, Elementwise, OpKind, PadAxis, SliceAxis};
 use crate::ir::{Cursor, Value};
 use crate::types::{ElementType, Shape};
@@ -151,6 +153,27 @@ impl Array {
     /// A broadcast that aligns the last axes, as NumPy does.
     pub fn spread(self, dims: &[i64]) -> Self {
         self.broadcast(dims, &Vec::from_iter(dims.len() - self.dims().len()..dims.len()))
+    }
+
+    /// Each element `counts[axis]` times in a row, along each axis.
+    pub fn repeat(self, counts: &[i64]) -> Self {
+        let (mut tiles, mut axes, mut dims) = (Vec::new(), Vec::new(), Vec::new());
+        for (dim, &count) in self.dims().into_iter().zip(counts) {
+            axes.push(tiles.len());
+            tiles.extend([dim].into_iter().chain((count != 1).then_some(count)));
+            dims.push(dim * count);
+        }
+        self.broadcast(&tiles, &axes).reshape(&dims)
+    }
+
+    /// Puts `lows` elements of `fill` in front, and pads or crops the ends to reach `dims`.
+    pub fn place(self, fill: Self, lows: &[i64], dims: &[i64]) -> Self {
+        let edges = izip!(self.dims(), lows, dims).map(|(own, &low, dim)| PadAxis {
+            low,
+            high: dim - low - own,
+            interior: 0,
+        });
+        self.pad(fill, &Vec::from_iter(edges))
     }
 
     pub fn transpose(self, permutation: &[usize]) -> Self {

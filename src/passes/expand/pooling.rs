@@ -7,7 +7,7 @@
 use itertools::{Itertools, izip};
 
 use super::regions::apply;
-use crate::ir::ops::{Indexing, OpKind, PadAxis, Scatter, WindowAxis};
+use crate::ir::ops::{Indexing, OpKind, Scatter, WindowAxis};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::passes::array::{Array, values};
 use crate::passes::edit::types_of;
@@ -75,18 +75,9 @@ fn window_over(
     dims: &[i64],
 ) -> Array {
     let counts = izip!(entries.dims(), shift).map(|(count, shift)| count + shift).collect_vec();
-    let shifted = shift.iter().map(|&low| PadAxis { low, ..PadAxis::default() }).collect_vec();
-    let tiles =
-        izip!(&counts, window).flat_map(|(&count, axis)| [count, axis.stride]).collect_vec();
-    let covered = izip!(&counts, window).map(|(count, axis)| count * axis.stride).collect_vec();
-    let fitted = izip!(&covered, window, dims).map(|(covered, axis, dim)| PadAxis {
-        low: -axis.low,
-        high: dim + axis.low - covered,
-        interior: 0,
-    });
-    let tile_axes = (0..window.len()).map(|axis| 2 * axis).collect_vec();
-    let repeated = entries.pad(fill, &shifted).broadcast(&tiles, &tile_axes).reshape(&covered);
-    repeated.pad(fill, &fitted.collect_vec())
+    let (strides, lows): (Vec<_>, Vec<_>) =
+        window.iter().map(|axis| (axis.stride, -axis.low)).unzip();
+    entries.place(fill, shift, &counts).repeat(&strides).place(fill, &lows, dims)
 }
 
 fn scatter(cursor: Cursor, blank: Array, targets: Array, source: Array, combine: Block) -> Array {

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::ir::ops::{CustomCall, OpKind};
+use crate::ir::ops::{CustomCall, Direction, Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::passes::array::values;
 use crate::passes::edit::types_of;
-use crate::types::{Result, invalid, unsupported};
+use crate::types::{ElementType, Result, invalid, unsupported};
 
 pub const APPROXIMATE: &str = "ApproxTopK";
 
@@ -25,6 +25,18 @@ pub fn approximate(cursor: Cursor, op: Op, call: &CustomCall, before: Block) -> 
 
     let comparator = cursor
         .region(&types_of(&before.arguments()), |inner, arguments| inner.inline(before, arguments));
+    // Only in the total order can `simplify` select instead of sorting, and it is as good as any.
+    for comparison in comparator.ops() {
+        if let OpKind::Elementwise(Elementwise::Compare { direction, .. }) = OpKind::of(comparison)?
+            && comparison.operand(0).ty().element().is_some_and(ElementType::is_float)
+            && matches!(direction, Direction::Gt | Direction::Lt)
+        {
+            let kind = OpKind::Elementwise(Elementwise::Compare { direction, total_order: true });
+            comparison.replace_with(
+                &Cursor::before(comparison).op(kind, &comparison.operands(), &[])?.results(),
+            );
+        }
+    }
     let sorted = cursor.op(OpKind::Sort { axis, is_stable: true }, &inputs, &[comparator])?;
     if sorted.result_types().iter().any(|ty| ty.shape().is_none()) {
         return Err(mismatch());

@@ -24,13 +24,7 @@ pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
         BitcastConvert if x.element() == site.shape().element() => Some(x),
         BitcastConvert => Some(inner(function)?[0].bitcast(site.shape().element())),
         Convert => convert(site, x, site.shape().element()),
-        Select => match (x.value.as_splat(), site.operand(1), site.operand(2)) {
-            (Some(Scalar::Bool(holds)), on_true, on_false) => {
-                Some(if holds { on_true } else { on_false })
-            }
-            (_, on_true, on_false) if on_true.value == on_false.value => Some(on_true),
-            (_, on_true, on_false) => Some(inner(Not)?[0].select(on_false, on_true)),
-        },
+        Select => select(site, x, site.operand(1), site.operand(2)),
         Clamp => {
             let [low, within, high] = [0, 1, 2].map(|at| site.ranges.of(site.op.operand(at)));
             (low?.most <= within?.least && within?.most <= high?.least).then(|| site.operand(1))
@@ -41,6 +35,21 @@ pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
             binary(site, function, x, y).or_else(swapped)
         }
         _ => None,
+    }
+}
+
+fn select(site: Site, predicate: Array, on_true: Array, on_false: Array) -> Option<Array> {
+    use Scalar::Bool;
+    match [predicate, on_true, on_false].map(|operand| operand.value.as_splat()) {
+        [Some(Bool(holds)), ..] => Some(if holds { on_true } else { on_false }),
+        [_, Some(Bool(true)), Some(Bool(false))] => Some(predicate),
+        _ if on_true.value == on_false.value => Some(on_true),
+        _ => match elementwise_producer(predicate.value)? {
+            (Elementwise::Not, negated) => {
+                Some(site.cursor.wrap(negated[0]).select(on_false, on_true))
+            }
+            _ => None,
+        },
     }
 }
 

@@ -41,11 +41,11 @@ impl Available {
         let commutes = matches!(kind, OpKind::Elementwise(function) if commutes(function));
         let description = describe(op, kind)?;
         let visible = if is_spread(op) { 1 } else { self.0.len() };
+        // A copy that `localize_operands` has added may be visited afterwards.
+        let is_other = |found: &&Op| **found != op && found.block().is_some();
         let find = |description: &[Token]| {
             let mut scopes = self.0.iter().rev().take(visible);
-            scopes
-                .find_map(|scope| scope.get(description).filter(|op| op.block().is_some()))
-                .copied()
+            scopes.find_map(|scope| scope.get(description).filter(is_other)).copied()
         };
         let mut earlier = find(&description);
         if earlier.is_none() && commutes {
@@ -56,8 +56,7 @@ impl Available {
         if let (None, Some(scope)) = (earlier, self.0.last_mut()) {
             scope.insert(description, op);
         }
-        // A copy that `localize_operands` has added may be visited afterwards.
-        Ok(earlier.filter(|&earlier| earlier != op))
+        Ok(earlier)
     }
 
     /// Gives the block of `op` its own copy of each spread that `op` takes from another block.

@@ -16,6 +16,7 @@ mod movement;
 mod products;
 mod ranges;
 mod reductions;
+mod sorts;
 mod spread;
 
 use common::Available;
@@ -136,7 +137,7 @@ fn rewrite(site: Site, kind: &OpKind) -> Option<Vec<Value>> {
         }
         Reduce { axes } => reductions::reduce(site, axes)?,
         ReduceWindow(window) => reductions::window(site, window)?,
-        &Sort { axis, .. } => reductions::sort(site, axis)?,
+        &Sort { axis, .. } => sorts::sort(site, axis)?,
         Scatter(scatter) => indexing::scatter(site, &scatter.indexing)?,
         _ => vec![fold(site, kind).or_else(|| rewrite_one(site, kind))?],
     };
@@ -169,7 +170,7 @@ fn rewrite_one(site: Site, kind: &OpKind) -> Option<Array> {
 
 /// The constant that the op gives, if its range or its operands settle that.
 fn fold(site: Site, kind: &OpKind) -> Option<Array> {
-    if *kind == OpKind::Pack || site.op.result_count() != 1 {
+    if site.op.result_count() != 1 {
         return None;
     }
     if let Some(number) = site.ranges.of(site.op.result(0)).and_then(ranges::Range::point) {

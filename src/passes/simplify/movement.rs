@@ -70,14 +70,20 @@ pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
             Some(operands[0].slice(&both.collect_vec()))
         }
         OpKind::Concatenate { axis } => {
+            let SliceAxis { start, limit, .. } = shifted(axis, 0);
+            let ends = operands.iter().scan(0, |end, part| {
+                *end += part.dims()[axis];
+                Some(*end)
+            });
+            let ends = ends.collect_vec();
+            let first = ends.partition_point(|&end| end <= start);
+            let touched = &operands[first..=ends.partition_point(|&end| end < limit)];
             let mut within = axes.to_vec();
-            let mut offset = 0;
-            let part = operands.into_iter().find(|part| {
-                within[axis] = shifted(axis, offset);
-                offset += part.dims()[axis];
-                within[axis].start >= 0 && within[axis].limit <= part.dims()[axis]
-            })?;
-            Some(part.slice(&within))
+            within[axis] = shifted(axis, ends[first] - touched[0].dims()[axis]);
+            (touched.len() < operands.len()).then(|| {
+                let joined = site.cursor.concatenate(&values(touched.to_vec()), axis);
+                site.cursor.wrap(joined).slice(&within)
+            })
         }
         OpKind::Pad(padding) if padding.iter().all(|axis| axis.interior == 0) => {
             let within =

@@ -87,10 +87,15 @@ pub fn transposed(site: Site, permutation: &[usize]) -> Option<Array> {
     }
 }
 
+/// Swaps the factors if the transpose's rows come from lhs. What is then left of the transpose, if
+/// anything, moves whole rows.
 fn swapped(site: Site, product: Op, dot: Dot, permutation: &[usize]) -> Option<Array> {
-    let batch = dot.lhs_batch.len();
+    let (dims, batch) = (site.operand(0).dims(), dot.lhs_batch.len());
     let rhs_start = batch + dot.lhs_free(product.operand(0).shape().rank()).len();
-    let swap = (0..batch).chain(rhs_start..permutation.len()).chain(batch..rhs_start).collect_vec();
+    let row = permutation.iter().rfind(|&&axis| dims[axis] != 1)?;
+    if !(batch..rhs_start).contains(row) || dims[rhs_start..].iter().all(|&dim| dim == 1) {
+        return None;
+    }
     let swapped = Dot {
         lhs_batch: dot.rhs_batch,
         rhs_batch: dot.lhs_batch,
@@ -100,5 +105,8 @@ fn swapped(site: Site, product: Op, dot: Dot, permutation: &[usize]) -> Option<A
         algorithm: None,
     };
     let factors = [product.operand(1), product.operand(0)];
-    (permutation == swap).then(|| build(site, OpKind::DotGeneral(swapped), &factors))
+    let order = (0..batch).chain(rhs_start..dims.len()).chain(batch..rhs_start).collect_vec();
+    let shape = site.shape().with_dims(pick(&dims, &order));
+    let product = site.cursor.apply_as(OpKind::DotGeneral(swapped), &factors, &shape);
+    Some(site.cursor.wrap(product).transpose(&pick(&inverse(&order), permutation)))
 }

@@ -1,15 +1,14 @@
-//! Reductions, windows and sorts that are really something cheaper.
+//! Reductions and windows that are really something cheaper.
 
 use itertools::{Itertools, izip};
 
 use super::Site;
 use super::algebra::is_right_identity;
 use super::common::commutes;
-use crate::ir::ops::{Direction, Elementwise, Gather, Indexing, OpKind, PadAxis, WindowAxis};
-use crate::ir::{Block, Value};
+use crate::ir::ops::{Elementwise, OpKind, WindowAxis};
 use crate::passes::array::Array;
 use crate::passes::edit::{apply_elementwise, elementwise_producer, pick, producer};
-use crate::types::{ElementType, Scalar};
+use crate::types::Scalar;
 
 /// A reduction of no elements, or of one.
 pub fn reduce(site: Site, axes: &[usize]) -> Option<Vec<Array>> {
@@ -39,128 +38,58 @@ pub fn window(site: Site, window: &[WindowAxis]) -> Option<Vec<Array>> {
             site.cursor.wrap_all(&totals).iter().map(|total| total.reshape(shape.dims())).collect(),
         );
     }
-    let [axis] = sliding[..] else { return None };
-    let whole = WindowAxis::of_size(dims[axis]);
-    let prefixes =
-        [WindowAxis { low: whole.size - 1, ..whole }, WindowAxis { high: whole.size - 1, ..whole }];
-    let reverse = prefixes.iter().position(|&prefix| prefix == window[axis])? == 1;
-    let input = scanned_input(site)?;
-    let scan = site.cursor.op_typed(
-        OpKind::Scan { axis, reverse },
-        &[input.value],
-        &site.op.result_types(),
-        &site.op.regions(),
-    );
-    Some(site.cursor.wrap_all(&scan.results()))
+    let result = match sliding[..] {
+        [axis] => scan(site, axis, window[axis]),
+        _ => None,
+    };
+    Some(vec![result.or_else(|| upsample(site, window))?])
 }
 
-/// What to scan so that the prefixes are those of the window, whose padding must count for nothing.
-fn scanned_input(site: Site) -> Option<Array> {
-    let [x, initial] = site.operands()[..] else { return None };
+/// A window that covers each prefix of an axis, or each suffix.
+fn scan(site: Site, axis: usize, window: WindowAxis) -> Option<Array> {
+    let whole = WindowAxis::of_size(site.operand(0).dims()[axis]);
+    let overhang = whole.size - 1;
+    let directions =
+        [WindowAxis { low: overhang, ..whole }, WindowAxis { high: overhang, ..whole }];
+    let reverse = directions.iter().position(|&direction| direction == window)? == 1;
+    let input = absorb_initial(site, site.operand(0))?.value;
+    let kind = OpKind::Scan { axis, reverse };
+    Some(
+        site.cursor.wrap(
+            site.cursor.op_typed(kind, &[input], &[input.ty()], &site.op.regions()).result(0),
+        ),
+    )
+}
+
+/// A window that always covers one element of a dilated array and else only padding, as in the
+/// gradient of average pooling.
+fn upsample(site: Site, window: &[WindowAxis]) -> Option<Array> {
+    let (OpKind::Pad(padding), pad) = producer(site.op.operand(0))? else { return None };
+    let is_one_each =
+        izip!(window, &padding).all(|(&axis, pad)| axis == WindowAxis::of_size(pad.interior + 1));
+    if !is_one_each || pad.operand(1) != site.op.operand(1) {
+        return None;
+    }
+    let elements = absorb_initial(site, site.cursor.wrap(pad.operand(0)))?;
+    let (counts, lows): (Vec<_>, Vec<_>) =
+        padding.iter().map(|pad| (pad.interior + 1, pad.low - pad.interior)).unzip();
+    Some(elements.repeat(&counts).place(site.operand(1), &lows, site.shape().dims()))
+}
+
+/// `x` combined with the window's initial value, if doing so again would change nothing.
+fn absorb_initial(site: Site, x: Array) -> Option<Array> {
+    let [_, initial] = site.operands()[..] else { return None };
     let (fill, body) = (initial.value.as_splat()?, site.op.region(0));
     let (function, operands) = elementwise_producer(body.yielded()[0])?;
-    let arguments = body.arguments();
-    if !commutes(function) || !arguments.iter().all(|argument| operands.contains(argument)) {
+    if !body.arguments().iter().all(|argument| operands.contains(argument)) {
         // As in a cumulative log-sum-exp. The specification asks that the two form a monoid.
         return matches!(fill, Scalar::Float(fill) if fill.is_infinite()).then_some(x);
     }
     match (function, fill) {
-        _ if is_right_identity(function, fill, x.element()) => Some(x),
-        // Adding zero any number of times does to a sum what adding it once does.
+        _ if commutes(function) && is_right_identity(function, fill, x.element()) => Some(x),
         (Elementwise::Add, Scalar::Float(0.0)) => Some(x + initial),
         (Elementwise::Add, Scalar::Complex(z)) if z == 0.0.into() => Some(x + initial),
         (Elementwise::Maximum | Elementwise::Minimum, _) => Some(x.binary(function, initial)),
         _ => None,
-    }
-}
-
-/// Selecting beats sorting when no more than one element in this many is kept.
-const SELECTION_RATIO: i64 = 8;
-
-/// A sort of single elements, or one of which only the first few are read.
-pub fn sort(site: Site, axis: usize) -> Option<Vec<Array>> {
-    let (inputs, dims) = (site.operands(), site.operand(0).dims());
-    if dims[axis] == 1 {
-        return Some(inputs);
-    }
-    let users = site.op.results().into_iter().flat_map(Value::uses);
-    let limits = users.map(|used| match OpKind::of(used.op) {
-        Ok(OpKind::Slice(axes)) => axes[axis].limit,
-        _ => dims[axis],
-    });
-    let k = limits.max().filter(|&k| k > 0 && k <= dims[axis] / SELECTION_RATIO)?;
-    if axis + 1 != dims.len() || dims[axis] > i32::MAX.into() {
-        return None;
-    }
-    let keys = descending_keys(site, site.op.region(0))?;
-    let order = site.cursor.values(OpKind::TopK { k }, &[keys.value], &[])[1];
-
-    let batch = (0..axis).collect_vec();
-    let indexing = Indexing {
-        collapsed_axes: vec![axis],
-        operand_batch: batch.clone(),
-        indices_batch: batch,
-        start_axes: vec![axis],
-        index_vector_axis: dims.len(),
-        ..Indexing::default()
-    };
-    let gather = Gather { indexing, slice_sizes: vec![1; dims.len()], indices_are_sorted: false };
-    // The padding stands for the rest, and goes when the slices are simplified.
-    let mut padding = vec![PadAxis::default(); dims.len()];
-    padding[axis].high = dims[axis] - k;
-    let first = |input: &Array| {
-        let first = match producer(input.value) {
-            Some((OpKind::Iota { axis: along }, _)) if along == axis => {
-                site.cursor.convert(order, input.element())
-            }
-            _ => site.cursor.apply(OpKind::Gather(gather.clone()), &[input.value, order]),
-        };
-        site.cursor.wrap(first).pad(input.scalar(0), &padding)
-    };
-    Some(inputs.iter().map(first).collect())
-}
-
-/// An array whose total order, largest first, is the order that `comparator` gives to the inputs.
-fn descending_keys(site: Site, comparator: Block) -> Option<Array> {
-    let (Elementwise::Compare { direction, total_order }, sides) =
-        elementwise_producer(comparator.yielded()[0])?
-    else {
-        return None;
-    };
-    let element = sides[0].shape().element();
-    let is_total = element.is_integer()
-        || total_order
-            && matches!(
-                element,
-                ElementType::F32 | ElementType::F64 | ElementType::F16 | ElementType::BF16
-            );
-    if !is_total
-        || !matches!(direction, Direction::Gt | Direction::Lt)
-        || !mirror(sides[0], sides[1], &mut 200)
-    {
-        return None;
-    }
-    let arguments = site.operands().into_iter().flat_map(|input| [input, input]).collect_vec();
-    let verdict = apply_elementwise(site.cursor, comparator, &arguments)[0];
-    let keys = site.cursor.wrap(verdict.value.producer()?.operand(0));
-    Some(match direction {
-        Direction::Gt => keys,
-        _ if element.is_integer() => !keys,
-        _ => keys.unary(Elementwise::Negate),
-    })
-}
-
-/// Whether `left` is the same function of a comparator's left arguments as `right` is of the right.
-fn mirror(left: Value, right: Value, fuel: &mut usize) -> bool {
-    *fuel = fuel.saturating_sub(1);
-    match (producer(left), producer(right)) {
-        _ if *fuel == 0 || left.ty() != right.ty() => false,
-        (None, None) => {
-            left.position().is_multiple_of(2) && right.position() == left.position() + 1
-        }
-        (Some((kind, a)), Some((other, b))) => {
-            kind == other && izip!(a.operands(), b.operands()).all(|(a, b)| mirror(a, b, fuel))
-        }
-        _ => false,
     }
 }

@@ -1,0 +1,4 @@
+func.func @main() {
+  call @main() : () -> ()
+  return
+}
