@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::array::{Array, values};
 use crate::ir::ops::{Elementwise, Indexing, OpKind};
 use crate::ir::{Block, Cursor, Mapping, Op, Type, Value};
-use crate::types::{ElementType, Shape};
+use crate::types::ElementType;
 
 pub fn types_of(values: &[Value]) -> Vec<Type> {
     values.iter().map(|value| value.ty()).collect()
@@ -67,12 +67,12 @@ pub fn window_starts(indices: Array, indexing: &Indexing) -> Vec<Array> {
     }
 }
 
-/// The size of a scatter's windows along each axis of its operand.
-pub fn window_sizes(operand: &Shape, updates: &Shape, indexing: &Indexing) -> Vec<i64> {
-    let mut sizes = vec![1; operand.rank()];
-    let axes = indexing.operand_window_axes(operand.rank());
-    for (axis, &update_axis) in axes.into_iter().zip(&indexing.window_axes) {
-        sizes[axis] = updates.dims()[update_axis];
+/// The size of a gather's or a scatter's windows along each axis of its operand.
+pub fn window_sizes(operand: &[i64], slices: &[i64], indexing: &Indexing) -> Vec<i64> {
+    let mut sizes = operand.iter().map(|&dim| dim.min(1)).collect_vec();
+    let axes = indexing.operand_window_axes(operand.len());
+    for (axis, &slice_axis) in axes.into_iter().zip(&indexing.window_axes) {
+        sizes[axis] = slices[slice_axis];
     }
     sizes
 }

@@ -152,7 +152,7 @@ pub fn scatter(cursor: Cursor, op: Op, indexing: &Indexing) -> Vec<Value> {
     }
 
     // The gather that mirrors the scatter finds the position that each update goes to.
-    let sizes = window_sizes(&shape, &update_shape, indexing);
+    let sizes = window_sizes(shape.dims(), update_shape.dims(), indexing);
     let mirror =
         Gather { indexing: indexing.clone(), slice_sizes: sizes.clone(), ..Gather::default() };
     let sources = values([cursor.positions(&shape.with_element(I64)), indices]);

@@ -92,10 +92,22 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
             shapes::index_select(cursor, op, axis, batch_axes)?
         }
 
-        Map { .. } => regions::map(cursor, op),
-        Reduce { .. } if !op.operands()[op.result_count()..].iter().copied().all(is_scalar) => {
-            return Err(unsupported!("a reduction's initial values must have rank 0"));
+        Map { .. }
+        | Reduce { .. }
+        | ReduceWindow(_)
+        | Scatter(_)
+        | SelectAndScatter(_)
+        | Sort { .. }
+            if !op.regions().into_iter().flat_map(Block::arguments).all(is_scalar) =>
+        {
+            return Err(unsupported!("the regions of `{}` must take arrays of rank 0", op.name()));
         }
+        Reduce { .. } | ReduceWindow(_)
+            if !op.operands()[op.result_count()..].iter().copied().all(is_scalar) =>
+        {
+            return Err(unsupported!("the initial values of `{}` must have rank 0", op.name()));
+        }
+        Map { .. } => regions::map(cursor, op),
         Reduce { .. } | ReduceWindow(_) | Scatter(_) | Sort { .. } => {
             return Ok(regions::expand(cursor, op, &kind));
         }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Quantization, Type, Value};
 use crate::passes::array::{Array, values};
+use crate::passes::constant::limits;
 use crate::passes::edit::rebuild;
 use crate::types::ElementType::{F64, I32, I64};
 use crate::types::{ElementType, Result, Scalar, Shape, unsupported};
@@ -64,7 +65,7 @@ impl Types {
             }
             Elementwise(self::Elementwise::BitcastConvert) => Ok(None),
             DotGeneral(_) | Dot { .. } | Convolution(_) if self.sums_integers(op) => {
-                self.integer_product(cursor, op).map(Some)
+                Ok(Some(self.integer_product(cursor, op)))
             }
             Elementwise(_)
             | Broadcasting { .. }
@@ -141,7 +142,7 @@ impl Types {
             })
     }
 
-    fn integer_product(&self, cursor: Cursor, op: Op) -> Result<Vec<Value>> {
+    fn integer_product(&self, cursor: Cursor, op: Op) -> Vec<Value> {
         let [lhs, rhs] = [0, 1].map(|position| &self.0[&op.operand(position)]);
         let wide = if lhs.storage.bits().max(rhs.storage.bits()) <= 8 { I32 } else { I64 };
         let factors = izip!(op.operands(), [lhs, rhs])
@@ -149,9 +150,19 @@ impl Types {
         let shape = op.result(0).shape();
         let ty = Type::tensor(cursor.context(), &shape.with_element(wide));
         let sums = cursor.wrap(rebuild(op, &values(factors), &[ty]).result(0));
-        let scales = rhs.scales.iter().map(|scale| Scalar::Float(scale * lhs.scales[0]));
+        let scales = rhs.scales.iter().map(|scale| scale * lhs.scales[0]).collect_vec();
+        // Usually the result's type is chosen so that it holds the sums as they are.
+        let holds_sums = |ty: &Quantization| {
+            (ty.storage, ty.axis, &ty.scales) == (wide, result_axis(op, rhs), &scales)
+                && (ty.min.into(), ty.max.into()) == limits(wide)
+                && ty.zero_points.iter().all(|&point| point == 0)
+        };
+        if self.0.get(&op.result(0)).is_some_and(holds_sums) {
+            return values([sums]);
+        }
+        let scales = scales.into_iter().map(Scalar::Float);
         let real = sums.convert(F64) * parameter(cursor, sums, F64, result_axis(op, rhs), scales);
-        Ok(values([self.like(cursor, real, op.result(0))]))
+        values([self.like(cursor, real, op.result(0))])
     }
 
     /// The real numbers that `value` stands for.

@@ -7,13 +7,17 @@ use crate::ir::ops::{Gather, Indexing, OpKind, PadAxis, SliceAxis};
 use crate::ir::{Block, Cursor, Op, Type, Value};
 use crate::passes::array::values;
 use crate::passes::constant::evaluate;
-use crate::passes::edit::types_of;
+use crate::passes::edit::{types_of, window_sizes};
 use crate::types::{ElementType, Result, Shape, invalid, unsupported};
 
 pub fn make_static(entry: Op) -> Result<()> {
     let ops = entry.nested();
-    let mut shape_operands = Vec::new();
+    let (mut shape_operands, mut has_refined) = (Vec::new(), false);
     for &op in &ops {
+        has_refined |= op.result_types().into_iter().any(is_dynamic);
+        if has_refined {
+            refine(op).map_err(|error| op.blame(error))?;
+        }
         if let Some(value) = values_of(op).find(|value| is_dynamic(value.ty())) {
             let error =
                 unsupported!("`{}` has a dynamic shape, which is not supported", value.ty());
@@ -32,6 +36,19 @@ pub fn make_static(entry: Op) -> Result<()> {
             shape_operands.extend(op.operands());
             op.erase();
         }
+    }
+    Ok(())
+}
+
+/// Gives the results the dimensions that the operands settle, where their types leave them open,
+/// and checks the op again, since the verifier has not seen the dimensions of its operands.
+fn refine(op: Op) -> Result<()> {
+    let (kind, declared) = (OpKind::of(op)?, op.result_types());
+    kind.verify(op)?;
+    let inferred = kind.infer(op.context(), &op.operands(), &op.regions(), &declared)?;
+    for (result, ty) in izip!(op.results(), inferred).filter(|(result, _)| is_dynamic(result.ty()))
+    {
+        result.set_type(ty);
     }
     Ok(())
 }
@@ -80,7 +97,12 @@ fn static_form(op: Op) -> Result<Option<Value>> {
         SetDimensionSize { .. } | DynamicReshape => (Reshape, 1),
         DynamicBroadcastInDim { axes, .. } => (BroadcastInDim { axes }, 1),
         DynamicIota { axis } => (Iota { axis }, 0),
-        DynamicGather(gather) => (Gather(self::Gather { slice_sizes: known(2)?, ..gather }), 2),
+        DynamicGather(gather) => {
+            let [from, to] =
+                [operands[0], op.result(0)].map(|value| value.ty().dims().unwrap_or_default());
+            let slice_sizes = window_sizes(&from, &to, &gather.indexing);
+            (Gather(self::Gather { slice_sizes, ..gather }), 2)
+        }
         DynamicConv(mut convolution) => {
             for (axis, (low, high)) in
                 izip!(&mut convolution.window, known(2)?.into_iter().tuples())

@@ -65,7 +65,7 @@ pub fn scatter(site: Site, indexing: &Indexing) -> Option<Vec<Array>> {
         return Some(inputs.to_vec());
     }
     let starts = sole_start(site, indices, indexing)?;
-    let sizes = window_sizes(&inputs[0].shape(), &updates[0].shape(), indexing);
+    let sizes = window_sizes(&inputs[0].dims(), &updates[0].dims(), indexing);
     let old = inputs.iter().map(|input| input.dynamic_slice(&starts, &sizes)).collect_vec();
     let arguments = old.iter().copied().chain(updates.iter().map(|update| update.reshape(&sizes)));
     let new = apply_elementwise(site.cursor, site.op.region(0), &arguments.collect_vec());
