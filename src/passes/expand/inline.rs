@@ -2,6 +2,7 @@
 //!
 //! Invariant: the size of the outcome is known, and bounded, before the first call is inlined.
 
+use std::collections::hash_map::Entry;
 use std::str::FromStr;
 
 use rustc_hash::FxHashMap;
@@ -98,8 +99,8 @@ impl Functions {
             if callees_are_measured {
                 let extent = self.measure(function, &extents)?;
                 extents.insert(function, Some(extent));
-            } else if !extents.contains_key(&function) {
-                extents.insert(function, None);
+            } else if let Entry::Vacant(unseen) = extents.entry(function) {
+                unseen.insert(None);
                 pending.push((function, true));
                 for op in function.nested() {
                     let Some(callee) = self.callee(op)? else { continue };

@@ -25,10 +25,10 @@ pub fn to_storage(entry: Op) -> Result<()> {
     }
     // Users come first, while their operands are still the values that `types` knows.
     for op in ops.into_iter().rev() {
-        if op.operands().iter().chain(&op.results()).any(|value| types.0.contains_key(value)) {
-            if let Some(results) = types.expand(op).map_err(|error| op.blame(error))? {
-                op.replace_with(&results);
-            }
+        if op.operands().iter().chain(&op.results()).any(|value| types.0.contains_key(value))
+            && let Some(results) = types.expand(op).map_err(|error| op.blame(error))?
+        {
+            op.replace_with(&results);
         }
     }
     Ok(())

@@ -5,7 +5,6 @@ use itertools::{Itertools, izip};
 
 use crate::ir::ops::{Gather, Indexing, OpKind, PadAxis, SliceAxis};
 use crate::ir::{Block, Cursor, Op, Type, Value};
-use crate::passes::array::values;
 use crate::passes::constant::evaluate;
 use crate::passes::edit::{types_of, window_sizes};
 use crate::types::{ElementType, Result, Shape, invalid, unsupported};

@@ -1,5 +1,5 @@
 // Ops that move elements.
-// The expected values are those of XLA's CPU backend (jaxlib 0.10.2).
+// Unless a case's comment settles them, the expected values are XLA's (jaxlib 0.10.2, CPU).
 
 // Broadcasts, with a permutation and a stretched axis.
 func.func @main() {

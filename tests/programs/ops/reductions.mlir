@@ -1,5 +1,5 @@
 // Reductions, windows and sorts.
-// The expected values are those of XLA's CPU backend (jaxlib 0.10.2).
+// Unless a case's comment settles them, the expected values are XLA's (jaxlib 0.10.2, CPU).
 
 // Several axes, no axis, and an empty axis.
 func.func @main() {
