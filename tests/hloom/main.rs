@@ -8,6 +8,7 @@ mod math;
 mod passes;
 mod random;
 mod runtime;
+mod sort;
 mod support;
 mod syntax;
 mod verify;

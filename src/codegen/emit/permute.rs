@@ -47,22 +47,29 @@ impl<'e> Lanes<'e> {
     }
 
     /// The columns of the matrix whose rows are `rows`.
-    ///
-    /// Each round swaps the two off-diagonal blocks in every square of twice their side.
     pub fn transpose(rows: &[Self]) -> Vec<Self> {
         let (height, width) = (rows.len(), rows[0].lanes);
         let side = height.max(width).next_power_of_two();
         let padded = |row: usize| rows[row % height].pick((0..side).map(|lane| lane % width));
         let mut square = (0..side).map(padded).collect_vec();
-        for block in (0..side.ilog2()).map(|round| 1 << round) {
+        Self::swap_blocks(&mut square, 1);
+        square[..width].iter().map(|column| column.pick(0..height)).collect()
+    }
+
+    /// The rounds of a transposition that involve only `rows`, which are `spacing` rows apart.
+    ///
+    /// Each round swaps the two off-diagonal blocks in every square of twice their side.
+    pub fn swap_blocks(rows: &mut [Self], spacing: usize) {
+        let side = rows[0].lanes;
+        for distance in (0..rows.len().ilog2()).map(|round| 1 << round) {
+            let block = distance * spacing;
             let upper = (0..side).map(|at| if at & block == 0 { at } else { side + at - block });
             let lower = upper.clone().map(|at| at + block).collect_vec();
             let upper = upper.collect_vec();
-            for top in (0..side).filter(|row| row & block == 0) {
-                let (a, b) = (square[top], square[top + block]);
-                (square[top], square[top + block]) = (a.shuffle(b, &upper), a.shuffle(b, &lower));
+            for top in (0..rows.len()).filter(|row| row & distance == 0) {
+                let (a, b) = (rows[top], rows[top + distance]);
+                (rows[top], rows[top + distance]) = (a.shuffle(b, &upper), a.shuffle(b, &lower));
             }
         }
-        square[..width].iter().map(|column| column.pick(0..height)).collect()
     }
 }

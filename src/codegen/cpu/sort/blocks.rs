@@ -31,7 +31,7 @@ impl<'a> Blocks<'a> {
         let (shared_keys, length) = (keys.shared_keys(), sort.along.extent);
         let positions = shared_keys.is_none().then_some(length);
         let layout = Layout::new(evaluator.emitter, &keys.keys, positions);
-        let network = Network::new(evaluator.machine, &layout, sort.row.extent, length);
+        let network = Network::new(evaluator.machine, &layout, sort);
         Self { sort, keys, shared_keys, layout, network }
     }
 
@@ -80,7 +80,7 @@ impl<'a> Blocks<'a> {
         if network.rows() > 1 {
             network.enter(evaluator, sorted, working);
         }
-        network.sort(evaluator, working);
+        network.sort(evaluator, &self.layout, working);
         network.leave(evaluator, working, sorted);
         if let Some(shared) = self.shared_keys.as_ref().filter(|keys| !keys.is_empty()) {
             evaluator.when(loses[0].part(), |evaluator| {

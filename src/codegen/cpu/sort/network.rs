@@ -19,13 +19,21 @@
 
 use itertools::{Itertools, izip};
 
-use super::record::{Layout, Record, Table};
+use super::Sort;
+use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::Evaluator;
+use crate::codegen::cpu::grid::ceil_div;
 use crate::codegen::cpu::lanes::Machine;
 use crate::codegen::emit::Lanes;
 
 /// The stages of one pass, whose eight vectors stay in registers.
 const STAGES: u32 = 3;
+
+/// The most rounds of a transposition in one loop. LLVM is slow on longer chains of shuffles.
+const MOST_ROUNDS: u32 = 3;
+
+/// The most registers for the leading records of rows, when only those are wanted.
+const MOST_KEPT_WORDS: usize = 8;
 
 /// Rows up to this length each have a lane to themselves, if there are enough of them.
 const LONGEST_IN_ONE_LANE: i64 = 256;
@@ -41,11 +49,14 @@ pub struct Network {
     used: i64,
     /// So many vectors fit in the first-level cache.
     chunk: i64,
+    /// For rows that fill a lane each, the length of their start, if so little is wanted.
+    kept: Option<usize>,
 }
 
 impl Network {
-    /// The network for rows of `length`, which is at least 2.
-    pub fn new(machine: Machine, layout: &Layout, rows: i64, length: i64) -> Self {
+    /// The network for a sort whose rows have at least two elements.
+    pub fn new(machine: Machine, layout: &Layout, sort: &Sort) -> Self {
+        let (rows, length, kept) = (sort.row.extent, sort.along.extent, sort.place.extent as usize);
         let (width, run) = (machine.width(layout.word) as i64, next_power_of_two(length));
         let has_own_lane = run <= LONGEST_IN_ONE_LANE && 2 * rows >= width.min(run / 2);
         let (lanes, height, used) = if has_own_lane {
@@ -53,11 +64,13 @@ impl Network {
             (lanes, run.max(lanes), if run < lanes { lanes } else { length })
         } else {
             let lanes = width.min(1 << (run.ilog2() / 2));
-            (lanes, run / lanes, (length + lanes - 1) / lanes)
+            (lanes, run / lanes, ceil_div(length, lanes))
         };
         let vector_bytes = lanes * (layout.words() * layout.word.bytes()) as i64;
         let chunk = (1 << (machine.l1_bytes / vector_bytes).max(1 << STAGES).ilog2()).min(height);
-        Self { lanes: lanes as usize, height, run, used, chunk }
+        let keeps_few = 2 * kept <= length as usize && kept * layout.words() <= MOST_KEPT_WORDS;
+        let kept = (run == height && keeps_few).then_some(kept);
+        Self { lanes: lanes as usize, height, run, used, chunk, kept }
     }
 
     /// The number of records in a block.
@@ -73,7 +86,8 @@ impl Network {
     /// The comparisons of two vectors that a row takes.
     pub fn comparisons(self) -> i64 {
         let phases = i64::from(self.run.ilog2());
-        phases * (phases + 1) / 2 * self.run / 2 / self.lanes as i64
+        let stages = self.kept.map_or(phases * (phases + 1) / 2, |kept| 2 * kept as i64);
+        stages * self.run / 2 / self.lanes as i64
     }
 
     /// The phases that stay within lanes.
@@ -85,8 +99,37 @@ impl Network {
         self.vertical_phases().min(STAGES)
     }
 
-    /// Sorts each run of `table`, depth first, so that most passes find their vectors in cache.
-    pub fn sort<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>) {
+    /// Sorts each run of `table`, as far as it is wanted.
+    pub fn sort<'e>(self, evaluator: &mut Evaluator<'e>, layout: &Layout, table: &Table<'e>) {
+        match self.kept {
+            Some(count) => self.keep_least(evaluator, layout, table, count),
+            None => self.merge_all(evaluator, table),
+        }
+    }
+
+    /// Brings the `count` least of each lane to its start, by insertion in registers.
+    fn keep_least<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        layout: &Layout,
+        table: &Table<'e>,
+        count: usize,
+    ) {
+        let lanes = self.lanes as i64;
+        let none = to_carried(&vec![layout.last(evaluator.emitter, self.lanes); count]);
+        let vectors = (evaluator.number(0), evaluator.number(self.used * lanes), lanes);
+        let least = evaluator.repeat(vectors, none, |_, at, least| {
+            let mut least = from_carried(&least, count);
+            insert(&mut least, table.load(at, self.lanes));
+            to_carried(&least)
+        });
+        for (at, vector) in izip!(0.., from_carried(&least, count)) {
+            table.store(evaluator.number(at * lanes), &vector);
+        }
+    }
+
+    /// Does all phases depth first, so that most passes find their vectors in cache.
+    fn merge_all<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>) {
         let chunks = (evaluator.number(0), evaluator.number(self.height), self.chunk);
         evaluator.count(chunks, |evaluator, start| {
             let end = start + self.chunk;
@@ -220,30 +263,45 @@ impl Network {
 
     /// Copies a block from the order of memory to that of the network.
     pub fn enter<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
-        self.transpose(evaluator, (from, self.height), (to, self.lanes as i64));
+        self.transpose(evaluator, self.height, (from, self.height), (to, self.lanes as i64));
     }
 
     /// Copies a block from the order of the network to that of memory.
     pub fn leave<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
-        self.transpose(evaluator, (from, self.lanes as i64), (to, self.height));
+        let wanted = self.kept.map_or(self.height, |count| count as i64);
+        self.transpose(evaluator, wanted, (from, self.lanes as i64), (to, self.height));
     }
 
-    /// Transposes, square by square, between two tables that each have rows of the given length.
+    /// Transposes the squares that hold the network's first `vectors`, between two tables that each
+    /// have rows of the given length. It uses up the first.
     fn transpose<'e>(
         self,
         evaluator: &mut Evaluator<'e>,
-        (from, from_row): (&Table<'e>, i64),
-        (to, to_row): (&Table<'e>, i64),
+        vectors: i64,
+        from: (&Table<'e>, i64),
+        to: (&Table<'e>, i64),
     ) {
-        let side = self.lanes as i64;
-        let squares = (evaluator.number(0), evaluator.number(self.height), side);
-        evaluator.count(squares, |evaluator, first| {
-            let corner = |row| if row == side { first * side } else { first };
-            let (from, to) = (from.after(corner(from_row)), to.after(corner(to_row)));
-            let load = |row| from.load(evaluator.number(row * from_row), self.lanes);
-            for (row, vector) in izip!(0.., Record::transpose(&(0..side).map(load).collect_vec())) {
-                to.store(evaluator.number(row * to_row), &vector);
+        let (side, rounds) = (self.lanes as i64, self.lanes.ilog2());
+        // The rounds between neighbouring rows, up to so many, are done in place beforehand.
+        let near = if rounds > MOST_ROUNDS { 1 << (rounds / 2) } else { 1 };
+        let zero = evaluator.number(0);
+        evaluator.count((zero, zero.constant(vectors), side), |evaluator, first| {
+            let swap_blocks = |top: Lanes<'e>, spacing: i64, count: i64, to| {
+                let rows = |(table, length): (&Table<'e>, i64)| {
+                    let corner = if length == side { first * side } else { first };
+                    let table = table.after(corner + top * length);
+                    (0..count).map(move |row| table.after(zero.constant(row * spacing * length)))
+                };
+                let mut vectors = rows(from).map(|row| row.load(zero, self.lanes)).collect_vec();
+                Record::swap_blocks(&mut vectors, spacing as usize);
+                izip!(rows(to), &vectors).for_each(|(row, vector)| row.store(zero, vector));
+            };
+            if near > 1 {
+                let tops = (zero, zero.constant(side), near);
+                evaluator.count(tops, |_, top| swap_blocks(top, 1, near, from));
             }
+            let tops = (zero, zero.constant(near), 1);
+            evaluator.count(tops, |_, top| swap_blocks(top, near, side / near, to));
         });
     }
 }

@@ -5,6 +5,7 @@ use itertools::{Itertools, izip};
 
 use super::keys::Key;
 use crate::codegen::cpu::evaluate::Evaluator;
+use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::graph::{Access, Expr, Graph, Memory, Node};
 use crate::codegen::index::Index;
@@ -42,12 +43,13 @@ impl<'e> Record<'e> {
         self.zip(other, |a, b| a.shuffle(b, picks))
     }
 
-    /// The columns of the square whose rows are `rows`.
-    pub fn transpose(rows: &[Self]) -> Vec<Self> {
-        let of_word =
-            |word: usize| Lanes::transpose(&rows.iter().map(|row| row.0[word]).collect_vec());
-        let words = (0..rows[0].0.len()).map(of_word).collect_vec();
-        (0..rows.len()).map(|at| Self(words.iter().map(|word| word[at]).collect())).collect()
+    /// [`Lanes::swap_blocks`] for each word.
+    pub fn swap_blocks(rows: &mut [Self], spacing: usize) {
+        for at in 0..rows[0].0.len() {
+            let mut words = rows.iter().map(|row| row.0[at]).collect_vec();
+            Lanes::swap_blocks(&mut words, spacing);
+            izip!(&mut *rows, words).for_each(|(row, word)| row.0[at] = word);
+        }
     }
 
     pub fn select(condition: Lanes<'e>, then: &Self, otherwise: &Self) -> Self {
@@ -80,6 +82,24 @@ impl<'e> Record<'e> {
             let part = |first| rest.map(|word| word.pick(first..first + half));
             part(0).min(&part(half))
         })
+    }
+}
+
+/// Records in the form in which a loop carries them.
+pub fn to_carried<'e>(records: &[Record<'e>]) -> Vec<Element<'e>> {
+    records.iter().flat_map(|record| &record.0).map(|&word| word.into()).collect()
+}
+
+/// The `count` records that a loop carries.
+pub fn from_carried<'e>(words: &[Element<'e>], count: usize) -> Vec<Record<'e>> {
+    let record = |words: &[Element<'e>]| Record(words.iter().map(|word| word.part()).collect());
+    words.chunks(words.len() / count).map(record).collect()
+}
+
+/// Enters `new` into the ascending `least`, whose last record drops out. Each lane is on its own.
+pub fn insert<'e>(least: &mut [Record<'e>], mut new: Record<'e>) {
+    for kept in least {
+        (*kept, new) = kept.order(&new);
     }
 }
 

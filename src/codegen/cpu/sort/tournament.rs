@@ -10,14 +10,14 @@
 use super::Sort;
 use super::blocks::WORK_PER_CYCLE;
 use super::keys::Keys;
-use super::record::{Layout, Record, Table};
+use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::cpu::grid::ceil_div;
-use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 
-/// The cycles that a round spends on its chain of reductions across lanes.
-const ROUND_LATENCY: i64 = 120;
+/// The cycles spent on reductions across lanes: for a group's first entry, and in a round.
+const ENTRY_CYCLES: i64 = 10;
+const ROUND_CYCLES: i64 = 140;
 
 pub struct Tournament<'a> {
     sort: &'a Sort,
@@ -29,12 +29,14 @@ pub struct Tournament<'a> {
 }
 
 impl<'a> Tournament<'a> {
+    /// The cheapest tournament, if there is one key and the rows are long enough for groups.
     pub fn new(sort: &'a Sort, keys: &'a Keys, evaluator: &Evaluator) -> Option<Self> {
         let (&[key], length) = (&keys.keys[..], sort.along.extent) else { return None };
         let layout = Layout::new(evaluator.emitter, &[key], Some(length));
         let lanes = evaluator.machine.width(key.rank_type());
-        let group = (1 << (length.ilog2() / 2)).max(2 * lanes as i64);
-        (sort.place.extent < length).then_some(Self { sort, keys, layout, lanes, group })
+        let with_group = |group| Self { sort, keys, layout: layout.clone(), lanes, group };
+        let groups = (lanes.ilog2() + 1..=length.ilog2()).map(|bits| 1 << bits);
+        groups.map(with_group).min_by_key(Self::cost)
     }
 
     fn groups(&self) -> i64 {
@@ -44,8 +46,9 @@ impl<'a> Tournament<'a> {
     /// Roughly the cycles for a row.
     pub fn cost(&self) -> i64 {
         let (lanes, words) = (self.lanes as i64, self.layout.words() as i64);
-        let round = ROUND_LATENCY + (6 * self.group + 2 * self.groups()) * words / lanes;
-        self.sort.place.extent * round + 2 * self.sort.along.extent / lanes
+        let entering = 2 * self.sort.along.extent / lanes + ENTRY_CYCLES * self.groups();
+        let round = ROUND_CYCLES + (6 * self.group + 2 * self.groups()) * words / lanes;
+        entering + self.sort.place.extent * round
     }
 
     /// Emits the selection, and gives the number of tasks.
@@ -92,7 +95,7 @@ impl<'a> Tournament<'a> {
                 let rank = rank.pick((0..self.lanes).map(|lane| lane % rank.lanes()));
                 vec![least[0].part().min(rank).into()]
             });
-        self.layout.pack(&from_carried(&least).least().0, group * self.group)
+        self.layout.pack(&Record(vec![least[0].part()]).least().0, group * self.group)
     }
 
     fn least_entry<'e>(
@@ -103,10 +106,10 @@ impl<'a> Tournament<'a> {
     ) -> Record<'e> {
         let (lanes, first) = (self.lanes as i64, entries.load(evaluator.number(0), self.lanes));
         let rest = (evaluator.number(lanes), evaluator.number(count), lanes);
-        let least = evaluator.repeat(rest, carried(&[first]), |_, at, least| {
-            carried(&[from_carried(&least).min(&entries.load(at, self.lanes))])
+        let least = evaluator.repeat(rest, to_carried(&[first]), |_, at, least| {
+            to_carried(&[from_carried(&least, 1)[0].min(&entries.load(at, self.lanes))])
         });
-        from_carried(&least).least()
+        from_carried(&least, 1)[0].least()
     }
 
     /// The two least records of a group that are not below its `entry`.
@@ -119,31 +122,18 @@ impl<'a> Tournament<'a> {
         let Self { sort, keys, layout, lanes, .. } = self;
         let (last, entry) =
             (layout.last(evaluator.emitter, *lanes), entry.map(|word| word.splat(*lanes)));
-        let split = |both: Vec<Element<'e>>| {
-            let (first, second) = both.split_at(layout.words());
-            (from_carried(first), from_carried(second))
-        };
-        let none = carried(&[last.clone(), last.clone()]);
-        let (firsts, seconds) =
-            split(evaluator.tiles(self.over(group), none, &mut |evaluator, both| {
-                let ranks = sort.ranks(evaluator, keys);
-                let records = layout.pack(&ranks, sort.positions(evaluator, layout.integer()));
-                let records = records.shuffle(&last, &(0..*lanes).collect::<Vec<_>>());
-                let (first, second) = split(both);
-                let (first, loser) =
-                    first.order(&Record::select(records.precedes(&entry), &last, &records));
-                carried(&[first, second.min(&loser)])
-            }));
-        let winner = firsts.least();
-        let runner_up = Record::select(winner.precedes(&firsts), &firsts, &seconds).least();
+        let none = to_carried(&[last.clone(), last.clone()]);
+        let least = evaluator.tiles(self.over(group), none, &mut |evaluator, least| {
+            let ranks = sort.ranks(evaluator, keys);
+            let records = layout.pack(&ranks, sort.positions(evaluator, layout.integer()));
+            let records = records.shuffle(&last, &(0..*lanes).collect::<Vec<_>>());
+            let mut least = from_carried(&least, 2);
+            insert(&mut least, Record::select(records.precedes(&entry), &last, &records));
+            to_carried(&least)
+        });
+        let least = from_carried(&least, 2);
+        let winner = least[0].least();
+        let runner_up = Record::select(winner.precedes(&least[0]), &least[0], &least[1]).least();
         (winner, runner_up)
     }
-}
-
-fn carried<'e>(records: &[Record<'e>]) -> Vec<Element<'e>> {
-    records.iter().flat_map(|record| &record.0).map(|&word| word.into()).collect()
-}
-
-fn from_carried<'e>(words: &[Element<'e>]) -> Record<'e> {
-    Record(words.iter().map(|word| word.part()).collect())
 }
