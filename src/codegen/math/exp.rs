@@ -23,7 +23,8 @@ pub(super) fn expm1(x: Lanes) -> Lanes {
     let (n, Double { hi, lo }) = reduce(bounded.into());
     // Half of 2ⁿ does not overflow before the result does.
     let half = power_of_two(n - 1);
-    let result = half.fma(lo, half.fma(hi, half - 0.5)) * 2;
+    let head = Double::ordered_sum(half - 0.5, half * hi);
+    let result = (head.hi + half.fma(lo, head.lo)) * 2;
     result.unless(x.abs().lt(precision.epsilon() / 4.0), x)
 }
 

@@ -35,15 +35,15 @@ func.func @rsqrt() {
 
 func.func @cbrt() {
   %x = stablehlo.constant dense<[
-    (0.6, 0.8), (-2.5, 1.0e-30), (1.0e-200, -3.0)
-  ]> : tensor<3xcomplex<f64>>
-  %found = "stablehlo.cbrt"(%x) : (tensor<3xcomplex<f64>>) -> tensor<3xcomplex<f64>>
+    (0.6, 0.8), (-2.5, 1.0e-30), (1.0e-200, -3.0), (1.0e+300, 1.0e-20)
+  ]> : tensor<4xcomplex<f64>>
+  %found = "stablehlo.cbrt"(%x) : (tensor<4xcomplex<f64>>) -> tensor<4xcomplex<f64>>
   %expected = stablehlo.constant dense<[
     (0.9526082218220564, 0.3041998943409083), (0.6786044041487267, 1.1753773062255988),
-    (1.2490247664834064, -0.7211247851537042)
-  ]> : tensor<3xcomplex<f64>>
+    (1.2490247664834064, -0.7211247851537042), (1.0e+100, 3.333333333333333e-221)
+  ]> : tensor<4xcomplex<f64>>
   check.expect_close %found, %expected, max_ulp_difference = 3
-    : tensor<3xcomplex<f64>>, tensor<3xcomplex<f64>>
+    : tensor<4xcomplex<f64>>, tensor<4xcomplex<f64>>
   return
 }
 

@@ -100,6 +100,8 @@ impl<'e> Complex<'e> {
         let (z, n) = self.balanced();
         let radius = cbrt(z.modulus()) * power_of_two(n / 3);
         let (sin, cos) = sin_cos(atan2(self.im, self.re) / 3);
-        Self { re: radius * cos, im: (radius * sin).unless(sin.eq(0), sin) }
+        // Close to the real axis the angle may underflow, though the imaginary part does not.
+        let slight = (self.im / (radius * radius * 3)).unless(self.im.eq(0), self.im);
+        Self { re: radius * cos, im: (radius * sin).unless(sin.abs().lt(two_to(-300)), slight) }
     }
 }
