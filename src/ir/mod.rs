@@ -18,10 +18,10 @@ mod program;
 mod signature;
 
 pub use cursor::{Cursor, Mapping};
-pub use dense::{Dense, pack_booleans};
+pub use dense::pack_booleans;
 pub use dialect::Quantization;
 pub use entry::Entry;
 pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
 pub use llvm::{link, translate};
 pub use pass::{Pass, run_mlir_passes};
-pub use program::{Print, Program};
+pub use program::Program;

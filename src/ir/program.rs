@@ -114,32 +114,8 @@ fn new_context() -> melior::Context {
     context
 }
 
-/// How to print an op.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Print {
-    pub locations: bool,
-    pub generic: bool,
-}
-
 impl Op {
-    pub fn text(self, options: Print) -> String {
-        let flags = mlir!(mlirOpPrintingFlagsCreate());
-        mlir!(mlirOpPrintingFlagsEnableDebugInfo(flags, options.locations, false));
-        if options.generic {
-            mlir!(mlirOpPrintingFlagsPrintGenericOpForm(flags));
-        }
-        let text =
-            printed(|sink, data| mlir!(mlirOperationPrintWithFlags(self.0, flags, sink, data)));
-        mlir!(mlirOpPrintingFlagsDestroy(flags));
-        String::from_utf8_lossy(&text).into_owned()
-    }
-
     pub fn bytecode(self) -> Vec<u8> {
         printed(|sink, data| mlir!(mlirOperationWriteBytecode(self.0, sink, data)))
-    }
-
-    /// Checks what MLIR and `dialects/` check: structure, and the kinds of attributes.
-    pub fn verify(self) -> Result<()> {
-        capture(self.context(), || mlir!(mlirOperationVerify(self.0)).then_some(()))
     }
 }

@@ -97,11 +97,11 @@ fn layouts(shape: &HloShape) -> Vec<Vec<usize>> {
 
 /// The value of this shape that has the first of `leaves`.
 fn assemble(site: &Site, shape: &HloShape, mut leaves: &[Value]) -> Result<Value> {
-    let HloShape::Tuple(shapes) = shape else { return Ok(leaves[0]) };
+    let HloShape::Tuple { members: shapes, .. } = shape else { return Ok(leaves[0]) };
     let mut members = Vec::new();
     for shape in shapes {
         members.push(assemble(site, shape, leaves)?);
-        leaves = &leaves[shape.leaves().len()..];
+        leaves = &leaves[shape.leaf_count()..];
     }
     Ok(site.op(OpKind::Tuple, &members, &[], &[])?[0])
 }

@@ -6,7 +6,7 @@ use super::attributes::{self, Source};
 use super::scanner::Scanner;
 use super::shape::HloShape;
 use super::syntax::{Computation, Header};
-use crate::ir::{Attr, Context, Op, Type};
+use crate::ir::{Attr, Context, Entry, Op, Type};
 use crate::types::{Result, invalid};
 
 pub fn describe(function: Op, computation: &Computation, header: &Header) -> Result<()> {
@@ -14,9 +14,9 @@ pub fn describe(function: Op, computation: &Computation, header: &Header) -> Res
     let parameters = computation.parameter_shapes().collect_vec();
     let inputs = parameters.iter().map(|shape| shape.ty(context)).collect_vec();
     let signature = Type::function(context, &inputs, &[result.ty(context)]);
-    function.set_attribute("loom.signature", Attr::of_type(signature));
+    function.set_attribute(Entry::SIGNATURE, Attr::of_type(signature));
 
-    let leaves = parameters.iter().map(|shape| vec![None; shape.leaves().len()]).collect();
+    let leaves = parameters.iter().map(|shape| vec![None; shape.leaf_count()]).collect();
     let mut donation = Donation { context, parameters, result, leaves };
     header.attributes.optional("input_output_alias", |text| {
         let start = *text;
@@ -48,14 +48,14 @@ impl Donation<'_> {
     fn read_aliases(&mut self, text: &mut Scanner) -> Result<()> {
         for (output, source) in attributes::aliases(text)? {
             let output = Attr::i32(self.context, leaf(self.result, &output)? as i32);
-            let must = source.must_alias.then(|| ("loom.must_alias", Attr::unit(self.context)));
-            self.give_up(&source, &chain([("tf.aliasing_output", output)], must).collect_vec())?;
+            let must = source.must_alias.then(|| (Entry::MUST_ALIAS, Attr::unit(self.context)));
+            self.give_up(&source, &chain([(Entry::ALIASED_RESULT, output)], must).collect_vec())?;
         }
         Ok(())
     }
 
     fn read_donors(&mut self, text: &mut Scanner) -> Result<()> {
-        let donor = [("jax.buffer_donor", Attr::bool(self.context, true))];
+        let donor = [(Entry::DONOR, Attr::bool(self.context, true))];
         let sources = text.list("{}", attributes::source)?;
         sources.iter().try_for_each(|source| self.give_up(source, &donor))
     }

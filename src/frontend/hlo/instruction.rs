@@ -117,7 +117,7 @@ impl Site<'_> {
     fn member(&self, index: usize) -> Result<Vec<Value>> {
         let [tuple] = self.operands()?;
         let (member, first) = tuple.shape.part(&[index])?;
-        Ok(tuple.leaves[first..first + member.leaves().len()].to_vec())
+        Ok(tuple.leaves[first..first + member.leaf_count()].to_vec())
     }
 
     /// The same bytes in memory, under another shape and layout.
@@ -125,16 +125,22 @@ impl Site<'_> {
         let [operand] = self.operands()?;
         let (from, to) = (operand.shape.array()?, self.instruction.shape.array()?);
         let ((from_order, from_stored), (to_order, to_stored)) = (stored(from)?, stored(to)?);
-        let bits = |shape: &Shape| i128::from(shape.count()) * i128::from(shape.element().bits());
-        if bits(&from_stored) != bits(&to_stored) {
+        if from_stored.bytes() != to_stored.bytes() {
             return Err(invalid!("`bitcast` from {from_stored} to {to_stored} changes the size"));
+        }
+
+        let (from_bits, to_bits) = (from.element.bits(), to.element.bits());
+        if from_bits != to_bits && from_bits.min(to_bits) < 8 {
+            return Err(unsupported!(
+                "`bitcast` from {from_stored} to {to_stored} is not supported"
+            ));
         }
 
         let cursor = self.cursor;
         let mut value = cursor.transpose(operand.leaves[0], &from_order);
         if from.element != to.element {
-            let parts = i64::from(to.element.bits() / from.element.bits());
-            if parts > 1 && to_stored.count().checked_mul(parts) == Some(from_stored.count()) {
+            let parts = i64::from(to_bits / from_bits);
+            if parts > 1 {
                 value = cursor.reshape(value, &[to_stored.count(), parts]);
             }
             let declared = Type::tensor(cursor.context(), &Shape::scalar(to.element));
@@ -200,7 +206,7 @@ impl Site<'_> {
             leaves.splice(leaves.len() - 1.., token);
         } else {
             let kind = OpKind::Recv(kinds::transfer(attributes, Channel::FROM_HOST)?);
-            let declared = chain(shape.member(0)?.leaf_types(context), [Type::token(context)]);
+            let declared = chain(shape.part(&[0])?.0.leaf_types(context), [Type::token(context)]);
             leaves = self.op(kind, &leaves, &declared.collect_vec(), &[])?;
         }
         leaves.insert(leaves.len() - 1, self.cursor.scalar(ElementType::U32, 0));

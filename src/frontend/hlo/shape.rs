@@ -12,7 +12,11 @@ use crate::types::{ElementClass, ElementType, Result, Scalar, invalid, unsupport
 pub enum HloShape {
     Array(Array),
     Token,
-    Tuple(Vec<HloShape>),
+    Tuple {
+        members: Vec<HloShape>,
+        /// For each member, the number of leaves up to its end.
+        ends: Vec<usize>,
+    },
 }
 
 pub struct Array {
@@ -36,7 +40,12 @@ impl HloShape {
             return Err(scanner.blame(invalid!("tuples are nested more than {MAX_NESTING} deep")));
         }
         if scanner.sees("(") {
-            scanner.list("()", |member| Self::read_nested(member, depth + 1)).map(Self::Tuple)
+            let members = scanner.list("()", |member| Self::read_nested(member, depth + 1))?;
+            let ends = members.iter().scan(0, |end, member| {
+                *end += member.leaf_count();
+                Some(*end)
+            });
+            Ok(Self::Tuple { ends: ends.collect(), members })
         } else if scanner.eat_keyword("token") {
             scanner.expect("[]").map(|()| Self::Token)
         } else {
@@ -56,22 +65,13 @@ impl HloShape {
         }
     }
 
-    pub fn member(&self, index: usize) -> Result<&Self> {
-        match self {
-            Self::Tuple(members) => members.get(index).ok_or_else(|| {
-                invalid!("index {index} is out of range for a tuple of {}", members.len())
-            }),
-            _ => Err(invalid!("expected a tuple with a member {index}")),
-        }
-    }
-
     pub fn ty(&self, context: Context) -> Type {
         match self {
             Self::Array(Array { element, dims, bounds, .. }) => {
                 Type::of_element(context, *element).tensor_of(dims, None).with_bounds(bounds)
             }
             Self::Token => Type::token(context),
-            Self::Tuple(members) => {
+            Self::Tuple { members, .. } => {
                 Type::tuple(context, &members.iter().map(|member| member.ty(context)).collect_vec())
             }
         }
@@ -80,7 +80,7 @@ impl HloShape {
     /// The arrays and tokens, depth first.
     pub fn leaves(&self) -> Vec<&Self> {
         match self {
-            Self::Tuple(members) => members.iter().flat_map(Self::leaves).collect(),
+            Self::Tuple { members, .. } => members.iter().flat_map(Self::leaves).collect(),
             leaf => vec![leaf],
         }
     }
@@ -89,18 +89,26 @@ impl HloShape {
         self.leaves().into_iter().map(|leaf| leaf.ty(context)).collect()
     }
 
+    pub fn leaf_count(&self) -> usize {
+        match self {
+            Self::Tuple { ends, .. } => ends.last().copied().unwrap_or(0),
+            _ => 1,
+        }
+    }
+
     /// The part that `path` leads to, and the position of its first leaf.
     pub fn part(&self, path: &[usize]) -> Result<(&Self, usize)> {
-        path.iter().try_fold((self, 0), |(shape, first), &index| {
-            let member = shape.member(index)?;
-            let earlier = (0..index).flat_map(|earlier| shape.member(earlier));
-            Ok((member, first + earlier.map(|earlier| earlier.leaves().len()).sum::<usize>()))
+        path.iter().try_fold((self, 0), |(shape, first), &index| match shape {
+            Self::Tuple { members, ends } if index < members.len() => {
+                Ok((&members[index], first + ends[index] - members[index].leaf_count()))
+            }
+            _ => Err(invalid!("expected a tuple with a member {index}")),
         })
     }
 
     /// A literal of this shape, as a constant for each leaf.
     pub fn literal(&self, scanner: &mut Scanner, context: Context) -> Result<Vec<Attr>> {
-        let Self::Tuple(members) = self else {
+        let Self::Tuple { members, .. } = self else {
             let array = self.array()?;
             if array.dims.contains(&Type::DYNAMIC) {
                 return Err(unsupported!("a constant must have a static shape"));
@@ -135,8 +143,9 @@ impl Array {
         })?;
         let (dims, bounds): (Vec<_>, Vec<_>) = dims.into_iter().unzip();
         let mut sizes = dims.iter().chain(&bounds).filter(|&&size| size != Type::DYNAMIC);
-        let count =
-            sizes.try_fold(1i64, |count, &size| count.checked_mul(size).filter(|_| size >= 0));
+        let count = sizes.try_fold(element.bytes() as i64, |count, &size| {
+            count.checked_mul(size).filter(|_| size >= 0)
+        });
         if count.is_none() || dims.len() > MAX_NESTING {
             return Err(start.blame(invalid!("the shape is too large")));
         }
