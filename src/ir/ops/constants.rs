@@ -1,7 +1,7 @@
 //! Building constants, and reading them back.
 
 use super::OpKind;
-use crate::ir::{Attr, Cursor, Type, Value};
+use crate::ir::{Attr, Cursor, Op, Type, Value};
 use crate::types::{ElementType, Scalar, Shape};
 
 /// The most elements that are read as a list of integers: a splat can be of any size.
@@ -17,10 +17,6 @@ impl Cursor {
     /// An array that holds `value` everywhere, rounded to the element type.
     pub fn splat(self, shape: &Shape, value: impl Into<Scalar>) -> Value {
         self.constant(shape, &value.into().encode(shape.element()))
-    }
-
-    pub fn splat_like(self, like: Value, value: impl Into<Scalar>) -> Value {
-        self.splat(&like.shape(), value)
     }
 
     pub fn scalar(self, element: ElementType, value: impl Into<Scalar>) -> Value {
@@ -47,9 +43,8 @@ impl Value {
     /// The one value that a constant, or a broadcast or a reshape of one, holds everywhere.
     pub fn as_splat(self) -> Option<Scalar> {
         let source = |value: &Value| {
-            let spreads = |op: &crate::ir::Op| {
-                op.is("stablehlo.broadcast_in_dim") || op.is("stablehlo.reshape")
-            };
+            let spreads =
+                |op: &Op| op.is("stablehlo.broadcast_in_dim") || op.is("stablehlo.reshape");
             value.producer().filter(spreads).map(|op| op.operand(0))
         };
         // A short look keeps the cost constant along chains.

@@ -7,7 +7,6 @@ mod attributes;
 mod build;
 mod constants;
 mod elementwise;
-mod fields;
 mod kind;
 mod read;
 mod rules;
@@ -23,14 +22,14 @@ pub use rules::{are_compatible, check_type, list};
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::{Cursor, Program};
+    use crate::ir::Cursor;
 
     #[test]
     fn an_op_is_read_as_it_was_written() {
         let mut kinds = rustc_hash::FxHashSet::default();
         for file in std::fs::read_dir("tests/passes/syntax").unwrap() {
             let program =
-                Program::parse(&std::fs::read(file.unwrap().path()).unwrap(), "").unwrap();
+                crate::frontend::parse(&std::fs::read(file.unwrap().path()).unwrap(), "").unwrap();
             for op in program.module().nested() {
                 let Some(kind) = OpKind::of(op).ok().filter(|kind| *kind != OpKind::Other) else {
                     continue;

@@ -24,7 +24,7 @@ pub fn broadcast_in_dim(site: Site, axes: &[usize], hints: [&[usize]; 2]) -> Res
 
 pub fn iota(site: Site, axis: usize) -> Result<Tensor> {
     site.count(1)?;
-    let result = shaped_result(site, 0, UNIFORM)?;
+    let result = shaped_result(site, 0, NUMBERS)?;
     check_axis(axis, result.rank(), "axis")?;
     Ok(result)
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::rules::require;
+use crate::ir::ops::require;
 use crate::ir::{Attr, Op, Type};
 use crate::types::{Result, invalid};
 

@@ -1,10 +1,13 @@
 //! The name and the attributes that an [`OpKind`] has in the IR. `read` is the inverse.
 
+mod writer;
+
 use itertools::Itertools;
 
 use super::*;
 use crate::ir::{Attr, Context, Type};
-use crate::types::{ElementType, Shape};
+use crate::types::ElementType;
+use writer::{Name, Writer};
 
 /// How the ops that both CHLO and loom have are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -182,104 +185,7 @@ impl OpKind {
     }
 }
 
-/// Collects the attributes of an op, or the fields of a record.
-struct Writer {
-    context: Context,
-    entries: Vec<(&'static str, Attr)>,
-}
-
-type Name = &'static str;
-
 impl Writer {
-    fn new(context: Context) -> Self {
-        Self { context, entries: Vec::new() }
-    }
-
-    fn attr(mut self, name: Name, value: Attr) -> Self {
-        self.entries.push((name, value));
-        self
-    }
-
-    fn made(self, name: Name, make: impl FnOnce(Context) -> Attr) -> Self {
-        let value = make(self.context);
-        self.attr(name, value)
-    }
-
-    fn when(self, condition: bool, write: impl FnOnce(Self) -> Self) -> Self {
-        if condition { write(self) } else { self }
-    }
-
-    fn optional<T>(self, value: Option<T>, write: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => write(self, value),
-            None => self,
-        }
-    }
-
-    fn flag(self, name: Name, value: bool) -> Self {
-        self.made(name, |context| Attr::bool(context, value))
-    }
-
-    fn unit(self, name: Name, is_set: bool) -> Self {
-        self.when(is_set, |a| a.made(name, Attr::unit))
-    }
-
-    fn i32(self, name: Name, value: i32) -> Self {
-        self.made(name, |context| Attr::i32(context, value))
-    }
-
-    fn integer(self, name: Name, value: i64) -> Self {
-        self.made(name, |context| Attr::i64(context, value))
-    }
-
-    fn axis(self, name: Name, axis: usize) -> Self {
-        self.integer(name, axis as i64)
-    }
-
-    fn integers(self, name: Name, values: &[i64]) -> Self {
-        self.made(name, |context| Attr::i64s(context, values))
-    }
-
-    fn each<T>(self, name: Name, items: &[T], value: impl Fn(&T) -> i64) -> Self {
-        self.integers(name, &items.iter().map(value).collect_vec())
-    }
-
-    fn axes(self, name: Name, axes: &[usize]) -> Self {
-        self.each(name, axes, |&axis| axis as i64)
-    }
-
-    fn string(self, name: Name, value: impl AsRef<[u8]>) -> Self {
-        self.made(name, |context| Attr::string(context, value))
-    }
-
-    fn case(self, name: Name, kind: &str, value: impl Into<Name>) -> Self {
-        self.made(name, |context| Attr::case(context, kind, value.into()))
-    }
-
-    fn array<T>(self, name: Name, items: &[T], make: impl Fn(Context, &T) -> Attr) -> Self {
-        self.made(name, |context| {
-            Attr::array(context, &items.iter().map(|item| make(context, item)).collect_vec())
-        })
-    }
-
-    fn into_record(self, kind: &str) -> Attr {
-        Attr::record(self.context, kind, &self.entries)
-    }
-
-    fn record(self, name: Name, kind: &str, fields: impl FnOnce(Self) -> Self) -> Self {
-        self.made(name, |context| fields(Self::new(context)).into_record(kind))
-    }
-
-    /// Short rows are filled up with -1.
-    fn matrix(self, name: Name, rows: &[impl AsRef<[i64]>], width: usize) -> Self {
-        let entries =
-            rows.iter().flat_map(|row| row.as_ref().iter().copied().pad_using(width, |_| -1));
-        let shape = Shape::new(ElementType::I64, [rows.len() as i64, width as i64]);
-        self.made(name, |context| {
-            Attr::dense_i64s(Type::tensor(context, &shape), &entries.collect_vec())
-        })
-    }
-
     fn elementwise(self, dialect: &str, op: Elementwise) -> Self {
         match op {
             Elementwise::Compare { direction, total_order } => self
