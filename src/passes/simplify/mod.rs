@@ -20,7 +20,7 @@ mod sorts;
 mod spread;
 
 use common::Available;
-pub use dead::remove_dead_code;
+use dead::remove_dead_code;
 use ranges::Ranges;
 
 use super::array::{Array, values};
