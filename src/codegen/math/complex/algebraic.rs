@@ -64,7 +64,7 @@ impl<'e> Complex<'e> {
             let direction = |z: Self| z.map(|part| is_infinite(part).cast(F64).copysign(part));
             let infinity = re.constant(f64::INFINITY).copysign(divisor.re);
             let infinite = (direction(self) * divisor.conj()).map(|part| part * f64::INFINITY);
-            let zero = (self * direction(divisor).conj()).map(|part| part * 0);
+            let zero = (self * direction(divisor).conj()).map(|part| part * 0.0);
             let edge = Self { re, im }
                 .unless(self.is_infinite() & divisor.is_finite(), infinite)
                 .unless(self.is_finite() & divisor.is_infinite(), zero)
