@@ -12,7 +12,7 @@ mod storage;
 
 pub use self::cost::cost;
 pub use self::storage::{register_type, stored_type};
-use super::emit::{Emitter, Lanes};
+use super::emit::Lanes;
 use super::math::{Complex, complex};
 use crate::ir::ops::{Direction, Elementwise, MathFunction};
 use crate::types::{ElementClass, ElementType};
@@ -50,10 +50,6 @@ impl<'e> Element<'e> {
 
     pub fn lanes(self) -> usize {
         self.real.lanes()
-    }
-
-    pub fn emitter(self) -> &'e Emitter {
-        self.real.emitter()
     }
 
     pub fn parts(self) -> Parts<'e> {
