@@ -55,6 +55,11 @@ def triangular(a: Array) -> Any:
     ]
 
 
+def tridiagonal(a: Array) -> Any:
+    hermitian = square(a) + adjoint(square(a))
+    return [linalg.tridiagonal(hermitian, lower=lower) for lower in (False, True)]
+
+
 def tridiagonal_solve(a: Array) -> Any:
     below, above = a[..., 0].at[..., 0].set(0), a[..., -1].at[..., -1].set(0)
     return linalg.tridiagonal_solve(3 * below, a.sum(-1) + 1, above, a)
@@ -104,7 +109,7 @@ PROGRAMS: dict[str, Callable[[Array], Any]] = {
     "pivoted_qr": lambda a: linalg.qr(a, pivoting=True),
     "reflectors": reflectors,
     "hessenberg": lambda a: linalg.hessenberg(square(a)),
-    "tridiagonal": lambda a: [linalg.tridiagonal(definite(a), lower=x) for x in (False, True)],
+    "tridiagonal": tridiagonal,
     "eigh": eigh,
     "eig": eig,
     "schur": schur,
