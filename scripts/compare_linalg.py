@@ -67,10 +67,14 @@ def tridiagonal_solve(a: Array) -> Any:
 
 def reflectors(a: Array) -> Any:
     packed, taus = jnp.linalg.qr(a, mode="raw")
-    return packed, taus, [
-        linalg.ormqr(packed.mT, taus, a if left else a.mT, left=left, transpose=transpose)
-        for left, transpose in itertools.product([False, True], repeat=2)
-    ]
+    return (
+        packed,
+        taus,
+        [
+            linalg.ormqr(packed.mT, taus, a if left else a.mT, left=left, transpose=transpose)
+            for left, transpose in itertools.product([False, True], repeat=2)
+        ],
+    )
 
 
 def eigh(a: Array) -> Any:
@@ -81,7 +85,10 @@ def eigh(a: Array) -> Any:
 def eig(a: Array) -> Any:
     a = square(a)
     w, left, right = linalg.eig(a)
-    residuals = a @ right - right * w[..., None, :], adjoint(left) @ a - w[..., None] * adjoint(left)
+    residuals = (
+        a @ right - right * w[..., None, :],
+        adjoint(left) @ a - w[..., None] * adjoint(left),
+    )
     lengths = jnp.linalg.norm(left, axis=-2), jnp.linalg.norm(right, axis=-2)
     return jnp.sort(w.real), jnp.sort(jnp.linalg.eigvals(a).imag), residuals, lengths
 
@@ -136,7 +143,9 @@ def difference(hloom: str, name: str, dtype: str, shape: tuple[int, ...]) -> str
     except subprocess.CalledProcessError as error:
         return str(error.stderr).strip()
     tolerance = 100 * max(shape) * float(np.finfo(dtype).eps)
-    for index, (ours, theirs) in enumerate(zip(results, jax.tree.leaves(program(argument)), strict=True)):
+    for index, (ours, theirs) in enumerate(
+        zip(results, jax.tree.leaves(program(argument)), strict=True)
+    ):
         scale = max(1.0, np.abs(np.nan_to_num(theirs)).max(initial=0))
         if not np.allclose(ours, theirs, rtol=0, atol=tolerance * scale, equal_nan=True):
             return f"result {index} is off by {np.abs(ours - theirs).max()}"

@@ -2,11 +2,14 @@
 
 mod backend;
 mod builder;
+mod check;
+mod conformance;
 mod examples;
 mod hlo;
 mod math;
 mod passes;
 mod random;
+mod replicas;
 mod runtime;
 mod sort;
 mod support;

@@ -42,3 +42,27 @@ pub fn joined(files: &[PathBuf]) -> String {
     let sources: Vec<_> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     sources.join(&format!("\n{SEPARATOR}\n"))
 }
+
+/// What `hloom check` says of a folder.
+pub struct Checked {
+    pub passed: usize,
+    /// The line that it prints for each failing case.
+    pub failures: Vec<String>,
+}
+
+impl Checked {
+    pub fn run(folder: &Path, level: &str) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
+        let output = command.current_dir(folder).args(["check", level, "."]).output().unwrap();
+        let printed = text(&output.stdout);
+        let failures = printed.lines().filter_map(|line| line.strip_prefix("./"));
+        let failures: Vec<String> = failures.map(String::from).collect();
+        let ending = format!(" passed, {} failed", failures.len());
+        let passed =
+            printed.lines().last().and_then(|line| line.strip_suffix(&ending)?.parse().ok());
+        let Some(passed) = passed else {
+            panic!("{}: {printed}{}", output.status, text(&output.stderr))
+        };
+        Self { passed, failures }
+    }
+}

@@ -1,12 +1,9 @@
 //! The custom-call targets that need no registration.
 
-#[cfg(feature = "numerics")]
 mod batch;
 mod check;
 mod collective;
-#[cfg(feature = "numerics")]
 mod fft;
-#[cfg(feature = "numerics")]
 mod linalg;
 
 use std::hash::{BuildHasher, RandomState};
@@ -38,12 +35,8 @@ fn function(site: &CallSite) -> Option<Function> {
         "hloom.probe" => check::probe,
         "hloom.print" => check::print,
         "hloom.run_parallel" => check::run_parallel,
-        #[cfg(feature = "numerics")]
         "hloom.fft" => fft::fft,
-        #[cfg(feature = "numerics")]
         _ => return linalg::function(site),
-        #[cfg(not(feature = "numerics"))]
-        _ => return None,
     })
 }
 
