@@ -6,11 +6,13 @@
 pub(crate) mod abi;
 mod attribute;
 mod call_site;
+mod device;
 mod signature;
 
 pub use attribute::{Attribute, Attributes};
 pub use call_site::ApiVersion;
 pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
+pub(crate) use device::{DeviceCode, DeviceLaunch};
 pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
 
 use crate::types::{AlignedBytes, SourceLocation};
@@ -22,25 +24,29 @@ pub(crate) struct Artifact {
     pub aliasing: Aliasing,
     /// A linked shared object that exports [`abi::ENTRY_SYMBOL`].
     pub object: Vec<u8>,
+    /// The kernels, if the program is for a GPU. `object` is then its host side.
+    pub device: Option<DeviceCode>,
     /// The large constants, which the code only reads.
     pub constants: AlignedBytes,
     /// The size of the memory for temporaries that each execution needs.
     pub arena_bytes: usize,
-    /// The most scratch memory that any kernel needs in one thread.
+    /// The most scratch memory that any kernel needs in one thread, or on a GPU in all.
     pub scratch_bytes: usize,
     /// The custom calls, which the code names by their position here.
     pub call_sites: Vec<CallSite>,
-    /// The launches, which code compiled for profiling names by their position here.
+    /// The launches, which the code names by their position here.
     pub kernels: Vec<KernelInfo>,
     pub replicas: usize,
     pub partitions: usize,
 }
 
-/// What a profile says about one launch in the program.
+/// One launch in the program, and what a profile says about it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KernelInfo {
     /// The kernel's symbol.
     pub name: String,
+    /// `None` for a kernel that runs on the host.
+    pub device: Option<DeviceLaunch>,
     /// What it computes, in a few words, such as `dot_general f32[64,128]`.
     pub summary: String,
     pub location: Option<SourceLocation>,

@@ -20,6 +20,7 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
         signature: signature(entry)?,
         aliasing,
         object: Vec::new(),
+        device: None,
         constants: constants(&ops)?,
         arena_bytes: entry.body.arguments().last().map_or(0, |&arena| bytes(arena)),
         scratch_bytes: launches.iter().map(|(_, it)| it.scratch_bytes as usize).max().unwrap_or(0),
@@ -60,6 +61,7 @@ fn constants(ops: &[Op]) -> Result<AlignedBytes> {
 fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
     KernelInfo {
         name: launch.kernel,
+        device: None,
         summary: launch.summary,
         location: op.location().source(),
         tasks: launch.tasks as u64,

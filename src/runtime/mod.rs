@@ -9,6 +9,7 @@ mod device;
 mod event;
 mod executable;
 mod foreign;
+mod gpu;
 pub(crate) mod grid;
 mod host;
 mod memory;

@@ -18,8 +18,17 @@ use crate::runtime::sync::catching;
 use crate::runtime::{CustomCall, Device, Handler, RunState, cancelled};
 use crate::types::{Error, Result, internal};
 
-static TABLE: Table =
-    Table { version: abi::VERSION, parallel, call, copy: copy_buffer, begin_launch, end_launch };
+static TABLE: Table = Table {
+    version: abi::VERSION,
+    parallel,
+    call,
+    copy: copy_buffer,
+    begin_launch,
+    end_launch,
+    launch,
+    upload: copy_buffer,
+    download: copy_buffer,
+};
 
 /// All that a call of compiled code needs beside its buffers.
 pub(crate) struct Invocation<'a> {
@@ -176,6 +185,11 @@ unsafe extern "C" fn copy_buffer(
     };
     // SAFETY: compiled code passes its own context.
     unsafe { Frame::serve(context, copy) }
+}
+
+unsafe extern "C" fn launch(context: *const Context, _: i64, _: *const *const u8) -> Status {
+    // SAFETY: compiled code passes its own context.
+    unsafe { Frame::serve(context, |_| Err(internal!("the CPU cannot launch a GPU's kernel"))) }
 }
 
 unsafe extern "C" fn begin_launch(context: *const Context) -> Status {

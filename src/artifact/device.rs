@@ -1,0 +1,21 @@
+//! The part of a compiled program that runs on a GPU.
+
+/// The kernels of a program.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct DeviceCode {
+    /// What they were compiled for, such as `cuda:sm_90` or `gpu-emu:64`.
+    pub target: String,
+    /// PTX text, an HSACO, or the emulator's shared object. Empty if there is no kernel.
+    pub image: Vec<u8>,
+}
+
+/// How a kernel is launched on a GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct DeviceLaunch {
+    /// The number of blocks along x, y and z.
+    pub grid: [u32; 3],
+    /// The number of threads in a block along x, y and z.
+    pub block: [u32; 3],
+    /// The size of each of the kernel's parameters, which is at most 8.
+    pub parameter_bytes: Vec<u8>,
+}
