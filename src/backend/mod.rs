@@ -11,7 +11,7 @@ use std::thread;
 use itertools::chain;
 
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
-use crate::codegen::target::{CpuTarget, Settings};
+use crate::codegen::target::Settings;
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};
@@ -96,10 +96,10 @@ pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<Stri
 }
 
 fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
-    let target = options.target.as_deref().map_or_else(CpuTarget::host, CpuTarget::named)?;
+    let defaults = Settings::for_target(options.target.as_deref())?;
     let program = frontend::parse(module.as_bytes(), module.name())?;
     let module = program.module();
-    Settings { target, optimize: options.optimize, profile: options.profile }.store(module);
+    Settings { optimize: options.optimize, profile: options.profile, ..defaults }.store(module);
     if let Some(grid) = options.grid {
         grid.store(module);
     }

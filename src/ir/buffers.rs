@@ -50,13 +50,45 @@ impl Kernel {
     }
 }
 
-/// `loom.launch`: runs the tasks `0..tasks` of a kernel's function.
+/// How a kernel is launched on a GPU.
+///
+/// Its parameters are a pointer for each of the launch's buffers, then one to scratch memory if the
+/// launch has any, then an i64 for each of the `scalars`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dispatch {
+    pub grid: [i64; 3],
+    pub block: [i64; 3],
+    pub scalars: Vec<i64>,
+}
+
+impl Dispatch {
+    fn of(op: Op) -> Option<Self> {
+        let numbers = |name| op.attribute(name)?.as_i64s();
+        Some(Self {
+            grid: numbers("grid")?.try_into().ok()?,
+            block: numbers("block")?.try_into().ok()?,
+            scalars: numbers("scalars").unwrap_or_default(),
+        })
+    }
+
+    fn store(&self, op: Op) {
+        let lists =
+            [("grid", &self.grid[..]), ("block", &self.block[..]), ("scalars", &self.scalars[..])];
+        for (name, numbers) in lists.into_iter().filter(|(_, numbers)| !numbers.is_empty()) {
+            op.set_attribute(name, Attr::i64s(op.context(), numbers));
+        }
+    }
+}
+
+/// `loom.launch`: runs the tasks `0..tasks` of a kernel's function, or a kernel on a GPU.
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub kernel: String,
     pub buffers: Buffers,
     pub tasks: i64,
-    /// What each thread needs for itself.
+    /// Nothing for a kernel that runs on the CPU.
+    pub dispatch: Option<Dispatch>,
+    /// What each thread of a CPU needs for itself, or what consecutive launches on a GPU share.
     pub scratch_bytes: i64,
     /// For the profile: what the kernel computes, in a few words, and estimates of its work.
     pub summary: String,
@@ -74,6 +106,7 @@ impl Launch {
             kernel: op.attribute("kernel")?.as_symbol()?.to_owned(),
             buffers: Buffers::of(op),
             tasks: number("tasks")?,
+            dispatch: Dispatch::of(op),
             scratch_bytes: number("scratch_bytes")?,
             summary: op.attribute("summary")?.as_str()?.to_owned(),
             flops: number("flops")?,
@@ -91,7 +124,11 @@ impl Launch {
             ("flops", number(self.flops)),
             ("bytes", number(self.bytes)),
         ];
-        self.buffers.create(cursor, "loom.launch", &attributes, &[])
+        let op = self.buffers.create(cursor, "loom.launch", &attributes, &[]);
+        if let Some(dispatch) = &self.dispatch {
+            dispatch.store(op);
+        }
+        op
     }
 }
 

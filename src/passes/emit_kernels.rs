@@ -38,6 +38,7 @@ pub fn run(module: Op) -> Result<()> {
             kernel,
             buffers,
             tasks: summary.tasks,
+            dispatch: None,
             scratch_bytes: summary.scratch_bytes as i64,
             summary: describe(body)?,
             flops: summary.flops,

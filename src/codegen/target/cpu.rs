@@ -1,6 +1,4 @@
-//! The processor that code is generated for, and the settings of a compilation.
-//!
-//! Settings travel as attributes of the module, so a pass needs nothing beside the IR.
+//! The processors that code is generated for.
 
 use std::ffi::{CStr, c_char};
 use std::sync::LazyLock;
@@ -8,7 +6,6 @@ use std::sync::LazyLock;
 use llvm_sys::core::LLVMDisposeMessage;
 use llvm_sys::target_machine::{LLVMGetHostCPUFeatures, LLVMGetHostCPUName};
 
-use crate::ir::{Attr, Op};
 use crate::types::{Result, invalid};
 
 const X86: &str = "x86_64-unknown-linux-gnu";
@@ -133,43 +130,6 @@ fn cache_bytes(level: libc::c_int) -> Option<usize> {
     // SAFETY: `sysconf` takes any number and touches no memory of ours.
     let bytes = unsafe { libc::sysconf(level) };
     usize::try_from(bytes).ok().filter(|&bytes| bytes > 0)
-}
-
-/// The choices that hold for a whole compilation.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
-    pub target: CpuTarget,
-    /// False for `-O0`: no fusion, no buffer reuse, one lane, one thread.
-    pub optimize: bool,
-    /// Whether the host program reports the start and end of each kernel to the runtime.
-    pub profile: bool,
-}
-
-impl Settings {
-    const TARGET: &str = "loom.target";
-    const OPTIMIZE: &str = "loom.optimize";
-    const PROFILE: &str = "loom.profile";
-
-    /// The settings of `module`. Where it states none: the host, optimised, not profiled.
-    pub fn of(module: Op) -> Result<Self> {
-        let flag = |name| module.attribute(name).and_then(Attr::as_bool);
-        let target = match module.attribute(Self::TARGET) {
-            Some(name) => CpuTarget::named(name.as_str().unwrap_or_default()),
-            None => CpuTarget::host(),
-        };
-        Ok(Self {
-            target: target.map_err(|error| module.blame(error))?,
-            optimize: flag(Self::OPTIMIZE).unwrap_or(true),
-            profile: flag(Self::PROFILE).unwrap_or(false),
-        })
-    }
-
-    pub fn store(&self, module: Op) {
-        let context = module.context();
-        module.set_attribute(Self::TARGET, Attr::string(context, self.target.name));
-        module.set_attribute(Self::OPTIMIZE, Attr::bool(context, self.optimize));
-        module.set_attribute(Self::PROFILE, Attr::bool(context, self.profile));
-    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,96 @@
+//! The GPUs that kernels are generated for.
+
+use crate::types::{Result, invalid};
+
+/// Whose instructions a GPU runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
+    /// The platform `gpu-emu`, which runs GPU kernels on the CPU.
+    Emulated,
+}
+
+/// A family of instructions by which the threads of a warp multiply small matrices together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixUnit {
+    /// NVIDIA's `mma.sync`, for f16, bf16 and TF32.
+    Mma,
+    /// The `mfma` of AMD's CDNA.
+    Mfma,
+    /// The `wmma` of AMD's RDNA.
+    Wmma,
+}
+
+/// What code generation must know of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GpuTarget {
+    /// What [`GpuTarget::named`] takes to give this target.
+    pub name: &'static str,
+    pub vendor: Vendor,
+    /// The threads that exchange values by shuffles.
+    pub warp: i64,
+    /// The shared memory that a kernel may declare for each block.
+    pub shared_bytes: i64,
+    /// The multiprocessors of a large card of this architecture, which a kernel tries to fill.
+    pub processors: i64,
+    pub matrix_unit: Option<MatrixUnit>,
+}
+
+const fn nvidia(name: &'static str, processors: i64) -> GpuTarget {
+    let matrix_unit = Some(MatrixUnit::Mma);
+    GpuTarget {
+        name,
+        vendor: Vendor::Nvidia,
+        warp: 32,
+        shared_bytes: 48 << 10,
+        processors,
+        matrix_unit,
+    }
+}
+
+const fn amd(name: &'static str, warp: i64, processors: i64, unit: MatrixUnit) -> GpuTarget {
+    let matrix_unit = Some(unit);
+    GpuTarget { name, vendor: Vendor::Amd, warp, shared_bytes: 64 << 10, processors, matrix_unit }
+}
+
+const H100: GpuTarget = nvidia("cuda:sm_90", 132);
+const MI300: GpuTarget = amd("rocm:gfx942", 64, 304, MatrixUnit::Mfma);
+
+/// The emulated targets copy real ones, so that they get the very same kernels.
+const TARGETS: [GpuTarget; 14] = [
+    GpuTarget { matrix_unit: None, ..nvidia("cuda:sm_75", 40) },
+    nvidia("cuda:sm_80", 108),
+    nvidia("cuda:sm_86", 84),
+    nvidia("cuda:sm_89", 128),
+    H100,
+    nvidia("cuda:sm_100", 148),
+    nvidia("cuda:sm_120", 170),
+    amd("rocm:gfx90a", 64, 110, MatrixUnit::Mfma),
+    MI300,
+    amd("rocm:gfx950", 64, 256, MatrixUnit::Mfma),
+    amd("rocm:gfx1100", 32, 96, MatrixUnit::Wmma),
+    amd("rocm:gfx1101", 32, 60, MatrixUnit::Wmma),
+    GpuTarget { name: "gpu-emu", vendor: Vendor::Emulated, ..H100 },
+    GpuTarget { name: "gpu-emu:64", vendor: Vendor::Emulated, ..MI300 },
+];
+
+impl GpuTarget {
+    /// The GPU called `name`, or nothing if the name is not that of a GPU platform.
+    pub fn named(name: &str) -> Result<Option<Self>> {
+        let platform = |name: &str| name.split(':').next().map(str::to_owned);
+        let of_platform = TARGETS.iter().filter(|target| platform(target.name) == platform(name));
+        let choices: Vec<_> = of_platform.map(|target| target.name).collect();
+        match TARGETS.iter().find(|target| target.name == name) {
+            None if !choices.is_empty() => {
+                Err(invalid!("unknown GPU `{name}`; choose one of {}", choices.join(", ")))
+            }
+            found => Ok(found.copied()),
+        }
+    }
+
+    /// LLVM's name for a real GPU, such as `sm_90` or `gfx942`.
+    pub fn architecture(self) -> &'static str {
+        self.name.rsplit(':').next().unwrap_or_default()
+    }
+}
