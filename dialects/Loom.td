@@ -14,6 +14,12 @@ def MathOp : LoomOp<"math", [Pure]>, Syntax<"SameType"> {
   let results = (outs Any:$result);
 }
 
+def DynamicTransposeOp : LoomOp<"dynamic_transpose", [Pure]>, Syntax<"Functional"> {
+  let summary = "A transpose whose permutation is an operand, which must be known when compiling";
+  let arguments = (ins Any:$operand, Any:$permutation);
+  let results = (outs Any:$result);
+}
+
 def PackOp : LoomOp<"pack", [Pure]>, Syntax<"SameType"> {
   let summary = "The identity, whose result is always in memory";
   let arguments = (ins Any:$operand);

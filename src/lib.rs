@@ -37,10 +37,10 @@ pub use num_complex::Complex;
 #[doc(hidden)]
 pub use opt::opt_main;
 pub use runtime::{
-    Allocator, Argument, Buffer, CallbackState, CancelToken, Channel, Chunk, CustomCall, Device,
-    Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions, ForeignHandler,
-    HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory, Outputs, Platform,
-    Profile, Queued, ResultStream, Stream,
+    Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk,
+    CustomCall, Device, Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions,
+    ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
+    Outputs, Platform, Profile, Queued, ResultStream, Stream,
 };
 pub use types::npy;
 pub use types::write_file;

@@ -17,11 +17,21 @@ pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
 
 use crate::types::{AlignedBytes, SourceLocation};
 
+/// What is known of a program that cannot be compiled until it meets its arguments.
+#[derive(Debug)]
+pub(crate) struct Outline {
+    pub signature: Signature,
+    pub replicas: usize,
+    pub partitions: usize,
+}
+
 /// A compiled program.
 #[derive(Debug)]
 pub(crate) struct Artifact {
     pub signature: Signature,
     pub aliasing: Aliasing,
+    /// The bytes that each of the signature's host inputs must hold. The code never reads those.
+    pub host_values: Vec<Vec<u8>>,
     /// A linked shared object that exports [`abi::ENTRY_SYMBOL`].
     pub object: Vec<u8>,
     /// The kernels, if the program is for a GPU. `object` is then its host side.

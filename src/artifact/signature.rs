@@ -17,6 +17,9 @@ pub struct Signature {
     pub parameters: Vec<ValueType>,
     /// The types of the results.
     pub results: Vec<ValueType>,
+    /// The arguments whose values the code is compiled for, in ascending order. They may lie on
+    /// any device, and are read with no transfer from one of the CPU.
+    pub host_inputs: Vec<usize>,
 }
 
 impl Signature {
@@ -28,6 +31,12 @@ impl Signature {
     /// The shape of each flat result, or `None` for a token.
     pub fn result_leaves(&self) -> Vec<Option<&Shape>> {
         self.results.iter().flat_map(ValueType::leaves).collect()
+    }
+
+    /// Whether some dimension of a parameter is [`Shape::UNKNOWN`], or there is a host input.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.host_inputs.is_empty()
+            || !self.argument_leaves().into_iter().flatten().all(Shape::is_static)
     }
 
     /// What a message calls an argument: `parameter 1`, or `parameter 1 at {0,2}` within a tuple.

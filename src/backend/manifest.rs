@@ -19,6 +19,7 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
     Ok(Artifact {
         signature: signature(entry)?,
         aliasing,
+        host_values: Vec::new(),
         object: Vec::new(),
         device: None,
         constants: constants(&ops)?,
@@ -39,7 +40,8 @@ pub fn signature(entry: Entry) -> Result<Signature> {
 
 fn signature_of(function: Type) -> Result<Signature> {
     let (parameters, results) = function.signature().unwrap_or_default();
-    Ok(Signature { parameters: value_types(parameters)?, results: value_types(results)? })
+    let (parameters, results) = (value_types(parameters)?, value_types(results)?);
+    Ok(Signature { parameters, results, host_inputs: Vec::new() })
 }
 
 fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {

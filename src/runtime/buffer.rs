@@ -132,7 +132,7 @@ impl Promise {
 }
 
 impl Argument<'_> {
-    pub(super) fn buffer(&self) -> &Buffer {
+    pub(crate) fn buffer(&self) -> &Buffer {
         match self {
             Self::Lent(buffer) => buffer,
             Self::Donated(buffer) => buffer,

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::cpu::{self, Invocation, LoadedCode, SCRATCH_HEADER};
 use super::device::token_shape;
+use super::generic::{Generic, admit_host_input};
 use super::profile::Recorder;
 use super::{
     Allocator, Argument, Buffer, Device, Donation, DonationOutcome, ExecuteError, ExecuteOptions,
@@ -23,10 +24,19 @@ pub(crate) type Arguments<'a> = SmallVec<[Argument<'a>; 8]>;
 type Pointers = SmallVec<[*mut u8; 32]>;
 
 /// A compiled program. Clones are the same program, and many threads can run it at once.
+///
+/// One with unknown dimensions or host inputs is compiled anew for the arguments that it meets:
+/// see [`Self::specialize`].
 #[derive(Clone)]
-pub struct Executable(Arc<Program>);
+pub struct Executable(pub(super) Form);
 
-struct Program {
+#[derive(Clone)]
+pub(super) enum Form {
+    Loaded(Arc<Program>),
+    Generic(Arc<Generic>),
+}
+
+pub(super) struct Program {
     artifact: Artifact,
     code: LoadedCode,
     device: Device,
@@ -39,6 +49,8 @@ struct Program {
 struct Parameter {
     /// `None` for a token.
     shape: Option<Shape>,
+    /// The bytes that a host input was compiled for.
+    host_value: Option<Vec<u8>>,
     must_be_donated: bool,
     /// Why donating it is in vain, if it is.
     unused: Option<Arc<str>>,
@@ -65,6 +77,7 @@ impl Executable {
         let unmarked: Arc<str> = "the program does not mark it as donated or aliased".into();
         let parameter = |shape: Option<&Shape>| Parameter {
             shape: shape.cloned(),
+            host_value: None,
             must_be_donated: false,
             unused: Some(unmarked.clone()),
         };
@@ -76,6 +89,9 @@ impl Executable {
         let mut parameters: Vec<_> =
             signature.argument_leaves().into_iter().map(parameter).collect();
         let mut results: Vec<_> = signature.result_leaves().into_iter().map(output).collect();
+        for (&argument, value) in signature.host_inputs.iter().zip(&artifact.host_values) {
+            parameters[argument].host_value = Some(value.clone());
+        }
         for unused in &aliasing.unused {
             parameters[unused.argument].unused = Some(unused.reason.as_str().into());
         }
@@ -85,28 +101,37 @@ impl Executable {
             results[alias.result].alias = Some(alias);
         }
         let (code, handlers) = (LoadedCode::load(&artifact.object)?, OnceLock::new());
-        Ok(Self(Arc::new(Program { artifact, code, device, parameters, results, handlers })))
+        let program = Program { artifact, code, device, parameters, results, handlers };
+        Ok(Self(Form::Loaded(Arc::new(program))))
     }
 
     /// The types of the parameters and results.
     pub fn signature(&self) -> &Signature {
-        &self.0.artifact.signature
+        match &self.0 {
+            Form::Loaded(program) => &program.artifact.signature,
+            Form::Generic(generic) => &generic.outline.signature,
+        }
     }
 
-    /// Which results live in the memory of arguments.
+    /// Which results live in the memory of arguments. Only a specialisation can tell.
     pub fn aliasing(&self) -> &Aliasing {
-        &self.0.artifact.aliasing
+        static UNSETTLED: Aliasing = Aliasing { aliases: Vec::new(), unused: Vec::new() };
+        self.loaded().map_or(&UNSETTLED, |program| &program.artifact.aliasing)
     }
 
     /// The device on which the program runs unless the options name another.
     pub fn device(&self) -> &Device {
-        &self.0.device
+        match &self.0 {
+            Form::Loaded(program) => &program.device,
+            Form::Generic(generic) => &generic.device,
+        }
     }
 
     /// The memory that an execution needs beside its arguments and results: the arena for
-    /// temporaries, and the scratch of every thread.
+    /// temporaries, and the scratch of every thread. Only a specialisation can tell.
     pub fn temp_bytes(&self) -> usize {
-        let Artifact { arena_bytes, scratch_bytes, .. } = self.0.artifact;
+        let Some(program) = self.loaded() else { return 0 };
+        let Artifact { arena_bytes, scratch_bytes, .. } = program.artifact;
         arena_bytes.saturating_add(scratch_bytes.saturating_mul(self.device().threads()))
     }
 
@@ -131,12 +156,8 @@ impl Executable {
         arguments: impl IntoIterator<Item = Argument<'a>>,
         options: &ExecuteOptions,
     ) -> Result<Outputs, ExecuteError> {
-        self.execute_as(
-            &RunState::new(0, 0, options),
-            arguments.into_iter().collect(),
-            options,
-            None,
-        )
+        let (program, arguments) = self.program_for(arguments.into_iter().collect())?;
+        program.execute_as(&RunState::new(0, 0, options), arguments, options, None)
     }
 
     /// As [`Self::execute_with`], and adds the times of the execution to `profile`. Kernels are
@@ -147,27 +168,34 @@ impl Executable {
         options: &ExecuteOptions,
         profile: &mut Profile,
     ) -> Result<Outputs, ExecuteError> {
-        let (state, arguments) = (RunState::new(0, 0, options), arguments.into_iter().collect());
-        let recorder = RefCell::new(Recorder::new(&self.0.artifact));
-        let outputs = self.execute_as(&state, arguments, options, Some(&recorder))?;
-        profile.add(recorder.into_inner(), &self.0.artifact);
+        let (program, arguments) = self.program_for(arguments.into_iter().collect())?;
+        let state = RunState::new(0, 0, options);
+        let recorder = RefCell::new(Recorder::new(&program.artifact));
+        let outputs = program.execute_as(&state, arguments, options, Some(&recorder))?;
+        profile.add(recorder.into_inner(), &program.artifact);
         Ok(outputs)
+    }
+}
+
+impl Program {
+    pub(super) fn device(&self) -> &Device {
+        &self.device
     }
 
     /// Runs one replica of the program on the calling thread.
-    pub(crate) fn execute_as(
+    pub(super) fn execute_as(
         &self,
         state: &RunState,
         mut arguments: Arguments<'_>,
         options: &ExecuteOptions,
         recorder: Option<&RefCell<Recorder>>,
     ) -> Result<Outputs, ExecuteError> {
-        let Program { artifact, code, .. } = &*self.0;
+        let Program { artifact, code, .. } = self;
         let device = options.device.as_ref().unwrap_or(self.device());
         let allocator = options.allocator.as_deref().unwrap_or(device.own_allocator());
-        let ready = self.admit(&arguments, device).and_then(|handlers| {
-            Ok((handlers, self.0.prepare(&mut arguments, device, allocator)?))
-        });
+        let ready = self
+            .admit(&arguments, device)
+            .and_then(|handlers| Ok((handlers, self.prepare(&mut arguments, device, allocator)?)));
         let (handlers, prepared) = match ready {
             Ok(ready) => ready,
             Err(error) => return Err(ExecuteError::refused(error, arguments)),
@@ -184,7 +212,7 @@ impl Executable {
 
     /// Checks all that can be checked without waiting, and gives the custom calls' handlers.
     pub(super) fn admit(&self, arguments: &[Argument<'_>], device: &Device) -> Result<&[Handler]> {
-        let Program { artifact, parameters, handlers, .. } = &*self.0;
+        let Program { artifact, parameters, handlers, .. } = self;
         if !device.has_client_of(self.device()) {
             return Err(invalid!(
                 "the device {device} belongs to another client than the executable"
@@ -207,11 +235,11 @@ impl Executable {
     }
 
     pub(super) fn artifact(&self) -> &Artifact {
-        &self.0.artifact
+        &self.artifact
     }
 
     pub(super) fn result_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
-        self.0.results.iter().map(|result| result.shape.clone())
+        self.results.iter().map(|result| result.shape.clone())
     }
 }
 
@@ -221,6 +249,7 @@ impl Parameter {
         match &self.shape {
             Some(shape) if shape != given => Err(invalid!("expected {shape}, but got {given}")),
             None if given.count() != 0 => Err(invalid!("expected a token, but got {given}")),
+            _ if let Some(value) = &self.host_value => admit_host_input(argument.buffer(), value),
             _ if !place.has_client_of(device) => {
                 Err(invalid!("the buffer is on {place} of another client"))
             }

@@ -3,12 +3,14 @@
 mod buffer;
 mod builtin;
 mod cache;
+mod code_cache;
 mod cpu;
 mod custom_call;
 mod device;
 mod event;
 mod executable;
 mod foreign;
+mod generic;
 mod gpu;
 pub(crate) mod grid;
 mod host;
@@ -23,6 +25,8 @@ mod sync;
 
 pub use buffer::{Argument, Buffer};
 pub(crate) use builtin::Trial;
+pub use code_cache::CacheCounters;
+pub(crate) use code_cache::CodeCache;
 pub use custom_call::CustomCall;
 pub(crate) use custom_call::Handler;
 pub use device::{Device, Platform};
@@ -31,6 +35,7 @@ pub use event::{CancelToken, Event};
 pub use executable::Executable;
 pub use foreign::ForeignHandler;
 pub(crate) use foreign::HandlerLibrary;
+pub(crate) use generic::Specializer;
 pub use host::{
     CallbackState, Channel, Chunk, HostCallback, HostHooks, HostQueue, LayoutConverter,
     ResultStream,

@@ -6,7 +6,6 @@
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
 
-use super::executable::Arguments;
 use super::sync::catching;
 use super::{
     Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs,
@@ -47,7 +46,8 @@ impl Stream {
         &self.device
     }
 
-    /// Queues an execution. Its arguments may be the results of other queued executions.
+    /// Queues an execution. Its arguments may be the results of other queued executions; only
+    /// host inputs are waited for.
     ///
     /// Wrong arguments are refused at once. A later failure is the outcome of the execution's
     /// event, of its results, and of the executions that take those; the stream goes on.
@@ -57,12 +57,12 @@ impl Stream {
         arguments: impl IntoIterator<Item = Argument<'a>>,
         options: &ExecuteOptions,
     ) -> Result<Queued, ExecuteError> {
-        let arguments: Arguments<'_> = arguments.into_iter().collect();
+        let (program, arguments) = executable.program_for(arguments.into_iter().collect())?;
         let admitted = match &options.device {
             Some(device) if *device != self.device => {
                 Err(invalid!("the options ask for {device}, but the stream is on {}", self.device))
             }
-            _ => executable.admit(&arguments, &self.device),
+            _ => program.admit(&arguments, &self.device),
         };
         if let Err(error) = admitted {
             return Err(ExecuteError::refused(error, arguments));
@@ -80,9 +80,9 @@ impl Stream {
         }
         let done = Event::pending();
         let pending = |shape| Buffer::pending(self.device.clone(), shape, done.clone());
-        let (results, promises): (Vec<_>, Vec<_>) = executable.result_shapes().map(pending).unzip();
+        let (results, promises): (Vec<_>, Vec<_>) = program.result_shapes().map(pending).unzip();
         let queued = Queued { results, donations: Arc::default(), done: done.clone() };
-        let (executable, report) = (executable.clone(), queued.donations.clone());
+        let (executable, report) = (Executable::of(program.into_owned()), queued.donations.clone());
         let options = options.clone().device(&self.device);
         self.enqueue(done, move || {
             let mut lent = lent.iter().map(Buffer::lend);

@@ -16,6 +16,9 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// In a program's signature, a dimension that the arguments decide. It prints as `?`.
+    pub const UNKNOWN: i64 = i64::MIN;
+
     /// The shape with these dimensions, outermost first.
     pub fn new(element: ElementType, dims: impl AsRef<[i64]>) -> Self {
         Self { element, dims: dims.as_ref().into() }
@@ -39,6 +42,18 @@ impl Shape {
     /// The number of dimensions.
     pub fn rank(&self) -> usize {
         self.dims.len()
+    }
+
+    /// Whether no dimension is [`Self::UNKNOWN`].
+    pub fn is_static(&self) -> bool {
+        !self.dims.contains(&Self::UNKNOWN)
+    }
+
+    /// Whether `given` is this shape, but for the dimensions that are unknown here.
+    pub fn admits(&self, given: &Self) -> bool {
+        let agree = |(&own, &given): (&i64, &i64)| own == given || own == Self::UNKNOWN;
+        (self.element, self.rank()) == (given.element, given.rank())
+            && self.dims.iter().zip(&given.dims).all(agree)
     }
 
     /// The number of elements. It saturates, so that an absurd shape fails when it is allocated.
@@ -79,6 +94,10 @@ impl Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]", self.element, self.dims.iter().format(","))
+        let dims = self.dims.iter().format_with(",", |dim, show| match *dim {
+            Self::UNKNOWN => show(&'?'),
+            _ => show(dim),
+        });
+        write!(f, "{}[{dims}]", self.element)
     }
 }

@@ -115,6 +115,12 @@ pub trait ShapeOps: Receiver {
         shaped(kind, dims).one(&[self, &shape])
     }
 
+    /// [`Self::transpose`], with the permutation in a vector. The op is hloom's own.
+    #[track_caller]
+    fn dynamic_transpose(&self, permutation: Self) -> Self {
+        apply(OpKind::DynamicTranspose, &[self, &permutation])
+    }
+
     /// [`Self::pad`], with the amounts in vectors.
     #[track_caller]
     fn dynamic_pad(&self, fill: impl Operand<Self>, low: Self, high: Self, interior: Self) -> Self {

@@ -13,7 +13,7 @@ handle! {
 
 impl Type {
     /// The size of a dimension that is unknown when compiling.
-    pub const DYNAMIC: i64 = i64::MIN;
+    pub const DYNAMIC: i64 = Shape::UNKNOWN;
 
     pub fn parse(context: Context, text: &str) -> Option<Self> {
         // MLIR's lexer relies on a terminating NUL.

@@ -112,6 +112,8 @@ pub enum OpKind {
     },
     DynamicPad,
     DynamicReshape,
+    /// `loom.dynamic_transpose`. Operands: the array, the permutation.
+    DynamicTranspose,
     RealDynamicSlice,
     GetDimensionSize {
         axis: usize,

@@ -7,13 +7,17 @@ mod threads;
 use std::fmt;
 use std::sync::Arc;
 
+use super::executable::Form;
 use super::{Argument, Executable, ExecuteOptions, Outputs, RunState};
 use crate::types::{Result, Shape, invalid};
 
 impl Executable {
     /// The numbers of replicas and of partitions that the program was compiled for.
     pub fn grid(&self) -> (usize, usize) {
-        (self.artifact().replicas, self.artifact().partitions)
+        match &self.0 {
+            Form::Loaded(program) => (program.artifact().replicas, program.artifact().partitions),
+            Form::Generic(generic) => (generic.outline.replicas, generic.outline.partitions),
+        }
     }
 
     /// Runs all processes of the grid at once, each on its own arguments, and waits for them.
@@ -59,7 +63,8 @@ pub(crate) fn execute(
             (exchange.process() / partitions, exchange.process() % partitions);
         let mut state = RunState::new(replica as u32, partition as u32, &options);
         state.exchange = Some(exchange);
-        Ok(process.executable.execute_as(&state, process.arguments.into(), &options, None)?)
+        let (program, arguments) = process.executable.program_for(process.arguments.into())?;
+        Ok(program.execute_as(&state, arguments, &options, None)?)
     })
 }
 

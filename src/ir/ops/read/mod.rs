@@ -185,6 +185,7 @@ fn loom(op: Op, name: &str) -> Result<OpKind> {
             })?;
             OpKind::Elementwise(Elementwise::Math(function))
         }
+        "dynamic_transpose" => OpKind::DynamicTranspose,
         "pack" => OpKind::Pack,
         "scan" => OpKind::Scan { axis: a.natural("dimension")?, reverse: a.flag("reverse")? },
         "top_k" => {

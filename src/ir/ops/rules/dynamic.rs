@@ -68,6 +68,16 @@ pub fn slice(site: Site) -> Result<Tensor> {
     movement::sliced(&operand, &axes.collect_vec())
 }
 
+pub fn transpose(site: Site) -> Result<Tensor> {
+    let [operand, _] = site.tensors([UNIFORM, EXTENTS])?;
+    let Some(axes) = site.extents(1, operand.rank(), "the permutation")? else {
+        return Ok(of_unknown_size(&operand));
+    };
+    require!(axes.iter().all(|&axis| axis >= 0), "the permutation {axes:?} has a negative axis");
+    let permutation = axes.into_iter().map(|axis| axis as usize).collect_vec();
+    movement::transpose(Site { operands: &site.operands[..1], ..site }, &permutation)
+}
+
 fn of_unknown_size(operand: &Tensor) -> Tensor {
     operand.with_dims(vec![Dim::Unknown; operand.rank()])
 }

@@ -131,6 +131,7 @@ impl OpKind {
             DynamicIota { axis } => one(dynamic::iota(site, *axis)),
             DynamicPad => one(dynamic::pad(site)),
             DynamicReshape => one(dynamic::reshape(site)),
+            DynamicTranspose => one(dynamic::transpose(site)),
             RealDynamicSlice => one(dynamic::slice(site)),
             GetDimensionSize { axis } => one(dynamic::get_dimension_size(site, *axis)),
             SetDimensionSize { axis } => one(dynamic::set_dimension_size(site, *axis)),

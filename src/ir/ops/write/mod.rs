@@ -35,7 +35,9 @@ impl OpKind {
             TopK { .. } if is_core => ("loom.", "top_k"),
             TopK { .. } | ConstantLike(_) | RaggedDot(_) => ("chlo.", self.into()),
             CarryScan(_) => ("chlo.", "scan"),
-            Scan { .. } | Pack | Copy | Fusion(_) | Yield => ("loom.", self.into()),
+            DynamicTranspose | Scan { .. } | Pack | Copy | Fusion(_) | Yield => {
+                ("loom.", self.into())
+            }
             Call { .. } => ("func.", "call"),
             CrossReplicaSum(_) => ("stablehlo.", "cross-replica-sum"),
             _ => ("stablehlo.", self.into()),
@@ -177,7 +179,7 @@ impl OpKind {
                     .axes("overwrites", &overwrites.collect_vec())
             }
             UniformQuantize | UniformDequantize | DynamicUpdateSlice | Reshape | DynamicPad
-            | DynamicReshape | RealDynamicSlice | Case | If | While | Return
+            | DynamicReshape | DynamicTranspose | RealDynamicSlice | Case | If | While | Return
             | OptimizationBarrier | Tuple | AfterAll | CreateToken | PartitionId | ReplicaId
             | AsyncStart | AsyncDone | Pack | Copy | Yield | Other => a,
         };

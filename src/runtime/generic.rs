@@ -1,0 +1,89 @@
+//! Executables that have no code until they meet their arguments.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::executable::{Arguments, Form, Program};
+use super::{Argument, Buffer, CacheCounters, Device, Executable, ExecuteError};
+use crate::artifact::Outline;
+use crate::types::{Result, internal, invalid};
+
+/// Where the code of a generic executable comes from.
+pub(crate) trait Specializer: Send + Sync {
+    /// The loaded program for these arguments.
+    fn specialize(&self, arguments: &[Argument<'_>]) -> Result<Executable>;
+
+    fn counters(&self) -> CacheCounters;
+}
+
+pub(super) struct Generic {
+    pub outline: Outline,
+    pub device: Device,
+    specializer: Box<dyn Specializer>,
+}
+
+impl Executable {
+    pub(crate) fn generic(
+        outline: Outline,
+        device: Device,
+        specializer: impl Specializer + 'static,
+    ) -> Self {
+        let specializer = Box::new(specializer);
+        Self(Form::Generic(Arc::new(Generic { outline, device, specializer })))
+    }
+
+    pub(super) fn of(program: Arc<Program>) -> Self {
+        Self(Form::Loaded(program))
+    }
+
+    /// The executable that runs for these arguments: it takes only their shapes, and only their
+    /// values as host inputs. One that has no unknown dimension and no host input is its own.
+    ///
+    /// Every execution does this by itself. It serves to compile ahead of time, and to learn the
+    /// shapes of the results, the aliases and the memory that is needed.
+    pub fn specialize<'a>(&self, arguments: impl IntoIterator<Item = &'a Buffer>) -> Result<Self> {
+        let (program, _) = self.program_for(arguments.into_iter().map(Buffer::lend).collect())?;
+        Ok(Self::of(program.into_owned()))
+    }
+
+    /// The counters of the cache behind [`Self::specialize`]; all zero if there is none.
+    pub fn specializations(&self) -> CacheCounters {
+        match &self.0 {
+            Form::Loaded(_) => CacheCounters::default(),
+            Form::Generic(generic) => generic.specializer.counters(),
+        }
+    }
+
+    pub(super) fn loaded(&self) -> Option<&Program> {
+        match &self.0 {
+            Form::Loaded(program) => Some(program),
+            Form::Generic(_) => None,
+        }
+    }
+
+    /// The code for `arguments`, which are handed on, or else back in the error.
+    #[inline]
+    pub(super) fn program_for<'a>(
+        &self,
+        arguments: Arguments<'a>,
+    ) -> Result<(Cow<'_, Arc<Program>>, Arguments<'a>), ExecuteError> {
+        let error = match &self.0 {
+            Form::Loaded(program) => return Ok((Cow::Borrowed(program), arguments)),
+            Form::Generic(generic) => match generic.specializer.specialize(&arguments) {
+                Ok(Self(Form::Loaded(program))) => return Ok((Cow::Owned(program), arguments)),
+                Ok(_) => internal!("a specialisation has no code"),
+                Err(error) => error,
+            },
+        };
+        Err(ExecuteError::refused(error, arguments))
+    }
+}
+
+/// Refuses a host input that does not hold the bytes that the code was compiled for.
+pub(super) fn admit_host_input(given: &Buffer, value: &[u8]) -> Result<()> {
+    let given = given.to_host()?;
+    if given.as_bytes() != value {
+        return Err(invalid!("the program was specialised for another value than {given}"));
+    }
+    Ok(())
+}
