@@ -2,11 +2,17 @@
 
 #![allow(dead_code, unused_imports, unused_macros)]
 
+// The command names the crate as its users do, and so keeps to the public API.
+#[cfg(feature = "compiler")]
+extern crate self as hloom;
+
 mod artifact;
 #[cfg(feature = "compiler")]
 mod backend;
 #[cfg(feature = "compiler")]
 mod check;
+#[cfg(feature = "compiler")]
+mod cli;
 mod client;
 #[cfg(feature = "compiler")]
 mod codegen;
@@ -26,6 +32,9 @@ pub use artifact::{
 };
 #[cfg(feature = "compiler")]
 pub use check::CheckCase;
+#[cfg(feature = "compiler")]
+#[doc(hidden)]
+pub use cli::cli_main;
 pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
 pub use client::{CompileOptions, Listing, OptimizedModule};

@@ -124,13 +124,15 @@ impl ParallelRun<Executable> {
     }
 
     fn run(&self, call: &CustomCall<'_>, options: &ExecuteOptions) -> Result<()> {
+        let options = options.clone().hooks(self.feeds()?).in_trial(call.state().trial.clone());
         let mut next_operand = 0..;
         let mut processes = Vec::new();
         for executable in &self.processes {
             let operands =
                 next_operand.by_ref().take(executable.signature().argument_leaves().len());
             let upload = |index| operand(call, index, executable).map(Buffer::donate);
-            processes.push(Process { executable, arguments: operands.map(upload).try_collect()? });
+            let arguments = operands.map(upload).try_collect()?;
+            processes.push(Process { executable, arguments, options: options.clone() });
         }
         if next_operand.start != call.operand_count() {
             return Err(invalid!(
@@ -139,8 +141,7 @@ impl ParallelRun<Executable> {
                 call.operand_count()
             ));
         }
-        let options = options.clone().hooks(self.feeds()?).in_trial(call.state().trial.clone());
-        let outputs = grid::execute(processes, self.partitions, &options)?;
+        let outputs = grid::execute(processes, self.partitions)?;
 
         let results = outputs.into_iter().flatten().collect_vec();
         if results.len() != call.result_count() {

@@ -32,6 +32,7 @@ pub(super) struct Block {
     _owner: Box<dyn Send + Sync>,
     /// The cache that takes the block back.
     home: Weak<CachingAllocator>,
+    read_only: bool,
 }
 
 // SAFETY: the pointer is only an address, which the block keeps valid on any thread.
@@ -51,7 +52,7 @@ impl Memory {
         size: usize,
         owner: impl Send + Sync + 'static,
     ) -> Self {
-        let block = Block { _owner: Box::new(owner), home: Weak::new() };
+        let block = Block { _owner: Box::new(owner), home: Weak::new(), read_only: false };
         Self { block: Some(Arc::new(block)), start, size }
     }
 
@@ -87,9 +88,17 @@ impl Memory {
         Self { block: self.block.clone(), ..*self }
     }
 
+    /// New memory, marked as having an owner elsewhere for good.
+    pub(super) fn read_only(mut self) -> Self {
+        if let Some(block) = self.block.as_mut().and_then(Arc::get_mut) {
+            block.read_only = true;
+        }
+        self
+    }
+
     /// Whether there is no other owner.
     pub(super) fn is_unique(&mut self) -> bool {
-        self.block.as_mut().and_then(Arc::get_mut).is_some()
+        self.block.as_mut().and_then(Arc::get_mut).is_some_and(|block| !block.read_only)
     }
 
     /// Sets the cache, if any, to which the memory goes when its only owner drops it.

@@ -22,6 +22,7 @@ mod registry;
 mod state;
 mod stream;
 mod sync;
+mod view;
 
 pub use buffer::{Argument, Buffer};
 pub(crate) use builtin::Trial;

@@ -30,8 +30,18 @@ impl Executable {
         arguments: impl IntoIterator<Item: IntoIterator<Item = Argument<'a>>>,
         options: &ExecuteOptions,
     ) -> Result<Vec<Outputs>> {
-        let process = |arguments: Vec<_>| Process { executable: self, arguments };
-        let processes: Vec<_> = arguments.into_iter().map(Vec::from_iter).map(process).collect();
+        let processes = arguments.into_iter().map(|own| (Vec::from_iter(own), options.clone()));
+        self.execute_grid_with(processes)
+    }
+
+    /// As [`Self::execute_grid`], with options for each process. The first process's token, if it
+    /// has one, cancels them all.
+    pub fn execute_grid_with<'a>(
+        &self,
+        processes: impl IntoIterator<Item = (Vec<Argument<'a>>, ExecuteOptions)>,
+    ) -> Result<Vec<Outputs>> {
+        let process = |(arguments, options)| Process { executable: self, arguments, options };
+        let processes: Vec<_> = processes.into_iter().map(process).collect();
         let (replicas, partitions) = self.grid();
         if processes.len() != replicas * partitions {
             return Err(invalid!(
@@ -40,7 +50,7 @@ impl Executable {
                 processes.len()
             ));
         }
-        execute(processes, partitions, options)
+        execute(processes, partitions)
     }
 }
 
@@ -48,15 +58,16 @@ impl Executable {
 pub(crate) struct Process<'a, 'b> {
     pub executable: &'a Executable,
     pub arguments: Vec<Argument<'b>>,
+    pub options: ExecuteOptions,
 }
 
 pub(crate) fn execute(
     processes: Vec<Process<'_, '_>>,
     partitions: usize,
-    options: &ExecuteOptions,
 ) -> Result<Vec<Outputs>> {
-    threads::run_side_by_side(processes, options.cancel.as_ref(), |process, exchange, stop| {
-        let mut options = options.clone().cancel_with(stop);
+    let cancel = processes.first().and_then(|first| first.options.cancel.clone());
+    threads::run_side_by_side(processes, cancel.as_ref(), |process, exchange, stop| {
+        let mut options = process.options.cancel_with(stop);
         let first = process.arguments.first().map(|first| first.buffer().device().clone());
         options.device = options.device.or(first);
         let (replica, partition) =

@@ -7,7 +7,7 @@ use hloom::{
     Buffer, Complex, Element, ElementType, Executable, HostArray, Result, Shape, bf16, f16,
 };
 
-use crate::invalid;
+use super::invalid;
 
 /// The arrays in the files of `--inputs`.
 pub struct Inputs<'a>(Vec<(&'a Path, StoredArray)>);

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use hloom::{Listing, Result};
 
-use crate::options::Program;
-use crate::print;
+use super::options::Program;
+use super::print;
 
 #[derive(clap::Args)]
 pub struct Compile {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use hloom::{Buffer, Result, npy};
 
-use crate::inputs::Inputs;
-use crate::options::{Machine, Program};
-use crate::{invalid, note, print};
+use super::inputs::Inputs;
+use super::options::{Machine, Program};
+use super::{invalid, note, print};
 
 #[derive(clap::Args)]
 pub struct Run {

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
 
-use crate::inputs::{self, Inputs};
-use crate::options::{Machine, Program};
-use crate::{note, print};
+use super::inputs::{self, Inputs};
+use super::options::{Machine, Program};
+use super::{note, print};
 
 /// The least time and number of calls of the warm-up and of the sample.
 const WARM_UP: (Duration, usize) = (Duration::from_millis(50), 1);

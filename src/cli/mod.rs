@@ -8,6 +8,7 @@ mod inputs;
 mod options;
 mod run;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -27,9 +28,10 @@ enum Command {
     Check(check::Check),
 }
 
-fn main() -> ExitCode {
+/// Runs the command on its arguments, the first of which is its name.
+pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
     let succeeded = |()| ExitCode::SUCCESS;
-    let outcome = match Command::parse() {
+    let outcome = match Command::parse_from(arguments) {
         Command::Run(command) => command.run().map(succeeded),
         Command::Bench(command) => command.run().map(succeeded),
         Command::Compile(command) => command.run().map(succeeded),

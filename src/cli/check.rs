@@ -12,8 +12,8 @@ use hloom::{CheckCase, Module, Result};
 use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
-use crate::options::{Level, Machine, read_module};
-use crate::{invalid, print};
+use super::options::{Level, Machine, read_module};
+use super::{invalid, print};
 
 #[derive(clap::Args)]
 pub struct Check {
