@@ -2,11 +2,30 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use itertools::chain;
 
+use crate::codegen::target::Settings;
+use crate::ir::{Op, Pass};
 use crate::types::Result;
 use crate::{frontend, ir, passes};
+
+/// What `--target=NAME` chose. MLIR gives a pass that is not written in C++ no options.
+static CHOSEN: OnceLock<Settings> = OnceLock::new();
+
+const TARGET: Pass = Pass {
+    name: "target",
+    summary: "As --target=NAME: make the program one for cuda:sm_90, cpu:x86-64-v3 or the like",
+    run: set_target,
+};
+
+fn set_target(module: Op) -> Result<()> {
+    if let Some(Settings { target, gpu, .. }) = CHOSEN.get().cloned() {
+        Settings { target, gpu, ..Settings::of(module)? }.store(module);
+    }
+    Ok(())
+}
 
 /// Runs MLIR's opt driver with hloom's dialects and passes.
 /// It registers them for the whole process, so it can be called only once.
@@ -20,9 +39,18 @@ pub fn opt_main(arguments: Vec<OsString>) -> ExitCode {
 }
 
 fn succeeds(mut arguments: Vec<OsString>) -> Result<bool> {
-    chain([&frontend::DROP_SHARDING], passes::all()).for_each(ir::opt::register_pass);
+    chain([&frontend::DROP_SHARDING, &TARGET], passes::all()).for_each(ir::opt::register_pass);
     for pipeline in passes::PIPELINES {
         ir::opt::register_pipeline(pipeline.name, pipeline.summary, pipeline.passes());
+    }
+
+    let target =
+        |argument: &OsString| Some(argument.to_str()?.strip_prefix("--target=")?.to_owned());
+    if let Some(name) = arguments.iter().rev().find_map(target) {
+        let settings = Settings::for_target(Some(&name))?;
+        CHOSEN.get_or_init(|| settings);
+        arguments.retain(|argument| target(argument).is_none());
+        arguments.insert(arguments.len().min(1), format!("--{}", TARGET.name).into());
     }
 
     // Reading a program drops its shardings, but the driver refuses a flag beside a whole pipeline.

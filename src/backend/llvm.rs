@@ -18,13 +18,9 @@ use llvm_sys::transforms::pass_builder::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMDiagnosticSeverity, LLVMLinkage};
 
 use super::Listing;
-use crate::codegen::target::Settings;
+use super::isa::Isa;
 use crate::ir::{self, Op};
 use crate::types::{Error, Result, internal};
-
-/// `sroa` takes the state of small loops out of memory, once their kernels are inlined.
-const OPTIMIZED: &CStr = c"always-inline,function(sroa,early-cse,simplifycfg)";
-const PLAIN: &CStr = c"always-inline";
 
 /// Parts of LLVM's code generator that only a command line, for the whole process, can turn off.
 const FLAGS: [&CStr; 4] = [
@@ -36,9 +32,6 @@ const FLAGS: [&CStr; 4] = [
     // A kernel selects on its data, so a branch in place of a select would be mispredicted.
     c"-x86-cmov-converter=false",
 ];
-
-/// What LLVM may call by itself, and every process has. Any other undefined symbol is an error.
-const LIBC: [&CStr; 3] = [c"memcpy", c"memmove", c"memset"];
 
 /// An LLVM module in a context of its own.
 pub struct Unit {
@@ -60,41 +53,39 @@ impl Unit {
     }
 
     /// An object file, or else the text of a listing.
-    pub fn compile(self, settings: &Settings, listing: Option<Listing>) -> Result<Vec<u8>> {
-        let machine = Machine::new(settings)?;
-        self.describe_target(&machine, settings);
-        self.optimize(&machine, if settings.optimize { OPTIMIZED } else { PLAIN })?;
+    pub fn compile(self, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
+        let machine = Machine::new(isa)?;
+        self.describe_target(&machine, isa);
+        self.optimize(&machine, isa.passes)?;
         match listing {
-            // SAFETY: the module is live, and the printed text is ours to free.
             Some(Listing::Llvm) => {
+                // SAFETY: the module is live, and the printed text is ours to free.
                 Ok(unsafe { take_message(LLVMPrintModuleToString(self.module)) }.into())
             }
             Some(Listing::Assembly) => {
-                self.generate(&machine, LLVMCodeGenFileType::LLVMAssemblyFile)
+                self.generate(&machine, isa, LLVMCodeGenFileType::LLVMAssemblyFile)
             }
-            None => self.generate(&machine, LLVMCodeGenFileType::LLVMObjectFile),
+            None => self.generate(&machine, isa, LLVMCodeGenFileType::LLVMObjectFile),
         }
     }
 
-    fn describe_target(&self, machine: &Machine, settings: &Settings) {
-        let width = (settings.target.vector_bytes * 8).to_string();
-        let attribute = |name: &str, value: &str| {
+    fn describe_target(&self, machine: &Machine, isa: &Isa) {
+        let attribute = |(name, value): &(&str, String)| {
             let (name_len, value_len) = (name.len() as _, value.len() as _);
             let (name, value) = (name.as_ptr().cast(), value.as_ptr().cast());
             // SAFETY: both strings are given with their lengths, and are copied.
             unsafe { LLVMCreateStringAttribute(self.context, name, name_len, value, value_len) }
         };
-        let widths =
-            ["prefer-vector-width", "min-legal-vector-width"].map(|it| attribute(it, &width));
+        let attributes: Vec<_> = isa.attributes.iter().map(attribute).collect();
         // SAFETY: the machine and the module are live, and each function comes from the module.
         unsafe {
             let layout = LLVMCreateTargetDataLayout(machine.0);
             LLVMSetModuleDataLayout(self.module, layout);
             LLVMDisposeTargetData(layout);
-            LLVMSetTarget(self.module, c_string(settings.target.triple).as_ptr());
+            LLVMSetTarget(self.module, c_string(isa.triple).as_ptr());
             let mut function = LLVMGetFirstFunction(self.module);
             while !function.is_null() {
-                for attribute in widths.into_iter().filter(|_| LLVMIsDeclaration(function) == 0) {
+                for &attribute in attributes.iter().filter(|_| LLVMIsDeclaration(function) == 0) {
                     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute);
                 }
                 function = LLVMGetNextFunction(function);
@@ -118,14 +109,14 @@ impl Unit {
         }
     }
 
-    fn generate(&self, machine: &Machine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>> {
+    fn generate(&self, machine: &Machine, isa: &Isa, kind: LLVMCodeGenFileType) -> Result<Vec<u8>> {
         let (mut message, mut buffer) = (null_mut(), null_mut());
         // SAFETY: the module and the machine are live. LLVM sets either the message or the buffer,
         // whose bytes are copied before it is freed.
         unsafe {
             // The linker lets a weak reference stay undefined until the code is loaded.
             let any = LLVMFunctionType(LLVMVoidTypeInContext(self.context), null_mut(), 0, 0);
-            for name in LIBC {
+            for name in isa.library {
                 let function = LLVMAddFunction(self.module, name.as_ptr(), any);
                 LLVMSetLinkage(function, LLVMLinkage::LLVMExternalWeakLinkage);
             }
@@ -158,11 +149,10 @@ impl Drop for Unit {
 struct Machine(LLVMTargetMachineRef);
 
 impl Machine {
-    fn new(settings: &Settings) -> Result<Self> {
+    fn new(isa: &Isa) -> Result<Self> {
         initialize();
-        let target = &settings.target;
-        let [triple, cpu, features] = [target.triple, &target.cpu, &target.features].map(c_string);
-        let level = match settings.optimize {
+        let [triple, cpu, features] = [isa.triple, &isa.processor, &isa.features].map(c_string);
+        let level = match isa.optimize {
             true => LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
             false => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
         };
@@ -204,6 +194,14 @@ fn initialize() {
         LLVMInitializeAArch64Target();
         LLVMInitializeAArch64TargetMC();
         LLVMInitializeAArch64AsmPrinter();
+        LLVMInitializeNVPTXTargetInfo();
+        LLVMInitializeNVPTXTarget();
+        LLVMInitializeNVPTXTargetMC();
+        LLVMInitializeNVPTXAsmPrinter();
+        LLVMInitializeAMDGPUTargetInfo();
+        LLVMInitializeAMDGPUTarget();
+        LLVMInitializeAMDGPUTargetMC();
+        LLVMInitializeAMDGPUAsmPrinter();
         LLVMParseCommandLineOptions(
             FLAGS.len() as _,
             FLAGS.map(CStr::as_ptr).as_ptr(),

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use crate::artifact::{
-    Aliasing, ApiVersion, Artifact, Attribute, Attributes, CallSite, KernelInfo, Signature, Slot,
+    Aliasing, ApiVersion, Artifact, Attribute, Attributes, CallSite, DeviceLaunch, KernelInfo,
+    Signature, Slot,
 };
-use crate::ir::buffers::{self, Call, Launch};
+use crate::ir::buffers::{self, Call, Dispatch, Launch};
 use crate::ir::{Attr, Entry, Op, Type};
 use crate::passes::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, HostArray, Result, Shape, ValueType, invalid, unsupported};
@@ -62,14 +63,25 @@ fn constants(ops: &[Op]) -> Result<AlignedBytes> {
 
 fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
     KernelInfo {
+        device: device_launch(&launch),
         name: launch.kernel,
-        device: None,
         summary: launch.summary,
         location: op.location().source(),
         tasks: launch.tasks as u64,
         flops: launch.flops as u64,
         bytes: launch.bytes as u64,
     }
+}
+
+fn device_launch(launch: &Launch) -> Option<DeviceLaunch> {
+    let Launch { buffers, dispatch, scratch_bytes, .. } = launch;
+    let Dispatch { grid, block, scalars } = dispatch.as_ref()?;
+    let pointers = buffers.ins.len() + buffers.outs.len() + usize::from(*scratch_bytes > 0);
+    Some(DeviceLaunch {
+        grid: grid.map(|blocks| blocks as u32),
+        block: block.map(|threads| threads as u32),
+        parameter_bytes: vec![8; pointers + scalars.len()],
+    })
 }
 
 fn call_site(op: Op, call: Call) -> Result<CallSite> {

@@ -2,6 +2,8 @@
 //!
 //! Each call has an MLIR context of its own, on a thread of its own.
 
+mod device;
+mod isa;
 mod llvm;
 mod manifest;
 mod object;
@@ -10,12 +12,13 @@ use std::thread;
 
 use itertools::chain;
 
-use crate::artifact::{Alias, Aliasing, Artifact, Signature};
+use self::isa::Isa;
+use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature};
 use crate::codegen::target::Settings;
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};
-use crate::passes::{TO_BUFFERS, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
+use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
 use crate::types::{Result, internal};
 
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
@@ -26,7 +29,7 @@ pub struct Options {
     /// False for `-O0`.
     pub optimize: bool,
     pub profile: bool,
-    /// The name of a processor, if not the host.
+    /// Such as `cpu:x86-64-v3` or `cuda:sm_90`, if not the host.
     pub target: Option<String>,
     /// The function to compile, if not `main` or the only one.
     pub entry: Option<String>,
@@ -86,12 +89,17 @@ pub fn generate(optimized: &Optimized) -> Result<Artifact> {
     on_large_stack(|| to_artifact(&Program::parse(&optimized.bytecode, "")?))
 }
 
-/// The code that [`compile`] generates, as text.
+/// The code that [`compile`] generates, as text. For a GPU it is that of the kernels.
 pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<String> {
     on_large_stack(|| {
         let program = to_fusions(module, options)?;
-        program.run_passes(chain!(TO_BUFFERS, TO_KERNELS, TO_HOST))?;
-        object::list(program.module(), listing)
+        let (module, settings) = (program.module(), Settings::of(program.module())?);
+        program.run_passes(chain!(TO_BUFFERS, TO_KERNELS, TO_DEVICE))?;
+        if settings.gpu.is_some() {
+            return device::list(module, listing);
+        }
+        program.run_passes(TO_HOST)?;
+        object::list(module, &Isa::host(&settings), listing)
     })
 }
 
@@ -117,8 +125,14 @@ fn to_artifact(program: &Program) -> Result<Artifact> {
     let aliasing = donation::settle(Entry::of(module)?)?;
     program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
     let artifact = manifest::read(module, aliasing)?;
-    program.run_passes(TO_HOST)?;
-    Ok(Artifact { object: object::build(module)?, ..artifact })
+    program.run_passes(chain!(TO_DEVICE, TO_HOST))?;
+    let device = match Settings::of(module)?.gpu {
+        Some(gpu) => {
+            Some(DeviceCode { target: gpu.name.into(), image: device::image(module, gpu)? })
+        }
+        None => None,
+    };
+    Ok(Artifact { object: object::build(module)?, device, ..artifact })
 }
 
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

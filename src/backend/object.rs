@@ -10,6 +10,7 @@ use std::{fs, thread};
 
 use itertools::Itertools;
 
+use super::isa::Isa;
 use super::llvm::{self, Unit};
 use super::{Listing, compiler_thread};
 use crate::codegen::target::Settings;
@@ -29,7 +30,10 @@ const LINK_FLAGS: [&str; 6] =
     ["-shared", "--no-undefined", "--threads=1", "--eh-frame-hdr", "-znorelro", "-znow"];
 
 pub fn build(module: Op) -> Result<Vec<u8>> {
-    let objects = compile(Settings::of(module)?, split(module), None)?;
+    link(&compile(&Isa::host(&Settings::of(module)?), split(module), None)?)
+}
+
+pub fn link(objects: &[Vec<u8>]) -> Result<Vec<u8>> {
     let folder = tempfile::Builder::new().prefix("hloom-").tempdir()?;
     let output = folder.path().join("program.so");
     let mut arguments = LINK_FLAGS.map(Into::into).to_vec();
@@ -43,8 +47,8 @@ pub fn build(module: Op) -> Result<Vec<u8>> {
     Ok(fs::read(output)?)
 }
 
-pub fn list(module: Op, listing: Listing) -> Result<String> {
-    let text = compile(Settings::of(module)?, vec![module], Some(listing))?.concat();
+pub fn list(module: Op, isa: &Isa, listing: Listing) -> Result<String> {
+    let text = compile(isa, vec![module], Some(listing))?.concat();
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
@@ -88,12 +92,12 @@ fn stands_alone(op: Op, inner: &[Op]) -> bool {
 
 /// Converts the modules one by one on this thread, which alone may use their context, while other
 /// threads compile those that are ready.
-fn compile(settings: Settings, modules: Vec<Op>, listing: Option<Listing>) -> Result<Vec<Vec<u8>>> {
+pub fn compile(isa: &Isa, modules: Vec<Op>, listing: Option<Listing>) -> Result<Vec<Vec<u8>>> {
     let (offer, offered) = mpsc::channel::<(usize, Unit)>();
     let (answer, answers) = mpsc::channel();
     let offered = Arc::new(Mutex::new(offered));
     for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(modules.len()) {
-        let (settings, offered, answer) = (settings.clone(), offered.clone(), answer.clone());
+        let (isa, offered, answer) = (isa.clone(), offered.clone(), answer.clone());
         // Not scoped, since a thread on which LLVM gives up never ends.
         compiler_thread().spawn(move || {
             let report = answer.clone();
@@ -101,7 +105,7 @@ fn compile(settings: Settings, modules: Vec<Op>, listing: Option<Listing>) -> Re
             let next = || offered.lock().unwrap_or_else(PoisonError::into_inner).recv();
             while let Ok((number, unit)) = next() {
                 // Nobody listens once another module has failed.
-                drop(answer.send(unit.compile(&settings, listing).map(|code| (number, code))));
+                drop(answer.send(unit.compile(&isa, listing).map(|code| (number, code))));
             }
         })?;
     }

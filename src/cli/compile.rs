@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use hloom::{Listing, Result};
 
 use super::options::Program;
-use super::print;
+use super::{invalid, print_bytes};
 
 #[derive(clap::Args)]
 pub struct Compile {
     #[command(flatten)]
     program: Program,
-    /// cpu for this machine, or cpu:NAME for a processor such as x86-64-v3
+    /// cpu for this machine, a processor such as cpu:x86-64-v3, or a GPU such as cuda:sm_90 or
+    /// rocm:gfx942
     #[arg(long, default_value = "cpu")]
     target: String,
     /// What to write
@@ -28,18 +29,34 @@ enum Form {
     Llvm,
     /// Assembly
     Asm,
+    /// The kernels for a cuda target
+    Ptx,
+    /// The kernels for a rocm target
+    Hsaco,
 }
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let listing = match self.emit {
-            Form::Llvm => Listing::Llvm,
-            Form::Asm => Listing::Assembly,
-        };
-        let text = self.program.read()?.listing(&self.target, &self.program.options(), listing)?;
+        let (module, options) = (self.program.read()?, self.program.options());
+        let list =
+            |listing| module.listing(&self.target, &options, listing).map(String::into_bytes);
+        let image =
+            |form: &str, platform: &str, example: &str| match self.target.starts_with(platform) {
+                true => module.device_image(&self.target, &options),
+                false => Err(invalid(format!(
+                    "{form} is not for `{}`; give a target such as {platform}:{example}",
+                    self.target
+                ))),
+            };
+        let code = match self.emit {
+            Form::Llvm => list(Listing::Llvm),
+            Form::Asm => list(Listing::Assembly),
+            Form::Ptx => image("PTX", "cuda", "sm_90"),
+            Form::Hsaco => image("an HSACO", "rocm", "gfx942"),
+        }?;
         match self.output {
-            Some(path) => hloom::write_file(path, text.as_bytes()),
-            None => print(text.trim_end()),
+            Some(path) => hloom::write_file(path, &code),
+            None => print_bytes(&code),
         }
     }
 }

@@ -46,9 +46,14 @@ pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
     }
 }
 
-/// Writes a line to standard output. That a reader such as `head` has had enough is no error.
+/// Writes a line to standard output.
 fn print(line: impl std::fmt::Display) -> hloom::Result<()> {
-    match writeln!(io::stdout(), "{line}") {
+    print_bytes(format!("{line}\n").as_bytes())
+}
+
+/// Writes to standard output. That a reader such as `head` has had enough is no error.
+fn print_bytes(bytes: &[u8]) -> hloom::Result<()> {
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -96,27 +96,39 @@ pub enum Listing {
 }
 
 impl Module {
-    /// The code that compiling generates for `target`: `cpu` for the host, or `cpu:NAME` for a
-    /// processor as LLVM names it.
+    /// The code that compiling generates for `target`. That is `cpu` for the host, `cpu:NAME` for a
+    /// processor as LLVM names it, or a GPU such as `cuda:sm_90`, whose kernels are then listed.
     pub fn listing(
         &self,
         target: &str,
         options: &CompileOptions,
         listing: Listing,
     ) -> Result<String> {
-        let target = match target.split_once(':') {
-            None if target == "cpu" => None,
-            Some(("cpu", name)) => Some(name.into()),
-            _ => {
-                return Err(invalid!(
-                    "there is no target `{target}`; the targets are cpu and cpu:NAME"
-                ));
-            }
-        };
         let listing = match listing {
             Listing::Llvm => backend::Listing::Llvm,
             Listing::Assembly => backend::Listing::Assembly,
         };
-        backend::list(self, &backend::Options { target, ..options.0.clone() }, listing)
+        backend::list(self, &options.for_target(target)?, listing)
+    }
+
+    /// The kernels as a GPU's driver loads them: PTX text for a target such as `cuda:sm_90`, and
+    /// an HSACO for one such as `rocm:gfx942`. No toolkit, driver or device is needed.
+    pub fn device_image(&self, target: &str, options: &CompileOptions) -> Result<Vec<u8>> {
+        let device = backend::compile(self, &options.for_target(target)?)?.device;
+        Ok(device.ok_or_else(|| invalid!("`{target}` is not a GPU"))?.image)
+    }
+}
+
+impl CompileOptions {
+    fn for_target(&self, target: &str) -> Result<backend::Options> {
+        match target.split(':').next() {
+            Some("cpu" | "cuda" | "rocm" | "gpu-emu") => {
+                Ok(backend::Options { target: Some(target.into()), ..self.0.clone() })
+            }
+            _ => Err(invalid!(
+                "there is no target `{target}`; \
+                 the targets are cpu, cpu:NAME, cuda:sm_N, rocm:gfxN and gpu-emu"
+            )),
+        }
     }
 }

@@ -70,6 +70,17 @@ impl Cursor {
         self.create(name, operands, &[ty], attributes, &[]).result(0)
     }
 
+    /// Calls the intrinsic of LLVM that has this name.
+    pub fn intrinsic(self, name: &str, operands: &[Value], results: &[Type]) -> Op {
+        let context = self.context();
+        let attributes = [
+            ("intrin", Attr::string(context, name)),
+            ("operandSegmentSizes", Attr::i32s(context, &[operands.len() as i32, 0])),
+            ("op_bundle_sizes", Attr::i32s(context, &[])),
+        ];
+        self.create("llvm.call_intrinsic", operands, results, &attributes, &[])
+    }
+
     /// Creates a terminator that goes on to one of `successors`.
     pub fn branch(
         self,

@@ -23,7 +23,7 @@ unsafe extern "C" {
     pub fn hloomRegisterInterpreter(registry: MlirDialectRegistry);
     pub fn hloomRegisterSdy(registry: MlirDialectRegistry);
     pub fn hloomRegisterLoom(registry: MlirDialectRegistry);
-    /// Adds the conversions to the LLVM dialect, and its translation to LLVM IR.
+    /// Adds the conversions to the LLVM dialect, and the translations of it, NVVM and ROCDL.
     pub fn hloomRegisterLowerings(registry: MlirDialectRegistry);
 
     /// Null, after a diagnostic, unless `source` is valid text or bytecode.

@@ -87,6 +87,8 @@ pub(super) fn register_mlir_passes() {
         mlir!(mlirRegisterConversionConvertMathToLLVMPass());
         mlir!(mlirRegisterConversionConvertVectorToLLVMPass());
         mlir!(mlirRegisterConversionUBToLLVMConversionPass());
+        mlir!(mlirRegisterConversionConvertGpuOpsToNVVMOps());
+        mlir!(mlirRegisterConversionConvertGpuOpsToROCDLOps());
         mlir!(mlirRegisterConversionConvertToLLVMPass());
         mlir!(mlirRegisterConversionReconcileUnrealizedCastsPass());
     });

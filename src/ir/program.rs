@@ -91,6 +91,7 @@ pub(super) fn dialects() -> DialectRegistry {
         mlir!(mlirGetDialectHandle__scf__()),
         mlir!(mlirGetDialectHandle__cf__()),
         mlir!(mlirGetDialectHandle__llvm__()),
+        mlir!(mlirGetDialectHandle__gpu__()),
         // Exporters write complex numbers, and compute shapes, with these.
         mlir!(mlirGetDialectHandle__complex__()),
         mlir!(mlirGetDialectHandle__shape__()),

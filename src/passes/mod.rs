@@ -12,6 +12,7 @@ mod edit;
 mod emit_kernels;
 mod expand;
 mod fuse;
+pub mod lower_to_device;
 mod lower_to_runtime;
 mod schedule;
 mod simplify;
@@ -74,6 +75,13 @@ pub const TO_KERNELS: &[Pass] = &[Pass {
     run: emit_kernels::run,
 }];
 
+/// From the `gpu` dialect to that of the GPU's maker.
+pub const TO_DEVICE: &[Pass] = &[Pass {
+    name: "lower-to-device",
+    summary: "Lower a GPU's kernels to NVVM or ROCDL",
+    run: lower_to_device::run,
+}];
+
 /// From launches to a host program. Last, since an artifact's lists are read from what it replaces.
 pub const TO_HOST: &[Pass] = &[Pass {
     name: "lower-to-runtime",
@@ -104,6 +112,11 @@ pub const PIPELINES: &[Pipeline] = &[
         name: "hloom-cpu",
         summary: "From StableHLO to CPU kernels and their host program",
         stages: &[TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
+    },
+    Pipeline {
+        name: "hloom-gpu",
+        summary: "From StableHLO to the kernels of the GPU that --target names, and their host program",
+        stages: &[TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_DEVICE, TO_HOST],
     },
 ];
 

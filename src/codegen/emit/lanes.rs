@@ -324,13 +324,9 @@ impl<'e> Lanes<'e> {
         let (all_lanes, usual_rounding) =
             (self.emitter.int(mask, -1), self.emitter.int(ElementType::I32, 4));
         let operands = [self, exponent, self, all_lanes, usual_rounding].map(Self::value);
-        let context = self.emitter.context();
-        let attributes = [
-            ("intrin", Attr::string(context, format!("llvm.x86.avx512.mask.scalef.{suffix}.512"))),
-            ("operandSegmentSizes", Attr::i32s(context, &[operands.len() as i32, 0])),
-            ("op_bundle_sizes", Attr::i32s(context, &[])),
-        ];
-        Some(self.emit("llvm.call_intrinsic", &operands, self.ty, &attributes))
+        let name = format!("llvm.x86.avx512.mask.scalef.{suffix}.512");
+        let call = self.emitter.cursor().intrinsic(&name, &operands, &[self.value.ty()]);
+        Some(self.with_value(call.result(0)))
     }
 
     pub fn count_ones(self) -> Self {

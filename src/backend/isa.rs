@@ -1,0 +1,75 @@
+//! What LLVM is told of each kind of processor.
+
+use std::ffi::CStr;
+
+use crate::codegen::target::{GpuTarget, Settings, Vendor};
+
+const PLAIN: &CStr = c"always-inline";
+/// `sroa` takes the state of small loops out of memory, once their kernels are inlined.
+const FOR_CPUS: &CStr = c"always-inline,function(sroa,early-cse,simplifycfg)";
+/// A GPU's registers have 32 bits, and these passes narrow the indices whose range is known.
+const FOR_NVIDIA: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
+    correlated-propagation,simplifycfg)";
+/// The last pass finds which of a kernel's hidden arguments it can do without.
+const FOR_AMD: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
+    correlated-propagation,simplifycfg),amdgpu-attributor";
+
+/// An instruction set, and how code for it is optimised.
+#[derive(Clone)]
+pub struct Isa {
+    pub triple: &'static str,
+    pub processor: String,
+    pub features: String,
+    /// The attributes that every function gets.
+    pub attributes: Vec<(&'static str, String)>,
+    /// The functions that LLVM may call by itself. Any other undefined symbol is an error.
+    pub library: &'static [&'static CStr],
+    pub passes: &'static CStr,
+    pub optimize: bool,
+}
+
+impl Isa {
+    /// That of the processor which runs the host program.
+    pub fn host(Settings { target, optimize, .. }: &Settings) -> Self {
+        let width = (target.vector_bytes * 8).to_string();
+        Self {
+            triple: target.triple,
+            processor: target.cpu.clone(),
+            features: target.features.clone(),
+            attributes: vec![
+                ("prefer-vector-width", width.clone()),
+                ("min-legal-vector-width", width),
+            ],
+            library: &[c"memcpy", c"memmove", c"memset"],
+            passes: if *optimize { FOR_CPUS } else { PLAIN },
+            optimize: *optimize,
+        }
+    }
+
+    /// That of the processor which runs the kernels.
+    pub fn device(settings: &Settings) -> Self {
+        match settings.gpu {
+            Some(gpu @ GpuTarget { vendor: Vendor::Nvidia, .. }) => {
+                Self::gpu(gpu, "nvptx64-nvidia-cuda", FOR_NVIDIA)
+            }
+            Some(gpu @ GpuTarget { vendor: Vendor::Amd, .. }) => Self {
+                features: format!("+wavefrontsize{}", gpu.warp),
+                ..Self::gpu(gpu, "amdgcn-amd-amdhsa", FOR_AMD)
+            },
+            _ => Self::host(settings),
+        }
+    }
+
+    /// Even for `-O0`, since a GPU has little stack for code that keeps nothing in registers.
+    fn gpu(gpu: GpuTarget, triple: &'static str, passes: &'static CStr) -> Self {
+        Self {
+            triple,
+            processor: gpu.architecture().into(),
+            features: String::new(),
+            attributes: Vec::new(),
+            library: &[],
+            passes,
+            optimize: true,
+        }
+    }
+}
