@@ -7,12 +7,12 @@ use crate::types::{Error, HostArray, Shape, SourceLocation};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr)]
 #[non_exhaustive]
 pub enum ApiVersion {
-    /// On the CPU, `(out, inputs)`.
+    /// On the CPU, `(out, inputs)`; on a GPU, `(stream, buffers, opaque, opaque_len)`.
     #[default]
     Original = 1,
-    /// On the CPU, `(out, inputs, status)`.
+    /// On the CPU, `(out, inputs, status)`; on a GPU, `(stream, buffers, opaque, opaque_len, status)`.
     StatusReturning,
-    /// On the CPU, `(out, inputs, opaque, opaque_len, status)`.
+    /// On the CPU, `(out, inputs, opaque, opaque_len, status)`; on a GPU, as the one before.
     StatusReturningUnified,
     /// XLA's typed FFI: one call frame, with shapes and attributes.
     TypedFfi,

@@ -100,8 +100,8 @@ impl Caller {
         Self(arguments)
     }
 
-    /// The times of the calls, sorted. They cover allocating the results, but neither making the
-    /// copies that are donated nor freeing the results.
+    /// The times of the calls, sorted. They cover allocating the results and the device's work,
+    /// but neither making the copies that are donated nor freeing the results.
     fn repeat(
         &self,
         (least_time, least_calls): (Duration, usize),
@@ -110,11 +110,9 @@ impl Caller {
         let (begun, mut times, mut arguments) = (Instant::now(), Vec::new(), Vec::new());
         while times.len() < least_calls || begun.elapsed() < least_time {
             for (buffer, donated) in &self.0 {
-                arguments.push(if *donated {
-                    buffer.copy_to(buffer.device())?.donate()
-                } else {
-                    buffer.lend()
-                });
+                let copy = donated.then(|| buffer.copy_to(buffer.device())).transpose()?;
+                copy.as_ref().unwrap_or(buffer).ready().wait()?;
+                arguments.push(copy.map_or(buffer.lend(), Buffer::donate));
             }
             let start = Instant::now();
             let _outputs = call(arguments.drain(..))?;

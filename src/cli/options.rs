@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, Module, Platform, Result};
+use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, Module, Result};
 
 /// A program, and how to compile it.
 #[derive(clap::Args)]
@@ -54,9 +54,9 @@ impl Level {
 /// Where and how programs run.
 #[derive(clap::Args)]
 pub struct Machine {
-    /// The platform to run on
-    #[arg(long, default_value_t)]
-    device: Platform,
+    /// cpu, cuda, rocm or gpu-emu; or a GPU with its target, such as cuda:sm_80 or gpu-emu:64
+    #[arg(long, default_value = "cpu")]
+    device: ClientOptions,
     /// How many threads share a kernel [default: the CPU quota]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
@@ -70,7 +70,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn client(&self) -> Result<Client> {
-        let options = ClientOptions::default().platform(self.device);
+        let options = self.device.clone().devices(1);
         let options =
             self.threads.iter().fold(options, |options, &count| options.threads(count.into()));
         let client = Client::new(options)?;

@@ -5,15 +5,16 @@ mod compile;
 
 use std::fmt;
 use std::path::Path;
+use std::str::FromStr;
 use std::sync::Arc;
 
 #[cfg(feature = "compiler")]
 pub use compile::{CompileOptions, Listing, OptimizedModule};
 
 use crate::runtime::{
-    Allocator, CustomCall, Device, ForeignHandler, HandlerLibrary, Platform, Target,
+    Allocator, CustomCall, Device, DeviceOptions, ForeignHandler, HandlerLibrary, Platform, Target,
 };
-use crate::types::{Result, invalid};
+use crate::types::{Error, Result, invalid};
 
 /// More threads or devices than any machine has, and few enough that asking for them is harmless.
 const MAX_COUNT: usize = 4096;
@@ -21,16 +22,15 @@ const MAX_COUNT: usize = 4096;
 /// How to make a [`Client`].
 #[derive(Clone, Default)]
 pub struct ClientOptions {
-    platform: Platform,
+    devices: DeviceOptions,
     threads: Option<usize>,
-    devices: Option<usize>,
-    allocator: Option<Arc<dyn Allocator>>,
 }
 
 impl ClientOptions {
     /// The kind of the client's devices. The default is the CPU.
-    pub fn platform(self, platform: Platform) -> Self {
-        Self { platform, ..self }
+    pub fn platform(mut self, platform: Platform) -> Self {
+        (self.devices.platform, self.devices.target) = (platform, None);
+        self
     }
 
     /// How many threads share a kernel, the caller's included, so that 1 starts no thread. The
@@ -39,22 +39,41 @@ impl ClientOptions {
         Self { threads: Some(threads), ..self }
     }
 
-    /// How many devices the CPU appears as. They share the threads. The default is 1.
-    pub fn devices(self, devices: usize) -> Self {
-        Self { devices: Some(devices), ..self }
+    /// How many devices the client has. The default is all real GPUs, and otherwise 1. The CPU
+    /// appears as any number, which share the threads.
+    pub fn devices(mut self, devices: usize) -> Self {
+        self.devices.count = Some(devices);
+        self
     }
 
-    /// Where the client gets fresh memory. It still keeps what is freed, to use it again.
-    pub fn allocator(self, allocator: Arc<dyn Allocator>) -> Self {
-        Self { allocator: Some(allocator), ..self }
+    /// Where the client gets fresh memory. It still keeps what is freed, to use it again. A client
+    /// with GPUs can then have only one.
+    pub fn allocator(mut self, allocator: Arc<dyn Allocator>) -> Self {
+        self.devices.source = Some(allocator);
+        self
+    }
+}
+
+/// As the command line's `--device`: a platform, or a GPU target such as `cuda:sm_80` or
+/// `gpu-emu:64` to compile for in place of the device's own.
+impl FromStr for ClientOptions {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let (platform, target) = (Platform::of_target(name)?, name.contains(':').then(|| name.into()));
+        if platform == Platform::Cpu && target.is_some() {
+            return Err(invalid!("there is no device `{name}`; the CPU is `cpu`"));
+        }
+        Ok(Self { devices: DeviceOptions { platform, target, ..Default::default() }, threads: None })
     }
 }
 
 impl fmt::Debug for ClientOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let DeviceOptions { platform, target, count, .. } = &self.devices;
         let mut fields = f.debug_struct("ClientOptions");
-        fields.field("platform", &self.platform).field("threads", &self.threads);
-        fields.field("devices", &self.devices).finish_non_exhaustive()
+        fields.field("platform", platform).field("target", target).field("threads", &self.threads);
+        fields.field("devices", count).finish_non_exhaustive()
     }
 }
 
@@ -72,11 +91,11 @@ impl Client {
         Self::new(ClientOptions::default())
     }
 
-    /// A client with these options.
+    /// A client with these options. Without a driver or a device, the error is `Unavailable`.
     pub fn new(options: ClientOptions) -> Result<Self> {
         let quota = || std::thread::available_parallelism().map_or(1, usize::from);
         let (threads, devices) =
-            (options.threads.unwrap_or_else(quota), options.devices.unwrap_or(1));
+            (options.threads.unwrap_or_else(quota), options.devices.count.unwrap_or(1));
         for (count, what) in [(threads, "threads"), (devices, "devices")] {
             if !(1..=MAX_COUNT).contains(&count) {
                 return Err(invalid!(
@@ -85,7 +104,7 @@ impl Client {
             }
         }
         Ok(Self {
-            devices: Device::create(options.platform, devices, threads, options.allocator)?.into(),
+            devices: Device::create(options.devices, threads)?.into(),
         })
     }
 

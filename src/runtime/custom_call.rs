@@ -4,11 +4,13 @@
 //! operand that is also a result is reached only as that result.
 
 use std::cell::RefCell;
+use std::ffi::c_void;
 use std::slice;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::gpu::Staging;
 use super::{Device, RunState};
 use crate::artifact::{Attributes, CallSite, Slot};
 use crate::types::{Element, HostArray, Result, Shape, invalid, native};
@@ -20,28 +22,42 @@ pub(crate) type Handler = Arc<dyn Fn(&CustomCall<'_>) -> Result<()> + Send + Syn
 ///
 /// Operands and results are numbered as leaves, depth first, and a token takes a position but has
 /// no shape and no data. A result's memory holds arbitrary values until the handler writes it.
+///
+/// On a GPU a handler queues its work on [`Self::stream`], with [`Self::pointers`], and need not
+/// wait for it. It may ask for slices there too: those are copies in host memory, for which it
+/// waits, and the results among them go to the device when it returns.
 pub struct CustomCall<'a> {
     site: &'a CallSite,
     buffers: &'a [*mut u8],
     device: &'a Device,
     state: &'a RunState,
     lent_results: RefCell<SmallVec<[bool; 16]>>,
+    stream: *mut c_void,
+    staging: Option<Staging<'a>>,
 }
 
 impl<'a> CustomCall<'a> {
     /// # Safety
     ///
-    /// `buffers` must point to initialised host memory for each of the site's operands and then
+    /// `buffers` must point to initialised device memory for each of the site's operands and then
     /// results, which no one else writes, or for a result reads, during `'a`. A result may be the
     /// very memory of operands, and overlaps nothing otherwise.
-    pub(crate) unsafe fn new(
+    ///
+    /// The call may only be lent to a handler, so that no slice outlives [`Self::finish`].
+    pub(super) unsafe fn new(
         site: &'a CallSite,
         buffers: &'a [*mut u8],
         device: &'a Device,
         state: &'a RunState,
-    ) -> Self {
+    ) -> Result<Self> {
+        let (stream, staging) = (device.raw_stream()?, device.gpu().map(Staging::new));
         let lent_results = RefCell::new(smallvec![false; site.results.len()]);
-        Self { site, buffers, device, state, lent_results }
+        Ok(Self { site, buffers, device, state, lent_results, stream, staging })
+    }
+
+    /// Ends a call whose handler has succeeded.
+    pub(super) fn finish(self) -> Result<()> {
+        self.staging.map_or(Ok(()), Staging::finish)
     }
 
     /// The name of the target.
@@ -72,6 +88,11 @@ impl<'a> CustomCall<'a> {
     /// The device on which the program runs.
     pub fn device(&self) -> &'a Device {
         self.device
+    }
+
+    /// The stream on which the program runs: see [`Device::raw_stream`].
+    pub fn stream(&self) -> *mut c_void {
+        self.stream
     }
 
     /// Runs `task` for each of `0..tasks` on the client's threads, and waits. It is an error if one
@@ -137,34 +158,43 @@ impl<'a> CustomCall<'a> {
         self.typed_result(result, self.update_bytes(operand, result)?)
     }
 
+    /// Takes a result, and copies an operand of the same size to it. On a GPU this only queues the
+    /// copy on the stream.
+    pub fn copy(&self, operand: usize, result: usize) -> Result<()> {
+        let Some(staging) = &self.staging else { return self.update_bytes(operand, result).map(drop) };
+        self.check_sizes(operand, result)?;
+        let (to, bytes) = self.take_result(result)?;
+        if self.aliases(operand, result) {
+            return Ok(());
+        }
+        // SAFETY: both have this many bytes, and the operand is no result.
+        unsafe { staging.gpu().copy(to, self.readable(operand)?.0, bytes) }
+    }
+
     /// As [`Self::operand`], for any element type.
     pub fn operand_bytes(&self, index: usize) -> Result<&'a [u8]> {
-        let bytes = self.operand_shape(index)?.bytes();
-        if let Some(result) = (0..self.result_count()).find(|&result| self.aliases(index, result)) {
-            return Err(invalid!(
-                "operand {index} is also result {result}; take both with `update`"
-            ));
-        }
-        // SAFETY: the pointer has this many bytes, and they are no result's, so nothing writes them.
-        Ok(unsafe { slice::from_raw_parts(self.buffers[index], bytes) })
+        let (start, bytes) = self.readable(index)?;
+        // SAFETY: the pointer has this many bytes on the device.
+        let start = self.staging.as_ref().map_or(Ok(start), |it| unsafe { it.operand(start, bytes) })?;
+        // SAFETY: they are now the host's, and no result's, so nothing writes them.
+        Ok(unsafe { slice::from_raw_parts(start, bytes) })
     }
 
     /// As [`Self::result`], for any element type.
     pub fn result_bytes(&self, index: usize) -> Result<&'a mut [u8]> {
-        let bytes = self.result_shape(index)?.bytes();
-        if std::mem::replace(&mut self.lent_results.borrow_mut()[index], true) {
-            return Err(invalid!("result {index} was already taken"));
+        let (mut start, bytes) = self.take_result(index)?;
+        if let Some(staging) = &self.staging {
+            let filled = (0..self.operand_count()).any(|operand| self.aliases(operand, index));
+            // SAFETY: the pointer has this many bytes on the device, which are the handler's.
+            start = unsafe { staging.result(start, bytes, filled) }?;
         }
         // SAFETY: the pointer has this many bytes, which are lent only here, and only this once.
-        Ok(unsafe { slice::from_raw_parts_mut(self.buffers[self.operand_count() + index], bytes) })
+        Ok(unsafe { slice::from_raw_parts_mut(start, bytes) })
     }
 
     /// As [`Self::update`], for any element type.
     pub fn update_bytes(&self, operand: usize, result: usize) -> Result<&'a mut [u8]> {
-        let (from, to) = (self.operand_shape(operand)?, self.result_shape(result)?);
-        if from.bytes() != to.bytes() {
-            return Err(invalid!("operand {operand} is {from}, but result {result} is {to}"));
-        }
+        self.check_sizes(operand, result)?;
         let bytes = self.result_bytes(result)?;
         if !self.aliases(operand, result) {
             bytes.copy_from_slice(self.operand_bytes(operand)?);
@@ -183,6 +213,34 @@ impl<'a> CustomCall<'a> {
 
     pub(crate) fn state(&self) -> &'a RunState {
         self.state
+    }
+
+    /// The address and size of an operand that no result aliases.
+    fn readable(&self, index: usize) -> Result<(*mut u8, usize)> {
+        let bytes = self.operand_shape(index)?.bytes();
+        if let Some(result) = (0..self.result_count()).find(|&result| self.aliases(index, result)) {
+            return Err(invalid!(
+                "operand {index} is also result {result}; take both with `update`"
+            ));
+        }
+        Ok((self.buffers[index], bytes))
+    }
+
+    /// The address and size of a result, the first time that it is asked for.
+    fn take_result(&self, index: usize) -> Result<(*mut u8, usize)> {
+        let bytes = self.result_shape(index)?.bytes();
+        if std::mem::replace(&mut self.lent_results.borrow_mut()[index], true) {
+            return Err(invalid!("result {index} was already taken"));
+        }
+        Ok((self.buffers[self.operand_count() + index], bytes))
+    }
+
+    fn check_sizes(&self, operand: usize, result: usize) -> Result<()> {
+        let (from, to) = (self.operand_shape(operand)?, self.result_shape(result)?);
+        if from.bytes() != to.bytes() {
+            return Err(invalid!("operand {operand} is {from}, but result {result} is {to}"));
+        }
+        Ok(())
     }
 
     fn typed_result<T: Element>(&self, index: usize, bytes: &'a mut [u8]) -> Result<&'a mut [T]> {

@@ -1,37 +1,14 @@
-//! Platforms and their devices.
+//! The devices of a client.
 
+use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
 use super::cache::CachingAllocator;
 use super::cpu::{self, HostAllocator, ThreadPool};
-use super::{Allocator, Buffer, Memory, Registry, Stream};
+use super::gpu::Gpu;
+use super::{Allocator, Buffer, Memory, Platform, Registry, Stream};
 use crate::types::{Element, ElementType, HostArray, Result, Shape, invalid};
-
-/// A kind of device. It prints and parses as the command line's `--device` spells it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumIter)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Platform {
-    /// The host's processors.
-    #[default]
-    Cpu,
-}
-
-impl std::str::FromStr for Platform {
-    type Err = crate::types::Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        use itertools::Itertools;
-        use strum::IntoEnumIterator;
-        Self::iter().find(|platform| platform.to_string() == name).ok_or_else(|| {
-            invalid!(
-                "there is no platform `{name}`; the platforms are: {}",
-                Self::iter().format(", ")
-            )
-        })
-    }
-}
 
 /// A place where buffers lie and programs run. Clones are the same device.
 #[derive(Clone)]
@@ -44,21 +21,47 @@ pub struct Device {
 struct Resources {
     platform: Platform,
     pool: ThreadPool,
-    allocator: Arc<CachingAllocator>,
+    memory: Memories,
     registry: Registry,
 }
 
+enum Memories {
+    /// The CPU's devices share one allocator.
+    Host(Arc<CachingAllocator>),
+    /// One for each device, and the target that programs are compiled for.
+    Gpus(Vec<Gpu>, String),
+}
+
+/// What a client's devices are to be.
+#[derive(Clone, Default)]
+pub(crate) struct DeviceOptions {
+    pub platform: Platform,
+    /// The target to compile for, if not that of the first GPU.
+    pub target: Option<String>,
+    pub count: Option<usize>,
+    /// What the cache draws on, if not the platform's memory.
+    pub source: Option<Arc<dyn Allocator>>,
+}
+
 impl Device {
-    /// The devices of a new client, with a cache in front of `source` or the platform's memory.
-    pub(crate) fn create(
-        platform: Platform,
-        count: usize,
-        threads: usize,
-        source: Option<Arc<dyn Allocator>>,
-    ) -> Result<Vec<Self>> {
-        let allocator = CachingAllocator::new(source.unwrap_or_else(|| Arc::new(HostAllocator)));
+    /// The devices of a new client.
+    pub(crate) fn create(options: DeviceOptions, threads: usize) -> Result<Vec<Self>> {
+        let DeviceOptions { platform, target, count, source } = options;
+        let drivers = platform.open(count, threads)?;
+        if source.is_some() && drivers.len() > 1 {
+            return Err(invalid!("an allocator can serve one GPU, not {}", drivers.len()));
+        }
+        let count = count.unwrap_or(drivers.len().max(1));
+        let memory = match drivers.first() {
+            Some(first) => {
+                let target = target.unwrap_or_else(|| first.target());
+                let gpus = drivers.into_iter().map(|driver| Gpu::new(driver, source.clone()));
+                Memories::Gpus(gpus.collect::<Result<_>>()?, target)
+            }
+            None => Memories::Host(CachingAllocator::new(source.unwrap_or(Arc::new(HostAllocator)))),
+        };
         let (pool, registry) = (ThreadPool::new(threads)?, Registry::default());
-        let shared = Arc::new(Resources { platform, pool, allocator, registry });
+        let shared = Arc::new(Resources { platform, pool, memory, registry });
         Ok((0..count).map(|id| Self { id, shared: shared.clone() }).collect())
     }
 
@@ -72,14 +75,37 @@ impl Device {
         self.shared.platform
     }
 
+    /// The name of the product, such as `NVIDIA H100 80GB HBM3`, or `cpu`.
+    pub fn name(&self) -> String {
+        self.gpu().map_or_else(|| self.platform().to_string(), |gpu| gpu.driver().name())
+    }
+
+    /// What a GPU's programs are compiled for, such as `cuda:sm_90`; `None` on the CPU.
+    pub fn target(&self) -> Option<&str> {
+        match &self.shared.memory {
+            Memories::Host(_) => None,
+            Memories::Gpus(_, target) => Some(target),
+        }
+    }
+
+    /// The `CUstream` or `hipStream_t` on which all of a GPU's programs run; null on the CPU. This
+    /// also makes the device the calling thread's current one.
+    ///
+    /// Memory is released as soon as its last use has been queued there. So whoever gets it back
+    /// may use it on that stream, and must otherwise wait for the stream first.
+    pub fn raw_stream(&self) -> Result<*mut c_void> {
+        self.gpu().map_or(Ok(std::ptr::null_mut()), |gpu| gpu.compute().handle())
+    }
+
     /// The device's own allocator, which keeps freed memory to use it again.
     pub fn allocator(&self) -> Arc<dyn Allocator> {
-        self.shared.allocator.clone()
+        self.cache().clone()
     }
 
     /// Frees the memory that the device's allocator is keeping.
     pub fn release_cached_memory(&self) {
-        self.shared.allocator.trim(0);
+        self.cache().trim(0);
+        self.gpu().inspect(|gpu| gpu.release_pinned_memory());
     }
 
     /// A buffer that holds a copy of `array`.
@@ -109,13 +135,55 @@ impl Device {
     pub(super) fn upload_bytes(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
         shape.check_bytes(bytes.len())?;
         let memory = Memory::allocate(self.own_allocator(), bytes.len())?;
+        if let Some(gpu) = self.gpu() {
+            // SAFETY: the new memory has room for the bytes, and is no one else's.
+            let ready = unsafe { gpu.upload(memory.as_ptr(), bytes) }?;
+            return Buffer::arriving(self.clone(), Arc::new(shape), memory, ready, Some(bytes));
+        }
         // SAFETY: the new memory has room for the bytes, and is no one else's.
         unsafe { cpu::copy(self.pool(), memory.as_ptr(), bytes.as_ptr(), bytes.len()) }?;
         Ok(Buffer::new(self.clone(), Arc::new(shape), memory))
     }
 
+    /// Copies within the device; on a GPU, in the order of its stream.
+    ///
+    /// # Safety
+    ///
+    /// The ranges must be distinct memory of this device, and `to` the caller's to write.
+    pub(super) unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: as the caller says.
+        unsafe {
+            match self.gpu() {
+                Some(gpu) => gpu.copy(to, from, bytes),
+                None => cpu::copy(self.pool(), to, from, bytes),
+            }
+        }
+    }
+
+    pub(super) fn gpu(&self) -> Option<&Gpu> {
+        match &self.shared.memory {
+            Memories::Host(_) => None,
+            Memories::Gpus(gpus, _) => Some(&gpus[self.id]),
+        }
+    }
+
+    /// How many GPUs the client has.
+    pub(super) fn gpu_count(&self) -> usize {
+        match &self.shared.memory {
+            Memories::Host(_) => 0,
+            Memories::Gpus(gpus, _) => gpus.len(),
+        }
+    }
+
     pub(super) fn own_allocator(&self) -> &dyn Allocator {
-        &*self.shared.allocator
+        &**self.cache()
+    }
+
+    fn cache(&self) -> &Arc<CachingAllocator> {
+        match &self.shared.memory {
+            Memories::Host(cache) => cache,
+            Memories::Gpus(gpus, _) => gpus[self.id].allocator(),
+        }
     }
 
     pub(super) fn pool(&self) -> &ThreadPool {

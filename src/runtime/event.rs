@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::gpu::driver::Fence;
 use super::sync::{catching, lock};
 use crate::types::{Error, ErrorKind, Result};
 
@@ -17,11 +18,17 @@ pub struct Event(Arc<State>);
 struct State {
     outcome: OnceLock<Result<()>>,
     listeners: Mutex<Vec<Listener>>,
+    /// Lets a wait ask the device itself, and so not depend on the thread that watches it.
+    fence: Option<Arc<dyn Fence>>,
 }
 
 impl Event {
     pub(super) fn pending() -> Self {
         Self(Arc::default())
+    }
+
+    pub(super) fn at_fence(fence: Arc<dyn Fence>) -> Self {
+        Self(Arc::new(State { fence: Some(fence), ..State::default() }))
     }
 
     pub(super) fn completed() -> Self {
@@ -47,6 +54,9 @@ impl Event {
 
     /// Waits for the event, and gives its outcome.
     pub fn wait(&self) -> Result<()> {
+        if let Some(fence) = self.0.fence.as_ref().filter(|_| !self.is_ready()) {
+            self.complete(fence.wait());
+        }
         self.0.outcome.wait().clone()
     }
 

@@ -9,13 +9,15 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::cpu::{self, Invocation, LoadedCode, SCRATCH_HEADER};
+use super::cpu::{LoadedCode, SCRATCH_HEADER};
 use super::device::token_shape;
 use super::generic::{Generic, admit_host_input};
+use super::gpu::{Gpu, LoadedKernels, Session};
+use super::invocation::Invocation;
 use super::profile::Recorder;
 use super::{
     Allocator, Argument, Buffer, Device, Donation, DonationOutcome, ExecuteError, ExecuteOptions,
-    Handler, Memory, Outputs, Profile, RunState,
+    Handler, Memory, Outputs, Platform, Profile, RunState,
 };
 use crate::artifact::{Alias, AliasKind, Aliasing, Artifact, Signature};
 use crate::types::{ALIGNMENT, HostArray, Result, Shape, invalid};
@@ -37,6 +39,8 @@ pub(super) enum Form {
 }
 
 pub(super) struct Program {
+    /// For each of the client's GPUs. They come first, since dropping them waits for the device.
+    kernels: Box<[OnceLock<LoadedKernels>]>,
     artifact: Artifact,
     code: LoadedCode,
     device: Device,
@@ -63,7 +67,8 @@ struct Output {
 }
 
 /// An execution that has all its memory.
-struct Prepared {
+struct Prepared<'a> {
+    kernels: Option<&'a LoadedKernels>,
     pointers: Pointers,
     outputs: Outputs,
     /// The arena, and behind it the calling thread's scratch.
@@ -74,6 +79,10 @@ struct Prepared {
 impl Executable {
     pub(crate) fn load(artifact: Artifact, device: Device) -> Result<Self> {
         let Artifact { signature, aliasing, .. } = &artifact;
+        let target = artifact.device.as_ref().map_or("cpu", |code| &code.target);
+        if Platform::of_target(target)? != device.platform() {
+            return Err(invalid!("the program is compiled for {target}, and cannot run on {device}"));
+        }
         let unmarked: Arc<str> = "the program does not mark it as donated or aliased".into();
         let parameter = |shape: Option<&Shape>| Parameter {
             shape: shape.cloned(),
@@ -101,7 +110,9 @@ impl Executable {
             results[alias.result].alias = Some(alias);
         }
         let (code, handlers) = (LoadedCode::load(&artifact.object)?, OnceLock::new());
-        let program = Program { artifact, code, device, parameters, results, handlers };
+        let kernels = (0..device.gpu_count()).map(|_| OnceLock::new()).collect();
+        let program = Program { kernels, artifact, code, device, parameters, results, handlers };
+        program.kernels_on(&program.device)?;
         Ok(Self(Form::Loaded(Arc::new(program))))
     }
 
@@ -132,7 +143,8 @@ impl Executable {
     pub fn temp_bytes(&self) -> usize {
         let Some(program) = self.loaded() else { return 0 };
         let Artifact { arena_bytes, scratch_bytes, .. } = program.artifact;
-        arena_bytes.saturating_add(scratch_bytes.saturating_mul(self.device().threads()))
+        let threads = if self.device().gpu().is_some() { 1 } else { self.device().threads() };
+        arena_bytes.saturating_add(scratch_bytes.saturating_mul(threads))
     }
 
     /// Runs the program on copies of host arrays, and copies its results back.
@@ -160,8 +172,8 @@ impl Executable {
         program.execute_as(&RunState::new(0, 0, options), arguments, options, None)
     }
 
-    /// As [`Self::execute_with`], and adds the times of the execution to `profile`. Kernels are
-    /// timed only if the program was compiled for profiling.
+    /// As [`Self::execute_with`], and adds the times of the execution to `profile`. On the CPU,
+    /// kernels are timed only if the program was compiled for profiling.
     pub fn execute_profiled<'a>(
         &self,
         arguments: impl IntoIterator<Item = Argument<'a>>,
@@ -200,14 +212,27 @@ impl Program {
             Ok(ready) => ready,
             Err(error) => return Err(ExecuteError::refused(error, arguments)),
         };
-        let flush_subnormals = options.flush_subnormals;
+        let session = device.gpu().zip(prepared.kernels);
+        let session = session.map(|(gpu, kernels)| Session::new(gpu, kernels, recorder));
+        let (gpu, flush_subnormals) = (session.as_ref(), options.flush_subnormals && session.is_none());
         let invocation =
-            Invocation { artifact, handlers, device, state, recorder, flush_subnormals };
+            Invocation { artifact, handlers, device, state, recorder, flush_subnormals, gpu };
         // SAFETY: the arguments have the signature's shapes and are kept until this returns. Each
         // result that the code writes has memory that no other buffer owns, but a donated one.
-        unsafe { invocation.run(code, &prepared.pointers, prepared.scratch) }
-            .map_err(ExecuteError::failed)?;
+        let outcome = unsafe { invocation.run(code, &prepared.pointers, prepared.scratch) };
+        let ended = device.gpu().filter(|_| !state.asynchronous).map_or(Ok(()), Gpu::synchronize);
+        outcome.and(ended).map_err(ExecuteError::failed)?;
         Ok(prepared.outputs)
+    }
+
+    /// The kernels on one of the client's devices, if it is a GPU. The first call loads them.
+    fn kernels_on(&self, device: &Device) -> Result<Option<&LoadedKernels>> {
+        let Some(gpu) = device.gpu() else { return Ok(None) };
+        let slot = &self.kernels[device.id()];
+        if slot.get().is_none() {
+            let _ = slot.set(LoadedKernels::load(&self.artifact, gpu)?);
+        }
+        Ok(slot.get())
     }
 
     /// Checks all that can be checked without waiting, and gives the custom calls' handlers.
@@ -270,7 +295,10 @@ impl Program {
         arguments: &mut [Argument<'_>],
         device: &Device,
         allocator: &dyn Allocator,
-    ) -> Result<Prepared> {
+    ) -> Result<Prepared<'_>> {
+        let kernels = self.kernels_on(device)?;
+        // A GPU's kernels reach narrow elements through whole words.
+        let granule = if kernels.is_some() { 4 } else { 1 };
         let mut pointers = Pointers::new();
         let mut outputs = Outputs { results: SmallVec::new(), donations: SmallVec::new() };
         for (index, (parameter, argument)) in self.parameters.iter().zip(&*arguments).enumerate() {
@@ -283,7 +311,7 @@ impl Program {
         }
         for (index, result) in self.results.iter().enumerate() {
             let allocate = || {
-                Memory::allocate(allocator, result.shape.bytes())
+                Memory::allocate(allocator, result.shape.bytes().next_multiple_of(granule))
                     .map_err(|error| error.context(format_args!("result {index}")))
             };
             let memory = match result.alias {
@@ -308,9 +336,11 @@ impl Program {
         let bytes = arena_bytes.saturating_add(scratch_bytes.max(SCRATCH_HEADER));
         let workspace =
             Memory::allocate(allocator, bytes).map_err(|error| error.context("temporaries"))?;
-        pointers.extend([workspace.as_ptr(), constants.as_ptr().cast_mut()]);
+        pointers.push(workspace.as_ptr());
+        pointers.extend(kernels.map(LoadedKernels::constants));
+        pointers.push(constants.as_ptr().cast_mut());
         let scratch = workspace.as_ptr().wrapping_add(arena_bytes);
-        Ok(Prepared { pointers, outputs, _workspace: workspace, scratch })
+        Ok(Prepared { kernels, pointers, outputs, _workspace: workspace, scratch })
     }
 }
 
@@ -332,9 +362,7 @@ fn aliased_memory(
     }
     let copy = allocate()?;
     // SAFETY: an alias joins arrays of one size, and the new memory is no one else's.
-    unsafe {
-        cpu::copy(buffer.device().pool(), copy.as_ptr(), original.as_ptr(), buffer.shape().bytes())
-    }?;
+    unsafe { buffer.device().copy(copy.as_ptr(), original.as_ptr(), buffer.shape().bytes()) }?;
     Ok((copy, donated.then_some(DonationOutcome::Copied(alias.result))))
 }
 

@@ -33,7 +33,7 @@ impl ExecuteOptions {
     }
 
     /// Treats subnormal `f32` and `f64` numbers as zero in the program's arithmetic, as XLA does on
-    /// the CPU. Some processors are much faster so.
+    /// the CPU. Some processors are much faster so. On a GPU it changes nothing.
     pub fn flush_subnormals(self, flush_subnormals: bool) -> Self {
         Self { flush_subnormals, ..self }
     }

@@ -52,9 +52,7 @@ impl Recorder {
         Self { launches, spans: Vec::with_capacity(rows.len()), rows, started: Instant::now() }
     }
 
-    /// Notes an activity that has just ended.
-    pub(super) fn record(&mut self, activity: Activity, start: Instant) {
-        let time = start.elapsed();
+    pub(super) fn record(&mut self, activity: Activity, start: Instant, time: Duration) {
         let (row, bytes) = match activity {
             Activity::Launch(kernel) => (kernel, 0),
             Activity::Call(site) => (self.launches + site, 0),

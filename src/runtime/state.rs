@@ -18,6 +18,8 @@ pub(crate) struct RunState {
     pub trial: Option<Arc<Trial>>,
     pub host: Option<HostSession>,
     pub cancel: Option<CancelToken>,
+    /// Whether the execution returns as soon as its work has been queued on a GPU.
+    pub asynchronous: bool,
     run_id: OnceLock<i64>,
 }
 

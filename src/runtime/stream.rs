@@ -3,24 +3,22 @@
 //! Whether a donated buffer has another owner is decided when its execution starts, so a chain of
 //! executions that each donate the last one's result copies nothing.
 
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, OnceLock};
 
 use super::sync::catching;
+use super::worker::Worker;
 use super::{
-    Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs,
+    Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs, RunState,
 };
-use crate::types::{Error, Result, internal, invalid};
-
-/// Work, and the event of its end.
-type Task = (Box<dyn FnOnce() -> Result<()> + Send>, Event);
+use crate::types::{Result, invalid};
 
 /// A queue of work on one device. Dropping it waits for that work.
+///
+/// On a GPU the next execution starts as soon as the work of one has been queued on the device.
 #[derive(Debug)]
 pub struct Stream {
     device: Device,
-    /// `None` only while it is dropped.
-    queue: Option<(mpsc::Sender<Task>, JoinHandle<()>)>,
+    worker: Worker,
 }
 
 /// An execution that has been queued.
@@ -33,12 +31,7 @@ pub struct Queued {
 
 impl Stream {
     pub(super) fn new(device: Device) -> Result<Self> {
-        let (sender, tasks) = mpsc::channel::<Task>();
-        let serve = move || tasks.iter().for_each(|(task, done)| done.complete(catching(task)));
-        let thread =
-            thread::Builder::new().name("hloom-stream".into()).stack_size(8 << 20).spawn(serve);
-        let thread = thread.map_err(|error| Error::from(error).context("cannot start a stream"))?;
-        Ok(Self { device, queue: Some((sender, thread)) })
+        Ok(Self { device, worker: Worker::start("hloom-stream")? })
     }
 
     /// The device on which the work runs.
@@ -78,18 +71,20 @@ impl Stream {
                 }
             }
         }
-        let done = Event::pending();
-        let pending = |shape| Buffer::pending(self.device.clone(), shape, done.clone());
+        let progress = self.progress();
+        let pending = |shape| Buffer::pending(self.device.clone(), shape, progress.clone());
         let (results, promises): (Vec<_>, Vec<_>) = program.result_shapes().map(pending).unzip();
-        let queued = Queued { results, donations: Arc::default(), done: done.clone() };
-        let (executable, report) = (Executable::of(program.into_owned()), queued.donations.clone());
+        let queued = Queued { results, donations: Arc::default(), done: progress.done.clone() };
+        let (program, report) = (program.into_owned(), queued.donations.clone());
         let options = options.clone().device(&self.device);
-        self.enqueue(done, move || {
+        self.enqueue(progress, move || {
             let mut lent = lent.iter().map(Buffer::lend);
             let arguments = donated
                 .into_iter()
                 .flat_map(|slot| slot.map(Buffer::donate).or_else(|| lent.next()));
-            let outputs = executable.execute_with(arguments, &options)?;
+            let mut state = RunState::new(0, 0, &options);
+            state.asynchronous = true;
+            let outputs = program.execute_as(&state, arguments.collect(), &options, None)?;
             report.get_or_init(|| outputs.donations().to_vec());
             promises
                 .into_iter()
@@ -101,34 +96,39 @@ impl Stream {
 
     /// The event of all the work queued so far having ended, well or not.
     pub fn record(&self) -> Event {
-        let event = Event::pending();
-        self.enqueue(event.clone(), || Ok(()));
-        event
+        let progress = self.progress();
+        self.enqueue(progress.clone(), || Ok(()));
+        progress.done
     }
 
     /// Holds back the work queued from now on until `event` has happened.
     pub fn wait_for(&self, event: &Event) {
         let event = event.clone();
-        self.enqueue(Event::pending(), move || event.wait());
+        self.worker.run(move || drop(event.wait()));
     }
 
-    fn enqueue(&self, done: Event, task: impl FnOnce() -> Result<()> + Send + 'static) {
-        let sent =
-            self.queue.as_ref().map(|(sender, _)| sender.send((Box::new(task), done.clone())));
-        if !matches!(sent, Some(Ok(()))) {
-            done.complete(Err(internal!("the stream has stopped")));
-        }
+    fn progress(&self) -> Progress {
+        let done = Event::pending();
+        let issued = if self.device.gpu().is_some() { Event::pending() } else { done.clone() };
+        Progress { issued, done }
+    }
+
+    fn enqueue(&self, progress: Progress, task: impl FnOnce() -> Result<()> + Send + 'static) {
+        let (Progress { issued, done }, device) = (progress, self.device.clone());
+        self.worker.run(move || {
+            let outcome = catching(task);
+            issued.complete(outcome.clone());
+            if let Some(gpu) = device.gpu() {
+                gpu.when_done(move |ended| done.complete(outcome.and(ended)));
+            }
+        });
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        let Some((sender, thread)) = self.queue.take() else { return };
-        drop(sender);
-        // A callback may hold the last reference to the stream that it runs on.
-        if thread.thread().id() != thread::current().id() {
-            let _ = thread.join();
-        }
+        self.worker.settle();
+        self.device.gpu().inspect(|gpu| gpu.settle());
     }
 }
 

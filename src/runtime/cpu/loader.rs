@@ -15,7 +15,7 @@ use crate::types::{Result, internal};
 
 /// Compiled code that is ready to run.
 pub(crate) struct LoadedCode {
-    pub(super) entry: Entry,
+    pub entry: Entry,
     _library: Library,
     /// Keeps a descriptor's number, and so its path, from being used again. It is dropped last.
     _descriptor: Option<File>,

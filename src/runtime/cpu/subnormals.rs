@@ -6,7 +6,7 @@ use std::arch::asm;
 /// puts the mode back. Rust assumes that they are kept, so an `action` that flushes them does no
 /// arithmetic but in compiled code.
 #[inline]
-pub(super) fn with_mode<T>(flush: Option<bool>, action: impl FnOnce() -> T) -> T {
+pub(crate) fn with_mode<T>(flush: Option<bool>, action: impl FnOnce() -> T) -> T {
     let Some(flush) = flush else { return action() };
     let saved = control();
     set_control(if flush { saved | FLUSH } else { saved & !FLUSH });

@@ -32,7 +32,7 @@ struct Functions {
     error_message: unsafe extern "C" fn(Args<'_, ErrorMessage>),
     destroy_error: unsafe extern "C" fn(Args<'_, Outcome>),
     register_handler: Fallible<RegisterHandler>,
-    stream: Fallible<()>,
+    stream: Fallible<Query<*mut c_void>>,
     register_type: Fallible<RegisterType>,
     user_data: Fallible<()>,
     set_state: Fallible<AccessState>,
@@ -182,8 +182,12 @@ extern "C" fn register_type(args: Args<'_, RegisterType>) -> Outcome {
     None
 }
 
-extern "C" fn stream(_: Args<'_, ()>) -> Outcome {
-    fail(unsupported!("the CPU platform has no stream for a handler"))
+extern "C" fn stream(args: Args<'_, Query<*mut c_void>>) -> Outcome {
+    let device = &args.fields.context.device;
+    if device.gpu().is_none() {
+        return fail(unsupported!("the CPU platform has no stream for a handler"));
+    }
+    device.raw_stream().map(|stream| args.fields.answer = stream).err().and_then(fail)
 }
 
 extern "C" fn user_data(_: Args<'_, ()>) -> Outcome {

@@ -1,4 +1,4 @@
-//! XLA's three older conventions on the CPU, and the status functions that their handlers call.
+//! XLA's three older conventions, and the status functions that their handlers call.
 
 use std::ffi::{c_char, c_void};
 use std::mem::transmute;
@@ -17,20 +17,32 @@ type Inputs = *const *mut u8;
 type Original = unsafe extern "C" fn(Out, Inputs);
 type StatusReturning = unsafe extern "C" fn(Out, Inputs, *mut Status);
 type Unified = unsafe extern "C" fn(Out, Inputs, *const u8, usize, *mut Status);
+type OnStream = unsafe extern "C" fn(*mut c_void, Inputs, *const u8, usize);
+type OnStreamWithStatus = unsafe extern "C" fn(*mut c_void, Inputs, *const u8, usize, *mut Status);
 
 pub(super) fn call(function: Function, call: &CustomCall<'_>) -> Result<()> {
     let site = call.site();
-    let (inputs, results) = call.pointers().split_at(site.operands.len());
+    let results = &call.pointers()[site.operands.len()..];
     let out = match results {
         [only] if !site.returns_tuple => *only,
         _ => results.as_ptr().cast_mut().cast(),
     };
     // Handlers written for XLA may count on the NUL that ends a C++ string.
     let opaque: smallvec::SmallVec<[u8; 64]> = site.opaque.iter().copied().chain([0]).collect();
-    let (address, inputs, mut status) = (function.0.as_ptr(), inputs.as_ptr(), Status::default());
+    let (address, inputs, mut status) = (function.0.as_ptr(), call.pointers().as_ptr(), Status::default());
+    // On a GPU a handler gets one array, in which the results follow the inputs.
+    let stream = call.stream();
     // SAFETY: whoever made the handler vouched that it has the convention that this call states.
     unsafe {
         match site.api_version {
+            ApiVersion::Original if !stream.is_null() => {
+                let handler = transmute::<*mut c_void, OnStream>(address);
+                handler(stream, inputs, opaque.as_ptr(), site.opaque.len());
+            }
+            _ if !stream.is_null() => {
+                let handler = transmute::<*mut c_void, OnStreamWithStatus>(address);
+                handler(stream, inputs, opaque.as_ptr(), site.opaque.len(), &raw mut status);
+            }
             ApiVersion::Original => transmute::<*mut c_void, Original>(address)(out, inputs),
             ApiVersion::StatusReturning => {
                 transmute::<*mut c_void, StatusReturning>(address)(out, inputs, &raw mut status);

@@ -28,6 +28,8 @@ impl Bound {
     pub fn new(handler: ForeignHandler, site: &CallSite, device: &Device) -> Result<Self> {
         let mut bound =
             Self { handler, attributes: EncodedAttributes::new(&site.attributes)?, instance: None };
+        // Instantiating may use the device, which this makes the thread's current one.
+        device.raw_stream()?;
         bound.check_version(&Context::new(device, 0, None))?;
         if let Some(instantiate) = handler.instantiate {
             let context = Context::new(device, 0, None);

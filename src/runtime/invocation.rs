@@ -5,29 +5,29 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::ptr;
+use std::{ptr, slice};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use super::subnormals::with_mode;
-use super::{LoadedCode, SCRATCH_HEADER, ThreadPool};
+use super::cpu::{self, LoadedCode, SCRATCH_HEADER, Shared, with_mode};
+use super::gpu::Session;
+use super::profile::{Activity, Recorder};
+use super::sync::catching;
+use super::{CustomCall, Device, Handler, RunState, cancelled};
 use crate::artifact::Artifact;
 use crate::artifact::abi::{self, Context, Kernel, Status, Table};
-use crate::runtime::profile::{Activity, Recorder};
-use crate::runtime::sync::catching;
-use crate::runtime::{CustomCall, Device, Handler, RunState, cancelled};
 use crate::types::{Error, Result, internal};
 
 static TABLE: Table = Table {
     version: abi::VERSION,
     parallel,
     call,
-    copy: copy_buffer,
+    copy,
     begin_launch,
     end_launch,
     launch,
-    upload: copy_buffer,
-    download: copy_buffer,
+    upload,
+    download,
 };
 
 /// All that a call of compiled code needs beside its buffers.
@@ -39,6 +39,7 @@ pub(crate) struct Invocation<'a> {
     pub state: &'a RunState,
     pub recorder: Option<&'a RefCell<Recorder>>,
     pub flush_subnormals: bool,
+    pub gpu: Option<&'a Session<'a>>,
 }
 
 /// The context, which compiled code knows, and behind it what only the runtime does.
@@ -51,7 +52,7 @@ struct Frame<'a> {
 }
 
 impl Invocation<'_> {
-    /// Runs the program.
+    /// Runs the program. On a GPU its work has then only been queued.
     ///
     /// # Safety
     ///
@@ -66,7 +67,7 @@ impl Invocation<'_> {
         static NEVER: AtomicBool = AtomicBool::new(false);
         let RunState { replica, partition, .. } = *self.state;
         let cancel = self.state.cancel.as_ref().map_or(&NEVER, |token| token.flag());
-        let stream = ptr::null_mut();
+        let stream = self.gpu.map_or(Ok(ptr::null_mut()), |it| it.gpu().compute().handle())?;
         let context = Context { table: &TABLE, cancel, scratch, stream, replica, partition };
         let frame = Frame { context, invocation: self, error: None.into(), launched: None.into() };
         let status = with_mode(frame.flushing(true), || {
@@ -75,7 +76,7 @@ impl Invocation<'_> {
         });
         match (status, frame.error.take()) {
             (_, Some(error)) => Err(error),
-            (abi::OK, None) => Ok(()),
+            (abi::OK, None) => frame.invocation.gpu.map_or(Ok(()), Session::flush),
             (abi::CANCELLED, None) => Err(cancelled()),
             _ => Err(internal!("the compiled code returned the status {status}")),
         }
@@ -103,6 +104,10 @@ impl Frame<'_> {
         abi::FAILED
     }
 
+    fn gpu(&self) -> Result<&Session<'_>> {
+        self.invocation.gpu.ok_or_else(|| internal!("the CPU cannot run a program for a GPU"))
+    }
+
     /// The mode to switch to, if the program flushes subnormals.
     fn flushing(&self, flush: bool) -> Option<bool> {
         self.invocation.flush_subnormals.then_some(flush)
@@ -112,21 +117,8 @@ impl Frame<'_> {
         let Some(recorder) = self.invocation.recorder else { return action() };
         let start = Instant::now();
         let result = action();
-        recorder.borrow_mut().record(activity, start);
+        recorder.borrow_mut().record(activity, start, start.elapsed());
         result
-    }
-}
-
-/// A pointer that the threads of one launch share. Its tasks keep out of each other's way.
-#[derive(Clone, Copy)]
-struct Shared<P>(P);
-
-// SAFETY: it is only an address; each use of it has its own reason.
-unsafe impl<P> Sync for Shared<P> {}
-
-impl<P: Copy> Shared<P> {
-    fn get(&self) -> P {
-        self.0
     }
 }
 
@@ -138,6 +130,9 @@ unsafe extern "C" fn parallel(
     scratch_bytes: i64,
 ) -> Status {
     let launch = |frame: &Frame<'_>| {
+        if frame.invocation.gpu.is_some() {
+            return Err(internal!("a program for a GPU cannot use the host's threads"));
+        }
         let (buffers, mode, scratch) =
             (Shared(buffers), frame.flushing(true), frame.context.scratch);
         let work = move |tasks: Range<usize>, scratch| {
@@ -161,35 +156,58 @@ unsafe extern "C" fn call(context: *const Context, index: i64, buffers: *const *
         let buffers = match site.operands.len() + site.results.len() {
             0 => &[],
             // SAFETY: compiled code passes a pointer for each of the site's leaves.
-            count => unsafe { std::slice::from_raw_parts(buffers, count) },
+            count => unsafe { slice::from_raw_parts(buffers, count) },
         };
-        // SAFETY: the compiler gives each result its own memory, or that of an aliased operand.
-        let call = unsafe { CustomCall::new(site, buffers, device, state) };
-        let run = || with_mode(frame.flushing(false), || catching(|| handler(&call)));
-        frame.timed(Activity::Call(index as usize), run).map_err(|error| site.blame(error))
+        let run = || {
+            // SAFETY: the compiler gives each result its own memory, or that of an aliased operand.
+            let call = unsafe { CustomCall::new(site, buffers, device, state) }?;
+            with_mode(frame.flushing(false), || catching(|| handler(&call)))
+                .map_err(|error| site.blame(error))?;
+            call.finish()
+        };
+        match frame.invocation.gpu {
+            Some(gpu) => gpu.in_order(Activity::Call(index as usize), run),
+            None => frame.timed(Activity::Call(index as usize), run),
+        }
     };
     // SAFETY: compiled code passes its own context.
     unsafe { Frame::serve(context, call) }
 }
 
-unsafe extern "C" fn copy_buffer(
-    context: *const Context,
-    to: *mut u8,
-    from: *const u8,
-    bytes: i64,
-) -> Status {
-    let copy = |frame: &Frame<'_>| {
+unsafe extern "C" fn copy(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+    let copy = |frame: &Frame<'_>| match frame.invocation.gpu {
         // SAFETY: compiled code passes distinct buffers of this size.
-        let run = || unsafe { copy(frame.invocation.device.pool(), to, from, bytes as usize) };
-        frame.timed(Activity::Copy(bytes as u64), run)
+        Some(gpu) => unsafe { gpu.copy(to, from, bytes as usize) },
+        // SAFETY: as above.
+        None => frame.timed(Activity::Copy(bytes as u64), || unsafe {
+            cpu::copy(frame.invocation.device.pool(), to, from, bytes as usize)
+        }),
     };
     // SAFETY: compiled code passes its own context.
     unsafe { Frame::serve(context, copy) }
 }
 
-unsafe extern "C" fn launch(context: *const Context, _: i64, _: *const *const u8) -> Status {
-    // SAFETY: compiled code passes its own context.
-    unsafe { Frame::serve(context, |_| Err(internal!("the CPU cannot launch a GPU's kernel"))) }
+unsafe extern "C" fn launch(context: *const Context, kernel: i64, values: *const *const u8) -> Status {
+    // SAFETY: compiled code passes its own context, and the kernel's parameters.
+    unsafe { Frame::serve(context, |frame| frame.gpu()?.launch(kernel as usize, values)) }
+}
+
+unsafe extern "C" fn upload(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+    // SAFETY: compiled code passes its own context, and buffers of this size.
+    unsafe {
+        let from = slice::from_raw_parts(from, bytes as usize);
+        Frame::serve(context, |frame| frame.gpu()?.upload(to, from))
+    }
+}
+
+unsafe extern "C" fn download(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+    // SAFETY: compiled code passes its own context, and buffers of this size. Its stack may be
+    // uninitialised, which a slice must not be.
+    unsafe {
+        to.write_bytes(0, bytes as usize);
+        let to = slice::from_raw_parts_mut(to, bytes as usize);
+        Frame::serve(context, |frame| frame.gpu()?.download(to, from))
+    }
 }
 
 unsafe extern "C" fn begin_launch(context: *const Context) -> Status {
@@ -204,7 +222,7 @@ unsafe extern "C" fn begin_launch(context: *const Context) -> Status {
 unsafe extern "C" fn end_launch(context: *const Context, kernel: i64) -> Status {
     let end = |frame: &Frame<'_>| {
         if let Some((recorder, start)) = frame.invocation.recorder.zip(frame.launched.take()) {
-            recorder.borrow_mut().record(Activity::Launch(kernel as usize), start);
+            recorder.borrow_mut().record(Activity::Launch(kernel as usize), start, start.elapsed());
         }
         Ok(())
     };
@@ -212,25 +230,3 @@ unsafe extern "C" fn end_launch(context: *const Context, kernel: i64) -> Status 
     unsafe { Frame::serve(context, end) }
 }
 
-/// Copies memory, on several threads if there is enough of it.
-///
-/// # Safety
-///
-/// As for [`ptr::copy_nonoverlapping`].
-pub(crate) unsafe fn copy(
-    pool: &ThreadPool,
-    to: *mut u8,
-    from: *const u8,
-    bytes: usize,
-) -> Result<()> {
-    const TASK_BYTES: usize = 64 << 10;
-    let (to, from) = (Shared(to), Shared(from));
-    let work = move |tasks: Range<usize>, _| {
-        let (start, end) = (tasks.start * TASK_BYTES, bytes.min(tasks.end * TASK_BYTES));
-        // SAFETY: each task copies its own part of the caller's ranges.
-        unsafe {
-            ptr::copy_nonoverlapping(from.get().add(start), to.get().add(start), end - start)
-        };
-    };
-    pool.run(bytes.div_ceil(TASK_BYTES), ptr::null_mut(), 0, &work)
-}
