@@ -29,6 +29,7 @@ pub struct Options {
     /// False for `-O0`.
     pub optimize: bool,
     pub profile: bool,
+    pub deterministic: bool,
     /// Such as `cpu:x86-64-v3` or `cuda:sm_90`, if not the host.
     pub target: Option<String>,
     /// The function to compile, if not `main` or the only one.
@@ -46,6 +47,7 @@ impl Default for Options {
         Self {
             optimize: true,
             profile: false,
+            deterministic: false,
             target: None,
             entry: None,
             grid: None,
@@ -107,7 +109,8 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     let defaults = Settings::for_target(options.target.as_deref())?;
     let program = frontend::parse(module.as_bytes(), module.name())?;
     let module = program.module();
-    Settings { optimize: options.optimize, profile: options.profile, ..defaults }.store(module);
+    let Options { optimize, profile, deterministic, .. } = *options;
+    Settings { optimize, profile, deterministic, ..defaults }.store(module);
     if let Some(grid) = options.grid {
         grid.store(module);
     }

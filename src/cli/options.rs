@@ -43,11 +43,14 @@ pub struct Level {
     /// -O0 compiles plainly: no fusion, no reuse of buffers, no vectors, one thread
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
     level: u8,
+    /// Make a GPU give the same bits in every run, at some cost to scatters
+    #[arg(long)]
+    deterministic: bool,
 }
 
 impl Level {
     pub fn options(&self) -> CompileOptions {
-        CompileOptions::default().optimize(self.level > 0)
+        CompileOptions::default().optimize(self.level > 0).deterministic(self.deterministic)
     }
 }
 

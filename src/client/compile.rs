@@ -5,7 +5,7 @@ use crate::artifact::{Alias, Aliasing, Signature};
 use crate::backend;
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
-use crate::runtime::Executable;
+use crate::runtime::{Device, Executable};
 use crate::types::{Result, invalid};
 
 /// How to compile a module.
@@ -21,6 +21,12 @@ impl CompileOptions {
     /// Makes the code time its kernels for [`Executable::execute_profiled`].
     pub fn profile(self, profile: bool) -> Self {
         Self(backend::Options { profile, ..self.0 })
+    }
+
+    /// Makes a GPU give the same bits in every run, as the CPU always does. Scatters that add floats
+    /// then use no atomics, and are slower.
+    pub fn deterministic(self, deterministic: bool) -> Self {
+        Self(backend::Options { deterministic, ..self.0 })
     }
 
     /// The function to compile. The default is `main`, or else the module's only function.
@@ -71,12 +77,15 @@ impl Client {
 
     /// Compiles a module, and loads it.
     pub fn compile_with(&self, module: &Module, options: &CompileOptions) -> Result<Executable> {
-        Executable::load(backend::compile(module, &options.0)?, self.device().clone())
+        Executable::load(
+            backend::compile(module, &options.for_device(self.device()))?,
+            self.device().clone(),
+        )
     }
 
     /// The first half of compiling: verifies and optimises a module, and settles its aliases.
     pub fn optimize(&self, module: &Module, options: &CompileOptions) -> Result<OptimizedModule> {
-        backend::optimize(module, &options.0).map(OptimizedModule)
+        backend::optimize(module, &options.for_device(self.device())).map(OptimizedModule)
     }
 
     /// The second half of compiling: generates the code, and loads it.
@@ -120,6 +129,10 @@ impl Module {
 }
 
 impl CompileOptions {
+    pub(super) fn for_device(&self, device: &Device) -> backend::Options {
+        backend::Options { target: device.target().map(String::from), ..self.0.clone() }
+    }
+
     fn for_target(&self, target: &str) -> Result<backend::Options> {
         match target.split(':').next() {
             Some("cpu" | "cuda" | "rocm" | "gpu-emu") => {

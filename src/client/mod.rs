@@ -60,11 +60,15 @@ impl FromStr for ClientOptions {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let (platform, target) = (Platform::of_target(name)?, name.contains(':').then(|| name.into()));
+        let (platform, target) =
+            (Platform::of_target(name)?, name.contains(':').then(|| name.into()));
         if platform == Platform::Cpu && target.is_some() {
             return Err(invalid!("there is no device `{name}`; the CPU is `cpu`"));
         }
-        Ok(Self { devices: DeviceOptions { platform, target, ..Default::default() }, threads: None })
+        Ok(Self {
+            devices: DeviceOptions { platform, target, ..Default::default() },
+            threads: None,
+        })
     }
 }
 
@@ -103,9 +107,7 @@ impl Client {
                 ));
             }
         }
-        Ok(Self {
-            devices: Device::create(options.devices, threads)?.into(),
-        })
+        Ok(Self { devices: Device::create(options.devices, threads)?.into() })
     }
 
     /// The kind of the devices.

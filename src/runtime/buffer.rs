@@ -68,12 +68,17 @@ impl Buffer {
         ready: Event,
         contents: Option<&[u8]>,
     ) -> Result<Self> {
-        let contents = contents.filter(|bytes| bytes.len() <= KEPT_BYTES).map(AlignedBytes::copy_of);
+        let contents =
+            contents.filter(|bytes| bytes.len() <= KEPT_BYTES).map(AlignedBytes::copy_of);
         let arrival = Arc::new(Arrival { ready, contents: contents.transpose()? });
         Ok(Self { device, shape, storage: Storage::Arriving(memory, arrival) })
     }
 
-    pub(super) fn pending(device: Device, shape: Arc<Shape>, progress: Progress) -> (Self, Promise) {
+    pub(super) fn pending(
+        device: Device,
+        shape: Arc<Shape>,
+        progress: Progress,
+    ) -> (Self, Promise) {
         let slot = Arc::new(OnceLock::new());
         let promise = Promise(Arc::downgrade(&slot));
         (Self { device, shape, storage: Storage::Pending(slot, progress) }, promise)

@@ -123,7 +123,8 @@ impl Api for Cuda {
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         let (ptx, options, values) = (ptx.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
-        let loaded = created(|module| call!(cuModuleLoadDataEx(module, ptx.cast(), 2, options, values)));
+        let loaded =
+            created(|module| call!(cuModuleLoadDataEx(module, ptx.cast(), 2, options, values)));
         loaded.or_else(|error| {
             let version = release(output(|version| call!(cuDriverGetVersion(version)))?);
             let problem = match error.kind() {
@@ -169,7 +170,8 @@ impl Api for Cuda {
         &DeviceLaunch { grid: [gx, gy, gz], block: [bx, by, bz], .. }: &DeviceLaunch,
         parameters: &mut [*mut c_void],
     ) -> Result<()> {
-        let (function, stream, parameters) = (function.cast(), stream.cast(), parameters.as_mut_ptr());
+        let (function, stream, parameters) =
+            (function.cast(), stream.cast(), parameters.as_mut_ptr());
         call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, 0, stream, parameters, null_mut()))
     }
 

@@ -161,7 +161,9 @@ impl<'a> CustomCall<'a> {
     /// Takes a result, and copies an operand of the same size to it. On a GPU this only queues the
     /// copy on the stream.
     pub fn copy(&self, operand: usize, result: usize) -> Result<()> {
-        let Some(staging) = &self.staging else { return self.update_bytes(operand, result).map(drop) };
+        let Some(staging) = &self.staging else {
+            return self.update_bytes(operand, result).map(drop);
+        };
         self.check_sizes(operand, result)?;
         let (to, bytes) = self.take_result(result)?;
         if self.aliases(operand, result) {
@@ -175,7 +177,8 @@ impl<'a> CustomCall<'a> {
     pub fn operand_bytes(&self, index: usize) -> Result<&'a [u8]> {
         let (start, bytes) = self.readable(index)?;
         // SAFETY: the pointer has this many bytes on the device.
-        let start = self.staging.as_ref().map_or(Ok(start), |it| unsafe { it.operand(start, bytes) })?;
+        let start =
+            self.staging.as_ref().map_or(Ok(start), |it| unsafe { it.operand(start, bytes) })?;
         // SAFETY: they are now the host's, and no result's, so nothing writes them.
         Ok(unsafe { slice::from_raw_parts(start, bytes) })
     }

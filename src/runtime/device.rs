@@ -58,7 +58,9 @@ impl Device {
                 let gpus = drivers.into_iter().map(|driver| Gpu::new(driver, source.clone()));
                 Memories::Gpus(gpus.collect::<Result<_>>()?, target)
             }
-            None => Memories::Host(CachingAllocator::new(source.unwrap_or(Arc::new(HostAllocator)))),
+            None => {
+                Memories::Host(CachingAllocator::new(source.unwrap_or(Arc::new(HostAllocator))))
+            }
         };
         let (pool, registry) = (ThreadPool::new(threads)?, Registry::default());
         let shared = Arc::new(Resources { platform, pool, memory, registry });

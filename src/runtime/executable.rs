@@ -81,7 +81,9 @@ impl Executable {
         let Artifact { signature, aliasing, .. } = &artifact;
         let target = artifact.device.as_ref().map_or("cpu", |code| &code.target);
         if Platform::of_target(target)? != device.platform() {
-            return Err(invalid!("the program is compiled for {target}, and cannot run on {device}"));
+            return Err(invalid!(
+                "the program is compiled for {target}, and cannot run on {device}"
+            ));
         }
         let unmarked: Arc<str> = "the program does not mark it as donated or aliased".into();
         let parameter = |shape: Option<&Shape>| Parameter {
@@ -214,7 +216,8 @@ impl Program {
         };
         let session = device.gpu().zip(prepared.kernels);
         let session = session.map(|(gpu, kernels)| Session::new(gpu, kernels, recorder));
-        let (gpu, flush_subnormals) = (session.as_ref(), options.flush_subnormals && session.is_none());
+        let (gpu, flush_subnormals) =
+            (session.as_ref(), options.flush_subnormals && session.is_none());
         let invocation =
             Invocation { artifact, handlers, device, state, recorder, flush_subnormals, gpu };
         // SAFETY: the arguments have the signature's shapes and are kept until this returns. Each

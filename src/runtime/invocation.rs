@@ -5,9 +5,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::{ptr, slice};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
+use std::{ptr, slice};
 
 use super::cpu::{self, LoadedCode, SCRATCH_HEADER, Shared, with_mode};
 use super::gpu::Session;
@@ -174,7 +174,12 @@ unsafe extern "C" fn call(context: *const Context, index: i64, buffers: *const *
     unsafe { Frame::serve(context, call) }
 }
 
-unsafe extern "C" fn copy(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+unsafe extern "C" fn copy(
+    context: *const Context,
+    to: *mut u8,
+    from: *const u8,
+    bytes: i64,
+) -> Status {
     let copy = |frame: &Frame<'_>| match frame.invocation.gpu {
         // SAFETY: compiled code passes distinct buffers of this size.
         Some(gpu) => unsafe { gpu.copy(to, from, bytes as usize) },
@@ -187,12 +192,21 @@ unsafe extern "C" fn copy(context: *const Context, to: *mut u8, from: *const u8,
     unsafe { Frame::serve(context, copy) }
 }
 
-unsafe extern "C" fn launch(context: *const Context, kernel: i64, values: *const *const u8) -> Status {
+unsafe extern "C" fn launch(
+    context: *const Context,
+    kernel: i64,
+    values: *const *const u8,
+) -> Status {
     // SAFETY: compiled code passes its own context, and the kernel's parameters.
     unsafe { Frame::serve(context, |frame| frame.gpu()?.launch(kernel as usize, values)) }
 }
 
-unsafe extern "C" fn upload(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+unsafe extern "C" fn upload(
+    context: *const Context,
+    to: *mut u8,
+    from: *const u8,
+    bytes: i64,
+) -> Status {
     // SAFETY: compiled code passes its own context, and buffers of this size.
     unsafe {
         let from = slice::from_raw_parts(from, bytes as usize);
@@ -200,7 +214,12 @@ unsafe extern "C" fn upload(context: *const Context, to: *mut u8, from: *const u
     }
 }
 
-unsafe extern "C" fn download(context: *const Context, to: *mut u8, from: *const u8, bytes: i64) -> Status {
+unsafe extern "C" fn download(
+    context: *const Context,
+    to: *mut u8,
+    from: *const u8,
+    bytes: i64,
+) -> Status {
     // SAFETY: compiled code passes its own context, and buffers of this size. Its stack may be
     // uninitialised, which a slice must not be.
     unsafe {
@@ -229,4 +248,3 @@ unsafe extern "C" fn end_launch(context: *const Context, kernel: i64) -> Status 
     // SAFETY: compiled code passes its own context.
     unsafe { Frame::serve(context, end) }
 }
-

@@ -5,10 +5,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::buffer::Progress;
 use super::sync::catching;
 use super::worker::Worker;
 use super::{
-    Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs, RunState,
+    Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs,
+    RunState,
 };
 use crate::types::{Result, invalid};
 

@@ -29,7 +29,8 @@ pub(super) fn call(function: Function, call: &CustomCall<'_>) -> Result<()> {
     };
     // Handlers written for XLA may count on the NUL that ends a C++ string.
     let opaque: smallvec::SmallVec<[u8; 64]> = site.opaque.iter().copied().chain([0]).collect();
-    let (address, inputs, mut status) = (function.0.as_ptr(), call.pointers().as_ptr(), Status::default());
+    let (address, inputs, mut status) =
+        (function.0.as_ptr(), call.pointers().as_ptr(), Status::default());
     // On a GPU a handler gets one array, in which the results follow the inputs.
     let stream = call.stream();
     // SAFETY: whoever made the handler vouched that it has the convention that this call states.

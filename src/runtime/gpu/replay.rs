@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::batch::Batch;
-use super::driver::Graph;
+use super::driver::{Graph, Queue};
 use super::{Gpu, LoadedKernels};
 use crate::runtime::Memory;
 use crate::runtime::sync::lock;
@@ -50,7 +50,8 @@ impl Replays {
         let capture = || {
             let pinned = batch.pin(gpu).ok()?;
             // SAFETY: nothing runs now, and each replay keeps the pinned memory.
-            let mut record = |queue: &_| unsafe { batch.queue(queue, code, pinned.as_ref()) };
+            let mut record =
+                |queue: &dyn Queue| unsafe { batch.queue(queue, code, pinned.as_ref()) };
             Some(Arc::new(Captured { graph: gpu.compute.capture(&mut record).ok()?, pinned }))
         };
         let captured = (batch.len() >= MIN_COMMANDS).then(|| lock(&self.0).graph(batch, capture));

@@ -61,7 +61,9 @@ impl<'a> Staging<'a> {
         results.retain(|copy| copy.is_result && copy.bytes > 0);
         let queued = results.iter().try_for_each(|HostCopy { device, bytes, pinned, .. }| {
             // SAFETY: the result is the handler's, and its source is kept below.
-            unsafe { self.gpu.compute().copy(Direction::ToDevice, *device, pinned.as_ptr(), *bytes) }
+            unsafe {
+                self.gpu.compute().copy(Direction::ToDevice, *device, pinned.as_ptr(), *bytes)
+            }
         });
         if !results.is_empty() {
             let pinned: Vec<_> = results.into_iter().map(|copy| copy.pinned).collect();

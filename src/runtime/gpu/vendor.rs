@@ -174,7 +174,8 @@ impl Module for Kernels {
         let name = CString::new(symbol).map_err(|_| invalid!("a kernel's name has a NUL"))?;
         // SAFETY: the handle is a module.
         let function = unsafe { self.0.api()?.function(self.0.handle, &name) };
-        let function = function.map_err(|error| error.context(format_args!("kernel `{symbol}`")))?;
+        let function =
+            function.map_err(|error| error.context(format_args!("kernel `{symbol}`")))?;
         Ok(Kernel(function.expose_provenance()))
     }
 }
@@ -207,8 +208,13 @@ impl Queue for Stream {
         unsafe { self.0.api()?.copy(self.0.handle, direction, to, from, bytes) }
     }
 
-    unsafe fn launch(&self, kernel: Kernel, launch: &DeviceLaunch, parameters: &[u64]) -> Result<()> {
-        let address = |word| std::ptr::from_ref(word).cast_mut().cast();
+    unsafe fn launch(
+        &self,
+        kernel: Kernel,
+        launch: &DeviceLaunch,
+        parameters: &[u64],
+    ) -> Result<()> {
+        let address = |word: &u64| std::ptr::from_ref(word).cast_mut().cast();
         let mut addresses: SmallVec<[_; 16]> = parameters.iter().map(address).collect();
         // SAFETY: the handle is a stream, and the caller vouches for the rest. The library only
         // reads the parameters, before it returns.

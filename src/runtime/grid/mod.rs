@@ -61,10 +61,7 @@ pub(crate) struct Process<'a, 'b> {
     pub options: ExecuteOptions,
 }
 
-pub(crate) fn execute(
-    processes: Vec<Process<'_, '_>>,
-    partitions: usize,
-) -> Result<Vec<Outputs>> {
+pub(crate) fn execute(processes: Vec<Process<'_, '_>>, partitions: usize) -> Result<Vec<Outputs>> {
     let cancel = processes.first().and_then(|first| first.options.cancel.clone());
     threads::run_side_by_side(processes, cancel.as_ref(), |process, exchange, stop| {
         let mut options = process.options.cancel_with(stop);

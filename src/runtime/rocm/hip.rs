@@ -102,10 +102,12 @@ impl Hip {
         let unavailable = |message| Error::new(ErrorKind::Unavailable, message);
         let root = PathBuf::from(std::env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
         let names = ["", ".7", ".6", ".5"].map(|version| format!("libamdhip64.so{version}"));
-        let paths = [PathBuf::new(), root.join("lib")].map(|at| names.clone().map(|it| at.join(it)));
+        let paths =
+            [PathBuf::new(), root.join("lib")].map(|at| names.clone().map(|it| at.join(it)));
         // SAFETY: the runtime's library is trusted.
         let library = paths.iter().flatten().find_map(|path| unsafe { Library::new(path) }.ok());
-        let missing = || unavailable("there is no ROCm runtime: libamdhip64.so cannot be loaded".into());
+        let missing =
+            || unavailable("there is no ROCm runtime: libamdhip64.so cannot be loaded".into());
         Self::find(library.ok_or_else(missing)?)
             .map_err(|error| unavailable(format!("the ROCm runtime is too old: {error}")))
     }

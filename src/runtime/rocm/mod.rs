@@ -83,8 +83,9 @@ impl Api for Rocm {
     }
 
     fn load(&self, image: &[u8]) -> Result<Handle> {
-        output(|module| call!(hipModuleLoadData(module, image.as_ptr())))
-            .map_err(|error| error.context(format_args!("cannot load the kernels on {}", self.target)))
+        output(|module| call!(hipModuleLoadData(module, image.as_ptr()))).map_err(|error| {
+            error.context(format_args!("cannot load the kernels on {}", self.target))
+        })
     }
 
     fn stream(&self) -> Result<Handle> {
