@@ -7,6 +7,7 @@ pub(crate) mod abi;
 mod attribute;
 mod call_site;
 mod device;
+pub(crate) mod emulation;
 mod signature;
 
 pub use attribute::{Attribute, Attributes};

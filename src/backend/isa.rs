@@ -13,6 +13,9 @@ const FOR_NVIDIA: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoi
 /// The last pass finds which of a kernel's hidden arguments it can do without.
 const FOR_AMD: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
     correlated-propagation,simplifycfg),amdgpu-attributor";
+/// An emulated thread is a coroutine, whose state goes to memory wherever it meets others.
+const FOR_EMULATION: &CStr =
+    c"function(sroa,early-cse),coro-early,cgscc(coro-split),coro-cleanup,function(simplifycfg)";
 
 /// An instruction set, and how code for it is optimised.
 #[derive(Clone)]
@@ -56,7 +59,8 @@ impl Isa {
                 features: format!("+wavefrontsize{}", gpu.warp),
                 ..Self::gpu(gpu, "amdgcn-amd-amdhsa", FOR_AMD)
             },
-            _ => Self::host(settings),
+            Some(_) => Self { passes: FOR_EMULATION, ..Self::host(settings) },
+            None => Self::host(settings),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Each call has an MLIR context of its own, on a thread of its own.
 
-mod device;
+pub mod device;
 mod isa;
 mod llvm;
 mod manifest;

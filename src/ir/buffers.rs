@@ -225,6 +225,15 @@ pub fn unviewed(mut buffer: Value) -> (Value, usize) {
     (buffer, total)
 }
 
+/// Marks a `loom.data` that the host program of a GPU reads itself.
+pub const ON_HOST: &str = "on_host";
+
+/// Whether a buffer of a GPU program is in the host's memory.
+pub fn is_on_host(buffer: Value) -> bool {
+    let source = unviewed(buffer).0.producer();
+    source.is_some_and(|op| op.is("loom.stack") || op.attribute(ON_HOST).is_some())
+}
+
 /// The offset of a `loom.view`, or that of a `loom.data` in the artifact's data.
 pub fn offset(op: Op) -> Option<usize> {
     op.attribute("offset")?.as_i64()?.try_into().ok()

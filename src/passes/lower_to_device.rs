@@ -1,6 +1,7 @@
 //! Lowers the kernels in the `gpu.module` to the LLVM dialect, with NVVM or ROCDL for what only a
 //! GPU has.
 
+use super::emulate;
 use crate::codegen::target::{Settings, Vendor};
 use crate::ir::{self, Cursor, Op};
 use crate::types::Result;
@@ -16,7 +17,7 @@ pub fn run(module: Op) -> Result<()> {
     let conversion = match gpu.vendor {
         Vendor::Nvidia => "convert-gpu-to-nvvm".into(),
         Vendor::Amd => format!("convert-gpu-to-rocdl{{chipset={}}}", gpu.architecture()),
-        Vendor::Emulated => return Ok(()),
+        Vendor::Emulated => return emulate::run(kernels, gpu),
     };
     kernels.nested().into_iter().for_each(call_native_math);
     ir::run_mlir_passes(

@@ -10,10 +10,13 @@ mod constant;
 pub mod donation;
 mod edit;
 mod emit_kernels;
+mod emulate;
 mod expand;
 mod fuse;
+mod llvm;
 pub mod lower_to_device;
 mod lower_to_runtime;
+mod place_on_host;
 mod schedule;
 mod simplify;
 pub mod storage;
@@ -60,6 +63,12 @@ pub const TO_BUFFERS: &[Pass] = &[
     // Which values can share storage depends on the order in which they live.
     Pass { name: "schedule", summary: "Order the ops of each block", run: schedule::run },
     Pass { name: "alias", summary: "Decide which values share a buffer", run: alias::run },
+    // On buffers, where a carry is one thing and no longer a chain of values.
+    Pass {
+        name: "place-counters",
+        summary: "Keep the scalars that steer a GPU program on the host",
+        run: place_on_host::counters::run,
+    },
     // Only now is it known which buffers there are.
     Pass {
         name: "assign-buffers",
@@ -69,16 +78,23 @@ pub const TO_BUFFERS: &[Pass] = &[
 ];
 
 /// From kernels to their loops, and to launches, which know their numbers of tasks.
-pub const TO_KERNELS: &[Pass] = &[Pass {
-    name: "emit-kernels",
-    summary: "Turn each kernel into loops and vectors",
-    run: emit_kernels::run,
-}];
+pub const TO_KERNELS: &[Pass] = &[
+    Pass {
+        name: "emit-kernels",
+        summary: "Turn each kernel into loops and vectors",
+        run: emit_kernels::run,
+    },
+    Pass {
+        name: "pass-by-value",
+        summary: "Hand the host's scalars to GPU kernels as parameters",
+        run: place_on_host::by_value::run,
+    },
+];
 
 /// From the `gpu` dialect to that of the GPU's maker.
 pub const TO_DEVICE: &[Pass] = &[Pass {
     name: "lower-to-device",
-    summary: "Lower a GPU's kernels to NVVM or ROCDL",
+    summary: "Lower a GPU's kernels to NVVM, ROCDL or the emulator's code",
     run: lower_to_device::run,
 }];
 

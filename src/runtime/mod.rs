@@ -8,6 +8,7 @@ mod cpu;
 mod cuda;
 mod custom_call;
 mod device;
+mod emulated;
 mod event;
 mod executable;
 mod foreign;

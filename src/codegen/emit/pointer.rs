@@ -19,6 +19,10 @@ impl<'e> Pointer<'e> {
         Self { emitter, value }
     }
 
+    pub fn value(self) -> Value {
+        self.value
+    }
+
     /// The address that is `count` elements of `ty` further on.
     pub fn offset(self, count: Lanes<'e>, ty: ElementType) -> Self {
         if count.as_int() == Some(0) {

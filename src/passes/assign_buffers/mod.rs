@@ -3,6 +3,8 @@
 //! A tiny temporary goes on the stack. The others are packed by liveness into results that are not
 //! written yet and into one arena, which becomes the entry's last argument. A large constant gets
 //! an offset in the artifact's data. At `-O0` no two temporaries share memory.
+//!
+//! A GPU reaches neither the stack nor the code, so for it nothing counts as tiny.
 
 mod pack;
 
@@ -14,7 +16,7 @@ use rustc_hash::FxHashMap;
 use self::pack::{Packer, Ticks};
 use super::storage::{TINY_BYTES, bytes, host_ops, is_control_flow};
 use crate::codegen::target::Settings;
-use crate::ir::buffers::{unviewed, view};
+use crate::ir::buffers::{is_on_host, unviewed, view};
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
 use crate::types::{ALIGNMENT, ElementType, Error, ErrorKind, Result, Shape};
 
@@ -26,30 +28,33 @@ const LENT_RESULTS: usize = 16;
 const ADDRESS_SPACE: usize = 1 << 56;
 
 pub fn run(module: Op) -> Result<()> {
-    let (entry, optimize) = (Entry::of(module)?, Settings::of(module)?.optimize);
+    let (entry, Settings { optimize, gpu, .. }) = (Entry::of(module)?, Settings::of(module)?);
     let ops = host_ops(entry.function);
     let buffers = ops.iter().flat_map(|op| op.results()).chain(entry.body.arguments());
     if buffers.map(bytes).fold(0, usize::saturating_add) > ADDRESS_SPACE {
         let message = "the program's arrays are too large for any memory";
         return Err(entry.function.blame(Error::new(ErrorKind::ResourceExhausted, message)));
     }
-    place_constants(&ops);
+    place_constants(&ops, |constant| match gpu {
+        Some(_) => is_on_host(constant),
+        None => bytes(constant) <= TINY_BYTES,
+    });
 
     let mut lives = Lives::default();
     lives.walk(entry.body);
     let mut temporaries = ops.into_iter().filter(|op| op.is("loom.alloc")).collect_vec();
-    if optimize {
-        temporaries = move_tiny_to_stack(temporaries);
-    } else {
+    if !optimize {
         lives.ticks.clear();
+    } else if gpu.is_none() {
+        temporaries = move_tiny_to_stack(temporaries);
     }
     place_temporaries(entry, temporaries, &lives);
     Ok(())
 }
 
-fn place_constants(ops: &[Op]) {
+fn place_constants(ops: &[Op], stays_in_code: impl Fn(Value) -> bool) {
     let (mut offsets, mut end) = (FxHashMap::default(), 0);
-    for &op in ops.iter().filter(|op| op.is("loom.data") && bytes(op.result(0)) > TINY_BYTES) {
+    for &op in ops.iter().filter(|op| op.is("loom.data") && !stays_in_code(op.result(0))) {
         let offset = *offsets.entry(op.attribute("value")).or_insert_with(|| {
             let next = end + bytes(op.result(0)).next_multiple_of(ALIGNMENT);
             std::mem::replace(&mut end, next)

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::function::Function;
 use crate::artifact::abi::{self, offset};
 use crate::ir::{Attr, Op, Value};
-use crate::passes::storage::bytes;
 use crate::types::Result;
 
 impl Function<'_> {
@@ -28,7 +27,7 @@ impl Function<'_> {
         self.llvm.jump((head, &homes));
         self.move_to(head);
         self.block(condition)?;
-        let (predicate, llvm) = (self.address(condition.yielded()[0])?, self.llvm);
+        let (predicate, llvm) = (self.readable(condition.yielded()[0])?, self.llvm);
         let holds = llvm.differs(llvm.load(llvm.integer(8), predicate), llvm.constant(8, 0));
         llvm.branch(holds, (trip, &[]), (done, &[]));
 
@@ -40,8 +39,7 @@ impl Function<'_> {
 
         self.move_to(done);
         for ring in rings {
-            let bytes = bytes(op.operand(ring.start));
-            self.realign(&current[ring.clone()], homes[ring.start], bytes);
+            self.realign(&current[ring.clone()], homes[ring.start], op.operand(ring.start));
         }
         Ok(())
     }
@@ -54,7 +52,7 @@ impl Function<'_> {
     }
 
     /// Turns a ring on, with its contents copied along, until its first buffer is `home` again.
-    fn realign(&mut self, ring: &[Value], home: Value, bytes: usize) {
+    fn realign(&mut self, ring: &[Value], home: Value, buffer: Value) {
         let (done, turn, head) = (self.new_block(0), self.new_block(0), self.new_block(ring.len()));
         let current = head.arguments();
         self.llvm.jump((head, ring));
@@ -62,14 +60,14 @@ impl Function<'_> {
         self.llvm.branch(self.llvm.differs(current[0], home), (turn, &[]), (done, &[]));
         self.move_to(turn);
         for (&ahead, &behind) in current.iter().tuple_windows() {
-            self.copy(ahead, behind, bytes);
+            self.copy([buffer; 2], [ahead, behind]);
         }
         self.llvm.jump((head, &rotated(&current)));
         self.move_to(done);
     }
 
     pub fn choose(&mut self, op: Op) -> Result<()> {
-        let index = self.address(op.operand(0))?;
+        let index = self.readable(op.operand(0))?;
         let (branches, done) = (op.regions(), self.new_block(0));
         let mut blocks = branches.iter().map(|_| self.new_block(0)).collect_vec();
         blocks.reverse();

@@ -5,14 +5,14 @@
 use rustc_hash::FxHashMap;
 
 use super::Host;
-use super::llvm::Llvm;
 use crate::artifact::abi::{self, offset};
 use crate::ir::buffers::{self, Launch, unviewed};
 use crate::ir::{Attr, Block, Cursor, Op, Value};
+use crate::passes::llvm::Llvm;
 use crate::passes::storage::bytes;
 use crate::types::{Result, invalid};
 
-const POINTER_BYTES: usize = size_of::<*const u8>();
+pub const POINTER_BYTES: usize = size_of::<*const u8>();
 /// A larger copy is left to the runtime, which can share it among threads.
 const DIRECT_COPY_BYTES: usize = 128 << 10;
 
@@ -25,7 +25,7 @@ pub(super) struct Function<'h> {
     /// The addresses that cannot be computed anew at each use: the stack's, and those that rotate.
     pub addresses: FxHashMap<Value, Value>,
     /// The place for `alloca`s.
-    frame: Llvm,
+    pub frame: Llvm,
     /// Returns its argument.
     exit: Block,
     /// Lists of pointers, by capacity, that the calls which are not inlined share.
@@ -66,7 +66,14 @@ impl<'h> Function<'h> {
     pub fn op(&mut self, op: Op) -> Result<()> {
         self.llvm = Llvm(self.llvm.0.located(op.location()));
         match (op.name(), Launch::of(op)) {
-            (_, Some(launch)) => self.launch(op, &launch),
+            (_, Some(launch)) => {
+                match &launch.dispatch {
+                    Some(dispatch) => self.dispatch(op, &launch, dispatch)?,
+                    None => self.launch(op, &launch)?,
+                }
+                self.host.launches += 1;
+                Ok(())
+            }
             ("loom.call", _) => {
                 let site = self.llvm.constant(64, self.host.calls);
                 self.host.calls += 1;
@@ -76,7 +83,7 @@ impl<'h> Function<'h> {
             }
             ("loom.copy", _) => {
                 let (source, target) = (self.address(op.operand(0))?, self.address(op.operand(1))?);
-                self.copy(target, source, bytes(op.operand(0)));
+                self.copy([op.operand(1), op.operand(0)], [target, source]);
                 Ok(())
             }
             ("loom.loop", _) => self.repeat(op),
@@ -105,32 +112,43 @@ impl<'h> Function<'h> {
         if self.host.profile {
             self.ask_runtime(offset::END_LAUNCH, &[self.llvm.constant(64, self.host.launches)]);
         }
-        self.host.launches += 1;
         Ok(())
     }
 
-    pub fn copy(&mut self, target: Value, source: Value, bytes: usize) {
-        if bytes <= DIRECT_COPY_BYTES {
-            return self.llvm.copy(target, source, bytes);
-        }
-        self.ask_runtime(offset::COPY, &[target, source, self.llvm.constant(64, bytes as i64)]);
+    /// Copies between two addresses, which hold the likes of `buffers`: the target, then the source.
+    pub fn copy(&mut self, buffers: [Value; 2], [target, source]: [Value; 2]) {
+        let bytes = bytes(buffers[1]);
+        let function = match buffers.map(|buffer| self.reaches(buffer)) {
+            [true, true] if bytes <= DIRECT_COPY_BYTES => {
+                return self.llvm.copy(target, source, bytes);
+            }
+            [true, true] | [false, false] => offset::COPY,
+            [false, true] => offset::UPLOAD,
+            [true, false] => offset::DOWNLOAD,
+        };
+        self.transfer(function, target, source, bytes);
+    }
+
+    pub fn transfer(&mut self, function: usize, target: Value, source: Value, bytes: usize) {
+        self.ask_runtime(function, &[target, source, self.llvm.constant(64, bytes as i64)]);
     }
 
     /// An array of the addresses of `buffers`. One that is private can dissolve into registers.
     fn list(&mut self, buffers: &[Value], is_private: bool) -> Result<Value> {
-        let (frame, capacity) = (self.frame, buffers.len().max(16).next_power_of_two());
         let list = match is_private {
-            true => frame.alloca(buffers.len() * POINTER_BYTES),
-            false => *self
-                .lists
-                .entry(capacity)
-                .or_insert_with(|| frame.alloca(capacity * POINTER_BYTES)),
+            true => self.frame.alloca(buffers.len() * POINTER_BYTES),
+            false => self.shared_list(buffers.len()),
         };
         for (position, &buffer) in buffers.iter().enumerate() {
             let address = self.address(buffer)?;
             self.llvm.store(address, self.llvm.offset(list, position * POINTER_BYTES));
         }
         Ok(list)
+    }
+
+    pub fn shared_list(&mut self, length: usize) -> Value {
+        let (frame, capacity) = (self.frame, length.max(16).next_power_of_two());
+        *self.lists.entry(capacity).or_insert_with(|| frame.alloca(capacity * POINTER_BYTES))
     }
 
     pub fn address(&mut self, buffer: Value) -> Result<Value> {
@@ -162,14 +180,14 @@ impl<'h> Function<'h> {
             let name = format!("constant_{}", self.host.globals.len());
             let mut contents = vec![0; bytes(data.result(0))];
             value.write_dense(&mut contents)?;
-            self.host.top_level().global(&name, &contents);
+            self.host.top_level().global(&name, &contents, self.llvm.internal());
             self.host.globals.insert(value, name);
         }
         Ok(&self.host.globals[&value])
     }
 
     /// Calls the function at this offset in the runtime's table.
-    fn ask_runtime(&mut self, function: usize, arguments: &[Value]) {
+    pub fn ask_runtime(&mut self, function: usize, arguments: &[Value]) {
         let llvm = self.llvm;
         let function = llvm.field(llvm.field(self.context, offset::TABLE), function);
         self.call_checked(None, &[&[function, self.context], arguments].concat());

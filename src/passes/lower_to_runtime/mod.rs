@@ -7,14 +7,14 @@
 //! the kernels marked `loom.inline` are inlined, after which nothing takes those addresses.
 
 mod control;
+mod device;
 mod function;
-mod llvm;
 mod outline;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::function::Function;
-use self::llvm::Llvm;
+use super::llvm::Llvm;
 use super::storage::host_ops;
 use crate::artifact::abi;
 use crate::codegen::target::Settings;
@@ -26,6 +26,7 @@ use crate::types::{Result, invalid};
 struct Host {
     entry: Entry,
     profile: bool,
+    has_gpu: bool,
     /// The kernels that are inlined, and how many ops each has.
     inlined: FxHashMap<String, usize>,
     /// How many ops of the whole program use each buffer.
@@ -38,11 +39,12 @@ struct Host {
 }
 
 pub fn run(module: Op) -> Result<()> {
-    let entry = Entry::of(module)?;
+    let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
     let ops = host_ops(entry.function);
     let mut host = Host {
         entry,
-        profile: Settings::of(module)?.profile,
+        profile: settings.profile,
+        has_gpu: settings.gpu.is_some(),
         inlined: FxHashMap::default(),
         use_counts: outline::use_counts(&ops),
         globals: FxHashMap::default(),
@@ -59,9 +61,10 @@ pub fn run(module: Op) -> Result<()> {
 }
 
 impl Host {
-    /// Makes an LLVM function of each kernel that is launched, so that its address can be taken.
+    /// Makes an LLVM function of each kernel that runs on the host, so that its address can be taken.
     fn adopt_kernels(&mut self, module: Op, ops: &[Op]) -> Result<()> {
-        let launches = ops.iter().filter_map(|&op| Launch::of(op));
+        let launches =
+            ops.iter().filter_map(|&op| Launch::of(op)).filter(|it| it.dispatch.is_none());
         let mut missing: FxHashSet<String> = launches.map(|launch| launch.kernel).collect();
         for op in module.region(0).ops().into_iter().filter(|op| op.is("func.func")) {
             let name = op.attribute("sym_name");

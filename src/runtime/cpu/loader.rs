@@ -16,12 +16,24 @@ use crate::types::{Result, internal};
 /// Compiled code that is ready to run.
 pub(crate) struct LoadedCode {
     pub entry: Entry,
-    _library: Library,
+    _object: SharedObject,
+}
+
+impl LoadedCode {
+    pub fn load(object: &[u8]) -> Result<Self> {
+        let object = SharedObject::load(object)?;
+        // SAFETY: the entry has this type, and the object is kept for as long as the pointer.
+        Ok(Self { entry: unsafe { object.symbol(ENTRY_SYMBOL) }?, _object: object })
+    }
+}
+
+pub(crate) struct SharedObject {
+    library: Library,
     /// Keeps a descriptor's number, and so its path, from being used again. It is dropped last.
     _descriptor: Option<File>,
 }
 
-impl LoadedCode {
+impl SharedObject {
     /// Loads through a temporary file, where a debugger finds the symbols, or else through memory,
     /// since the temporary directory may be missing, full or mounted `noexec`.
     pub fn load(object: &[u8]) -> Result<Self> {
@@ -52,11 +64,20 @@ impl LoadedCode {
 
     fn open(path: &Path, descriptor: Option<File>) -> Result<Self> {
         use libloading::os::unix::{Library as Unix, RTLD_LOCAL, RTLD_NOW};
-        let failed = |error: libloading::Error| internal!("{error}");
         // SAFETY: an artifact is trusted as a program is, and its code has no initialisers.
-        let library = unsafe { Unix::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(failed)?;
-        // SAFETY: the entry has this type, and the library is kept for as long as the pointer.
-        let entry = *unsafe { library.get::<Entry>(ENTRY_SYMBOL.as_bytes()) }.map_err(failed)?;
-        Ok(Self { entry, _library: library.into(), _descriptor: descriptor })
+        let library = unsafe { Unix::open(Some(path), RTLD_NOW | RTLD_LOCAL) };
+        let library = library.map_err(|error| internal!("{error}"))?;
+        Ok(Self { library: library.into(), _descriptor: descriptor })
+    }
+
+    /// The address of a symbol.
+    ///
+    /// # Safety
+    ///
+    /// `P` must be the right type of pointer, and must not be used after the object is dropped.
+    pub unsafe fn symbol<P: Copy>(&self, name: &str) -> Result<P> {
+        // SAFETY: as the caller promises.
+        let symbol = unsafe { self.library.get::<P>(name.as_bytes()) };
+        symbol.map(|symbol| *symbol).map_err(|error| internal!("{error}"))
     }
 }

@@ -8,6 +8,6 @@ mod subnormals;
 
 pub(super) use allocator::HostAllocator;
 pub(super) use copy::{Shared, copy};
-pub(super) use loader::LoadedCode;
+pub(super) use loader::{LoadedCode, SharedObject};
 pub(super) use pool::{SCRATCH_HEADER, ThreadPool};
 pub(super) use subnormals::with_mode;

@@ -1,6 +1,6 @@
-//! The few ops of the LLVM dialect that a host program is made of.
+//! The few ops of the LLVM dialect that host programs and emulated threads are made of.
 
-use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
+use crate::ir::{Attr, Block, Context, Cursor, Op, Type, Value};
 use crate::types::ALIGNMENT;
 
 /// Builds ops of the LLVM dialect at a cursor.
@@ -75,6 +75,12 @@ impl Llvm {
         self.load(self.pointer(), self.offset(base, bytes))
     }
 
+    /// Loads up to eight bytes as the low end of a 64-bit word.
+    pub fn load_word(self, address: Value, bytes: usize) -> Value {
+        let value = self.load(self.integer(8 * bytes as u32), address);
+        if bytes == 8 { value } else { self.0.value("llvm.zext", &[value], self.integer(64), &[]) }
+    }
+
     /// Loads a byte that another thread may write.
     pub fn load_relaxed(self, address: Value) -> Value {
         const MONOTONIC: i64 = 2;
@@ -140,16 +146,22 @@ impl Llvm {
     }
 
     /// Defines a function with the arguments of `body`, which gives a status or nothing.
-    pub fn function(self, name: &str, body: Block, gives_status: bool, extra: &[(&str, Attr)]) {
+    pub fn function(
+        self,
+        name: &str,
+        body: Block,
+        gives_status: bool,
+        extra: &[(&str, Attr)],
+    ) -> Op {
         let arguments: Vec<_> = body.arguments().iter().map(|it| it.ty().to_string()).collect();
         let result = if gives_status { "i32" } else { "void" };
         let ty = self.parse_type(&format!("!llvm.func<{result} ({})>", arguments.join(", ")));
         let attributes = [("sym_name", Attr::string(self.context(), name)), ("function_type", ty)];
-        self.0.create("llvm.func", &[], &[], &[&attributes, extra].concat(), &[body]);
+        self.0.create("llvm.func", &[], &[], &[&attributes, extra].concat(), &[body])
     }
 
     /// Defines constant bytes.
-    pub fn global(self, name: &str, bytes: &[u8]) {
+    pub fn global(self, name: &str, bytes: &[u8], linkage: (&str, Attr)) {
         let context = self.context();
         let attributes = [
             ("sym_name", Attr::string(context, name)),
@@ -157,14 +169,24 @@ impl Llvm {
             ("constant", Attr::unit(context)),
             ("value", Attr::string(context, bytes)),
             self.alignment(bytes.len()),
-            self.internal(),
+            linkage,
         ];
         self.0.declare("llvm.mlir.global", &attributes);
     }
 
     /// The attribute of a symbol that only its own LLVM module sees.
     pub fn internal(self) -> (&'static str, Attr) {
-        ("linkage", Attr::parse(self.context(), "#llvm.linkage<internal>").expect("it parses"))
+        self.linkage("internal")
+    }
+
+    /// The attribute of a symbol that the runtime can look up.
+    pub fn external(self) -> (&'static str, Attr) {
+        self.linkage("external")
+    }
+
+    fn linkage(self, kind: &str) -> (&'static str, Attr) {
+        let text = format!("#llvm.linkage<{kind}>");
+        ("linkage", Attr::parse(self.context(), &text).expect("it parses"))
     }
 
     /// The attribute of a symbol that only its own shared object sees.
