@@ -6,7 +6,7 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::gpu::driver::Driver;
-use super::{cuda, rocm};
+use super::{cuda, emulated, rocm};
 use crate::types::{Error, Result, invalid};
 
 /// A kind of device. It prints and parses as the command line's `--device` spells it.
@@ -43,7 +43,7 @@ impl Platform {
             Self::Cpu => Ok(Vec::new()),
             Self::Cuda => of(cuda::count()?)?.map(cuda::open).collect(),
             Self::Rocm => of(rocm::count()?)?.map(rocm::open).collect(),
-            Self::GpuEmu => Err(invalid!("there is no emulator for {threads} threads")),
+            Self::GpuEmu => (0..count.unwrap_or(1)).map(|_| emulated::open(threads)).collect(),
         }
     }
 }
