@@ -39,12 +39,14 @@ lint: toolchain python
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 
-# The tests that need jaxlib: its FFI headers, its parser, and the HLO text that it prints.
+# The tests that need jaxlib: its FFI headers, its parser, and the artifacts and HLO that it writes.
 interop: toolchain python
 	HLOOM_JAXLIB_INCLUDE="$$($(PYTHON) -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
 	    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
 	$(PYTHON) scripts/compare_syntax.py $(TARGET)/debug/hloom-opt tests/passes/syntax \
 	    $(if $(HLOOM_CONFORMANCE),$(addprefix $(HLOOM_CONFORMANCE)/,syntax/valid.mlir dynamic))
+	$(PYTHON) scripts/compare_vhlo.py $(TARGET)/debug/hloom-opt examples/transformer.mlir \
+	    $(addprefix tests/passes/,syntax expand simplify)
 	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
 
 # Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.

@@ -8,6 +8,7 @@ the case itself. A case that jaxlib refuses, being newer than it or for tests on
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from jax.interpreters import mlir
@@ -32,17 +33,22 @@ def printed(opt: str, cases: list[str], *flags: str) -> list[str]:
     return output.split(SEPARATOR)
 
 
-def main(opt: str, *paths: str) -> int:
+def cases_in(paths: Iterable[str]) -> list[tuple[str, str]]:
+    """The name and the text of each case in these files and folders."""
     files = [
         file
         for path in map(Path, paths)
         for file in (sorted(path.glob("*.mlir")) if path.is_dir() else [path])
     ]
-    names, cases = [], []
-    for file in files:
-        for number, case in enumerate(file.read_text().split(SEPARATOR), start=1):
-            names.append(f"{file}, case {number}")
-            cases.append(case)
+    return [
+        (f"{file}, case {number}", case)
+        for file in files
+        for number, case in enumerate(file.read_text().split(SEPARATOR), start=1)
+    ]
+
+
+def main(opt: str, *paths: str) -> int:
+    names, cases = map(list, zip(*cases_in(paths), strict=True))
     pretty, generic = printed(opt, cases), printed(opt, cases, "--mlir-print-op-generic")
 
     agreed, failed = 0, 0

@@ -1,4 +1,4 @@
-//! The ways in: MLIR text and bytecode, HLO text, and the builder.
+//! The ways in: MLIR text and bytecode, portable artifacts, HLO text, and the builder.
 
 pub mod builder;
 mod hlo;
@@ -7,6 +7,7 @@ mod module;
 mod parse;
 mod sharding;
 mod text;
+mod vhlo;
 
 pub use module::Module;
 pub use parse::{parse, to_mlir};

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use crate::types::{Error, Result};
 
-/// A program that is ready to be compiled: MLIR text or bytecode, or HLO text.
+/// A program that is ready to be compiled: MLIR text or bytecode, a portable artifact of
+/// StableHLO, what `jax.export` serializes, or HLO text.
 ///
 /// It holds the program's bytes and no MLIR context, so it is cheap to clone and can be shared
 /// between threads. A fault in the program is reported when it is compiled.

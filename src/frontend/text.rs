@@ -19,7 +19,9 @@ pub(super) fn plain<'a>(source: &'a [u8], name: &str) -> Result<&'a [u8]> {
     let text = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     if text.contains(&0) {
         let offset = text.iter().take_while(|&&byte| byte != 0).count();
-        let error = invalid!("found a NUL byte; a program is UTF-8 text or MLIR bytecode");
+        let error = invalid!(
+            "found a NUL byte; a program is UTF-8 text, MLIR bytecode, or a whole export of JAX"
+        );
         return Err(error.at(Some(locate(text, offset, name))));
     }
     Ok(text)

@@ -17,13 +17,23 @@ impl Attr {
         Self::around(name, Self::string(context, case))
     }
 
-    /// `name` is StableHLO's unless it starts with `chlo.`.
+    /// [`Attr::record`], unless a field is missing, unknown or of the wrong kind.
+    pub fn try_record(context: Context, name: &str, fields: &[(&str, Attr)]) -> Option<Self> {
+        Self::try_around(name, Self::dictionary(context, fields))
+    }
+
     fn around(name: &str, contents: Attr) -> Self {
+        Self::try_around(name, contents)
+            .unwrap_or_else(|| panic!("{contents} does not make a `{name}`"))
+    }
+
+    /// `name` is StableHLO's unless it starts with `chlo.`.
+    fn try_around(name: &str, contents: Attr) -> Option<Self> {
         let raw = match name.split_once('.').unwrap_or(("stablehlo", name)) {
             ("chlo", name) => glue!(hloomChloAttribute(string_ref(name), contents.0)),
             (_, name) => glue!(hloomStablehloAttribute(string_ref(name), contents.0)),
         };
-        Self::non_null(raw).unwrap_or_else(|| panic!("{contents} does not make a `{name}`"))
+        Self::non_null(raw)
     }
 
     fn contents(self) -> Option<Attr> {

@@ -1,6 +1,7 @@
 //! MLIR as the rest of the compiler sees it. This is the only module that uses `mlir-sys`.
 
 pub mod buffers;
+mod checked;
 pub mod checks;
 mod cursor;
 mod dense;

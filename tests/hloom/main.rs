@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod conformance;
 mod examples;
+mod files;
 mod hlo;
 mod math;
 mod passes;

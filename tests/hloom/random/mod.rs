@@ -22,7 +22,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 
-use self::dice::Dice;
+pub use self::dice::Dice;
 use self::program::{Program, programs};
 use self::writer::Input;
 
