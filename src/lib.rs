@@ -17,6 +17,8 @@ mod client;
 #[cfg(feature = "compiler")]
 mod codegen;
 #[cfg(feature = "compiler")]
+pub mod eager;
+#[cfg(feature = "compiler")]
 mod frontend;
 #[cfg(feature = "compiler")]
 mod ir;

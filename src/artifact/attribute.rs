@@ -30,6 +30,12 @@ impl Attributes {
         self.0.get(name)
     }
 
+    /// The same attributes, with this one set.
+    pub fn with(mut self, name: &str, value: impl Into<Attribute>) -> Self {
+        self.0.insert(name.into(), value.into());
+        self
+    }
+
     /// The attributes, sorted by name.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Attribute)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value))
@@ -105,6 +111,24 @@ impl<Name: Into<String>> FromIterator<(Name, Attribute)> for Attributes {
 impl<T: Element> From<T> for Attribute {
     fn from(value: T) -> Self {
         Self::Scalar(HostArray::scalar(value))
+    }
+}
+
+impl<T: Element, const N: usize> From<[T; N]> for Attribute {
+    fn from(values: [T; N]) -> Self {
+        Self::Array(HostArray::vector(&values))
+    }
+}
+
+impl From<HostArray> for Attribute {
+    fn from(array: HostArray) -> Self {
+        Self::Array(array)
+    }
+}
+
+impl From<Attributes> for Attribute {
+    fn from(dictionary: Attributes) -> Self {
+        Self::Dictionary(dictionary)
     }
 }
 

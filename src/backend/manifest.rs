@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use crate::artifact::{
-    Aliasing, ApiVersion, Artifact, Attribute, Attributes, CallSite, DeviceLaunch, KernelInfo,
-    Signature, Slot,
+    Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Signature, Slot,
 };
+use crate::frontend::attributes::{dictionary, tensor};
 use crate::ir::buffers::{self, Call, Dispatch, Launch};
 use crate::ir::{Attr, Entry, Op, Type};
 use crate::passes::storage::{bytes, host_ops};
-use crate::types::{AlignedBytes, HostArray, Result, Shape, ValueType, invalid, unsupported};
+use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
 pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
     let entry = Entry::of(module)?;
@@ -107,34 +107,4 @@ fn call_site(op: Op, call: Call) -> Result<CallSite> {
         literal: call.literal.map(tensor).transpose()?,
         location: op.location().source(),
     })
-}
-
-fn dictionary(entries: Vec<(String, Attr)>) -> Result<Attributes> {
-    let entry = |(name, value): (String, Attr)| match attribute(value) {
-        Ok(value) => Ok((name, value)),
-        Err(error) => Err(error.context(format!("the attribute `{name}`"))),
-    };
-    entries.into_iter().map(entry).collect()
-}
-
-fn attribute(value: Attr) -> Result<Attribute> {
-    Ok(if let Some(text) = value.as_bytes() {
-        Attribute::String(text.to_vec())
-    } else if let Some(entries) = value.as_dictionary() {
-        Attribute::Dictionary(dictionary(entries)?)
-    } else if let Some(items) = value.as_array() {
-        Attribute::List(items.into_iter().map(attribute).try_collect()?)
-    } else {
-        let array = tensor(value.to_dense().unwrap_or(value))?;
-        let is_number = array.shape().rank() == 0 && !value.ty().is_tensor();
-        if is_number { Attribute::Scalar(array) } else { Attribute::Array(array) }
-    })
-}
-
-fn tensor(value: Attr) -> Result<HostArray> {
-    let shape = value.ty().shape();
-    let mut array =
-        HostArray::zeros(shape.ok_or_else(|| unsupported!("a handler cannot take `{value}`"))?)?;
-    value.write_dense(array.as_mut_bytes())?;
-    Ok(array)
 }

@@ -1,5 +1,6 @@
 //! The ways in: MLIR text and bytecode, portable artifacts, HLO text, and the builder.
 
+pub mod attributes;
 pub mod builder;
 mod hlo;
 mod mesh;

@@ -134,7 +134,7 @@ impl Device {
         Stream::new(self.clone())
     }
 
-    pub(super) fn upload_bytes(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
+    pub fn upload_bytes(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
         shape.check_bytes(bytes.len())?;
         let memory = Memory::allocate(self.own_allocator(), bytes.len())?;
         if let Some(gpu) = self.gpu() {

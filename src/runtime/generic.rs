@@ -54,6 +54,12 @@ impl Executable {
         }
     }
 
+    /// Whether an execution may call a handler, which can fail at any point.
+    #[cfg(feature = "compiler")]
+    pub(crate) fn calls_out(&self) -> bool {
+        self.loaded().is_none_or(|program| !program.artifact().call_sites.is_empty())
+    }
+
     pub(super) fn loaded(&self) -> Option<&Program> {
         match &self.0 {
             Form::Loaded(program) => Some(program),

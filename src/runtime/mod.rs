@@ -58,4 +58,4 @@ pub(crate) use registry::Target;
 pub(crate) use state::RunState;
 pub use stream::{Queued, Stream};
 #[cfg(feature = "compiler")]
-pub(crate) use sync::catching;
+pub(crate) use sync::{catching, lock};

@@ -77,6 +77,13 @@ impl Error {
         self
     }
 
+    /// Places the error at a line of Rust, in place of any location that it has.
+    #[cfg(feature = "compiler")]
+    pub(crate) fn at_caller(self, caller: &std::panic::Location) -> Self {
+        let (file, line, column) = (caller.file().into(), caller.line(), caller.column());
+        Self { location: Some(Box::new(SourceLocation { file, line, column })), ..self }
+    }
+
     /// Puts what was being done in front of the message.
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);

@@ -19,7 +19,7 @@ pub trait CollectiveOps: Receiver {
     fn all_reduce(
         &self,
         groups: &Groups,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::AllReduce(groups.clone())).pairwise(combine).one(&[self])
     }
@@ -30,7 +30,7 @@ pub trait CollectiveOps: Receiver {
         &self,
         axis: usize,
         groups: &Groups,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::ReduceScatter { axis, groups: groups.clone() })
             .pairwise(combine)
@@ -65,7 +65,7 @@ pub trait CollectiveOps: Receiver {
         &self,
         groups: &Groups,
         root: Option<Self>,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         let kind =
             OpKind::CollectiveReduce { groups: groups.clone(), has_dynamic_root: root.is_some() };

@@ -114,6 +114,6 @@ impl Builder {
     ) -> Value<'b> {
         let request =
             Request::new(OpKind::Rng(distribution)).declaring(Declared::Dims(dims.into()));
-        self.request(request, &[a, b, self.constant(&HostArray::vector(dims))])[0]
+        self.request(&request, &[a, b, self.constant(&HostArray::vector(dims))])[0]
     }
 }

@@ -1,5 +1,7 @@
 //! The methods for ops on single elements.
 
+use std::borrow::Borrow;
+
 use super::receiver::{Declared, Receiver, Request, apply};
 use super::{Direction, Operand, Quantizer};
 use crate::ir::ops::Elementwise::{self, *};
@@ -117,8 +119,11 @@ pub trait ElementwiseOps: Receiver {
 
     /// `on_true` where this holds, and `on_false` elsewhere.
     #[track_caller]
-    fn select(&self, on_true: Self, on_false: impl Operand<Self>) -> Self {
-        apply(OpKind::Elementwise(Select), &[self, &on_true, &on_false.beside(&on_true)])
+    fn select(&self, on_true: impl Borrow<Self>, on_false: impl Operand<Self>) -> Self {
+        apply(
+            OpKind::Elementwise(Select),
+            &[self, on_true.borrow(), &on_false.beside(on_true.borrow())],
+        )
     }
 
     /// The nearest value between `min` and `max`.

@@ -31,7 +31,7 @@ impl Builder {
     }
 
     #[track_caller]
-    fn checked(&self, ty: Result<Type>) -> Type {
+    pub(super) fn checked(&self, ty: Result<Type>) -> Type {
         match ty.and_then(|ty| check_type(ty).map(|()| ty)) {
             Ok(ty) => ty,
             Err(error) => self.fail(error).handle.ty(),
@@ -136,7 +136,7 @@ impl Builder {
     }
 
     #[track_caller]
-    pub(super) fn request<'b>(&'b self, request: Request, operands: &[Value]) -> Vec<Value<'b>> {
+    pub(crate) fn request<'b>(&'b self, request: &Request, operands: &[Value]) -> Vec<Value<'b>> {
         let Request { kind, declared, bodies, results } = request;
         let mut operands = self.handles(operands);
         if matches!(kind, OpKind::Elementwise(_)) {
@@ -147,14 +147,14 @@ impl Builder {
         for body in bodies {
             let scalar = |&position: &usize| with_dims(operands[position].ty(), &[]);
             let takes = body.arguments.iter().map(scalar).collect_vec();
-            regions.push(self.region(&takes, |arguments| (body.build)(&arguments)).0);
+            regions.push(self.region(&takes, |arguments| body.build.call(self, &arguments)).0);
         }
-        self.results(self.emit(kind, &operands, &declared, &regions), results)
+        self.results(self.emit(kind.clone(), &operands, &declared, &regions), *results)
     }
 
     /// Broadcasts the operands of rank 0 to the dimensions of the others.
     #[track_caller]
-    fn spread_scalars(&self, operands: &mut [ir::Value]) {
+    pub(super) fn spread_scalars(&self, operands: &mut [ir::Value]) {
         let Some(dims) =
             operands.iter().filter_map(|operand| operand.ty().dims()).find(|dims| !dims.is_empty())
         else {
@@ -169,16 +169,16 @@ impl Builder {
     }
 
     #[track_caller]
-    fn declared(&self, declared: Declared, operands: &[ir::Value]) -> Vec<Type> {
+    fn declared(&self, declared: &Declared, operands: &[ir::Value]) -> Vec<Type> {
         let first = operands[0].ty();
         match declared {
             Declared::Nothing => Vec::new(),
             Declared::Dims(dims) if dims.iter().any(|&size| size < 0) => {
                 vec![self.checked(Err(invalid!("the dimensions {dims:?} cannot be negative")))]
             }
-            Declared::Dims(dims) => vec![self.checked(Ok(with_dims(first, &dims)))],
-            Declared::Element(element) => vec![self.ty(&Shape::scalar(element).into())],
-            Declared::Second(shape) => vec![first, self.ty(&shape.into())],
+            Declared::Dims(dims) => vec![self.checked(Ok(with_dims(first, dims)))],
+            Declared::Element(element) => vec![self.ty(&Shape::scalar(*element).into())],
+            Declared::Second(shape) => vec![first, self.ty(&shape.clone().into())],
             Declared::Quantized(quantizer) => vec![self.checked(quantizer.ty(first))],
         }
     }

@@ -21,13 +21,16 @@
 //! [`NumericOps`] and [`CollectiveOps`]. Sources of values, control flow, tuples and effects are
 //! methods of [`Builder`].
 
+mod closure;
 mod collective;
 mod control;
 mod custom_call;
 mod effects;
 mod elementwise;
 mod emit;
+mod named;
 mod numeric;
+mod operators;
 mod options;
 mod program;
 mod receiver;
@@ -35,13 +38,17 @@ mod reduction;
 mod shape;
 mod value;
 
+pub(crate) use closure::Closure;
 pub use collective::CollectiveOps;
 pub use custom_call::Call;
 pub use elementwise::ElementwiseOps;
+pub use named::NamedOp;
 pub use numeric::NumericOps;
+pub(crate) use operators::operators;
 pub use options::{Link, Quantizer};
 pub use program::Builder;
 pub use receiver::Operand;
+pub(crate) use receiver::{Receiver, Request, every};
 pub use reduction::ReductionOps;
 pub use shape::ShapeOps;
 pub use value::{Value, Values};

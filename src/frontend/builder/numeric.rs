@@ -1,5 +1,7 @@
 //! The methods for products, factorisations, transforms and normalisations.
 
+use std::borrow::Borrow;
+
 use super::receiver::{Declared, Receiver, Request, apply};
 use super::{Convolution, Dot, FftKind, RngAlgorithm, TriangularSolve};
 use crate::ir::ops::{BatchNorm, OpKind, RaggedDot};
@@ -16,20 +18,25 @@ fn product(kind: OpKind, element: impl Into<Option<ElementType>>) -> Request<'st
 pub trait NumericOps: Receiver {
     /// The product of vectors or matrices.
     #[track_caller]
-    fn dot(&self, rhs: Self) -> Self {
-        apply(OpKind::Dot { precision: Default::default() }, &[self, &rhs])
+    fn dot(&self, rhs: impl Borrow<Self>) -> Self {
+        apply(OpKind::Dot { precision: Default::default() }, &[self, rhs.borrow()])
     }
 
     /// A product over any axes.
     #[track_caller]
-    fn dot_general(&self, rhs: Self, dot: &Dot, element: impl Into<Option<ElementType>>) -> Self {
-        product(OpKind::DotGeneral(dot.clone()), element).one(&[self, &rhs])
+    fn dot_general(
+        &self,
+        rhs: impl Borrow<Self>,
+        dot: &Dot,
+        element: impl Into<Option<ElementType>>,
+    ) -> Self {
+        product(OpKind::DotGeneral(dot.clone()), element).one(&[self, rhs.borrow()])
     }
 
     /// A product that an equation such as `bij,bjk->bik` describes.
     #[track_caller]
-    fn einsum(&self, rhs: Self, equation: &str) -> Self {
-        apply(OpKind::Einsum { config: equation.into() }, &[self, &rhs])
+    fn einsum(&self, rhs: impl Borrow<Self>, equation: &str) -> Self {
+        apply(OpKind::Einsum { config: equation.into() }, &[self, rhs.borrow()])
     }
 
     /// A product in which `ragged_axis` is cut into groups of `group_sizes`. If that axis is free,
@@ -37,25 +44,25 @@ pub trait NumericOps: Receiver {
     #[track_caller]
     fn ragged_dot(
         &self,
-        rhs: Self,
-        group_sizes: Self,
+        rhs: impl Borrow<Self>,
+        group_sizes: impl Borrow<Self>,
         dot: &Dot,
         ragged_axis: usize,
         group_axis: Option<usize>,
     ) -> Self {
         let ragged = RaggedDot { dot: dot.clone(), lhs_ragged: ragged_axis, rhs_group: group_axis };
-        apply(OpKind::RaggedDot(ragged), &[self, &rhs, &group_sizes])
+        apply(OpKind::RaggedDot(ragged), &[self, rhs.borrow(), group_sizes.borrow()])
     }
 
     /// The products of `kernel` with each place of its window.
     #[track_caller]
     fn convolution(
         &self,
-        kernel: Self,
+        kernel: impl Borrow<Self>,
         convolution: &Convolution,
         element: impl Into<Option<ElementType>>,
     ) -> Self {
-        product(OpKind::Convolution(convolution.clone()), element).one(&[self, &kernel])
+        product(OpKind::Convolution(convolution.clone()), element).one(&[self, kernel.borrow()])
     }
 
     /// [`Self::convolution`], with a row of low and high padding for each spatial axis in place of
@@ -63,14 +70,18 @@ pub trait NumericOps: Receiver {
     #[track_caller]
     fn dynamic_conv(
         &self,
-        kernel: Self,
-        padding: Self,
+        kernel: impl Borrow<Self>,
+        padding: impl Borrow<Self>,
         convolution: &Convolution,
         element: impl Into<Option<ElementType>>,
     ) -> Self {
         let mut unpadded = convolution.clone();
         unpadded.window.iter_mut().for_each(|axis| *axis = axis.with_padding(0, 0));
-        product(OpKind::DynamicConv(unpadded), element).one(&[self, &kernel, &padding])
+        product(OpKind::DynamicConv(unpadded), element).one(&[
+            self,
+            kernel.borrow(),
+            padding.borrow(),
+        ])
     }
 
     /// The lower or upper Cholesky factor of each matrix in the last two axes.
@@ -81,8 +92,8 @@ pub trait NumericOps: Receiver {
 
     /// Solves a system with this triangular matrix, and `b` as its right-hand side.
     #[track_caller]
-    fn triangular_solve(&self, b: Self, solve: TriangularSolve) -> Self {
-        apply(OpKind::TriangularSolve(solve), &[self, &b])
+    fn triangular_solve(&self, b: impl Borrow<Self>, solve: TriangularSolve) -> Self {
+        apply(OpKind::TriangularSolve(solve), &[self, b.borrow()])
     }
 
     /// The Fourier transform along the last axes, one for each of the signal's `lengths`.
@@ -122,14 +133,19 @@ pub trait NumericOps: Receiver {
     #[track_caller]
     fn batch_norm_grad(
         &self,
-        scale: Self,
+        scale: impl Borrow<Self>,
         [mean, variance]: [Self; 2],
-        gradient: Self,
+        gradient: impl Borrow<Self>,
         feature_axis: usize,
         epsilon: f32,
     ) -> [Self; 3] {
-        Request::new(OpKind::BatchNormGrad(BatchNorm::new(feature_axis, epsilon)))
-            .many(&[self, &scale, &mean, &variance, &gradient])
+        Request::new(OpKind::BatchNormGrad(BatchNorm::new(feature_axis, epsilon))).many(&[
+            self,
+            scale.borrow(),
+            &mean,
+            &variance,
+            gradient.borrow(),
+        ])
     }
 
     /// From this state of a generator, the next state and an array of random bits.

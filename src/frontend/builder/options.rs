@@ -1,5 +1,6 @@
 //! How a user states the attributes of ops.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -183,6 +184,13 @@ pub struct Quantizer {
     storage: ElementType,
     axis: Option<usize>,
     parameters: Vec<(f64, i64)>,
+}
+
+impl Hash for Quantizer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.storage, self.axis, self.parameters.len()).hash(state);
+        self.parameters.iter().for_each(|&(scale, point)| (scale.to_bits(), point).hash(state));
+    }
 }
 
 impl Quantizer {

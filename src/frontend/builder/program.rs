@@ -1,8 +1,9 @@
 //! The builder: a program's parameters, constants and results.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -17,7 +18,7 @@ use crate::types::{Element, Error, HostArray, Result, Scalar, Shape, ValueType, 
 pub struct Builder {
     name: String,
     /// Owns `module`, and beside it the placeholder, which is no part of the user's program.
-    pub(super) program: Program,
+    pub(super) program: Rc<Program>,
     pub(super) module: ir::Op,
     /// The entry function. It takes the leaves of the parameters, so that each can be donated.
     entry: ir::Op,
@@ -41,7 +42,24 @@ impl Builder {
     /// An empty program.
     #[track_caller]
     pub fn new(name: &str) -> Self {
-        let program = Program::empty();
+        Self::within(Rc::new(Program::empty()), name)
+    }
+
+    /// As [`Self::new`], for one of many small programs. They share a context for a while, since
+    /// making one takes far longer than building them.
+    pub(crate) fn brief(name: &str) -> Self {
+        const USES: usize = 256;
+        thread_local! {
+            static SHARED: Cell<Option<(Rc<Program>, usize)>> = const { Cell::new(None) };
+        }
+        let kept = SHARED.try_with(Cell::take).ok().flatten().filter(|&(_, uses)| uses < USES);
+        let (program, uses) = kept.unwrap_or_else(|| (Rc::new(Program::empty()), 0));
+        _ = SHARED.try_with(|shared| shared.set(Some((program.clone(), uses + 1))));
+        Self::within(program, name)
+    }
+
+    #[track_caller]
+    fn within(program: Rc<Program>, name: &str) -> Self {
         let location = Location::caller(program.context());
         let body = Block::new(&[], location);
         let outside = Cursor::at_end(program.module().region(0), location);
@@ -55,7 +73,18 @@ impl Builder {
     /// Adds a parameter after those that the program has: an array, a tuple or a token.
     #[track_caller]
     pub fn parameter(&self, ty: impl Into<ValueType>) -> Value<'_> {
-        let (tree, cursor) = (self.ty(&ty.into()), self.cursor());
+        self.typed_parameter(self.ty(&ty.into()))
+    }
+
+    /// A parameter whose element type is as [`Value::quantized_element`] gave it.
+    pub(crate) fn quantized_parameter(&self, dims: &[i64], element: &str) -> Value<'_> {
+        let ty = Type::parse(self.program.context(), element).map(|ty| ty.tensor_of(dims, None));
+        self.typed_parameter(self.checked(ty.ok_or_else(|| invalid!("{element} is not a type"))))
+    }
+
+    #[track_caller]
+    fn typed_parameter(&self, tree: Type) -> Value<'_> {
+        let cursor = self.cursor();
         let argument = |leaf| self.entry.region(0).add_argument(leaf, cursor.location());
         let leaves = tree.leaves().into_iter().map(argument).collect_vec();
         let mut state = self.state.borrow_mut();

@@ -1,12 +1,11 @@
 //! What the traits of ops ask of the type whose methods they become.
 //!
 //! Each method states its op as a [`Request`] and knows nothing of what becomes of it. A [`Value`]
-//! adds the op to a program; another receiver could run it at once, and would have every op by
-//! implementing [`Receiver`].
+//! adds the op to a program, and an eager tensor runs it at once.
 
 use num_complex::Complex;
 
-use super::{Quantizer, Value};
+use super::{Closure, Quantizer, Value};
 use crate::ir::ops::OpKind;
 use crate::types::{ElementType, Scalar, Shape};
 
@@ -14,9 +13,11 @@ use crate::types::{ElementType, Scalar, Shape};
 pub trait Receiver: Clone {
     /// Gives `request.results` results, even if the op fails. There is at least one operand.
     #[track_caller]
-    fn apply(request: Request, operands: &[&Self]) -> Vec<Self>;
+    fn apply(request: &Request, operands: &[&Self]) -> Vec<Self>;
 
     fn rank(&self) -> usize;
+
+    fn is_unsigned(&self) -> bool;
 
     /// A constant of rank 0 that has this array's element type.
     #[track_caller]
@@ -24,6 +25,7 @@ pub trait Receiver: Clone {
 }
 
 /// An op without its operands.
+#[derive(Hash)]
 pub struct Request<'a> {
     pub kind: OpKind,
     pub declared: Declared,
@@ -32,6 +34,7 @@ pub struct Request<'a> {
 }
 
 /// What the caller says of a result that the operands do not determine.
+#[derive(Hash)]
 pub enum Declared {
     Nothing,
     /// The first operand's elements, in these dimensions.
@@ -43,13 +46,12 @@ pub enum Declared {
 }
 
 /// A region on scalars.
+#[derive(Hash)]
 pub struct Body<'a> {
     /// For each argument, the operand whose element type it has.
     pub arguments: Vec<usize>,
-    pub build: BuildBody<'a>,
+    pub build: Closure<'a>,
 }
-
-type BuildBody<'a> = Box<dyn for<'r> FnOnce(&[Value<'r>]) -> Vec<Value<'r>> + 'a>;
 
 impl<'a> Request<'a> {
     pub fn new(kind: OpKind) -> Self {
@@ -63,27 +65,24 @@ impl<'a> Request<'a> {
     pub fn body(
         mut self,
         arguments: impl IntoIterator<Item = usize>,
-        build: impl for<'r> FnOnce(&[Value<'r>]) -> Vec<Value<'r>> + 'a,
+        build: impl for<'r> Fn(&[Value<'r>]) -> Vec<Value<'r>> + 'a,
     ) -> Self {
-        self.bodies
-            .push(Body { arguments: arguments.into_iter().collect(), build: Box::new(build) });
+        let build = Closure::new(move |_, arguments| build(arguments));
+        self.bodies.push(Body { arguments: arguments.into_iter().collect(), build });
         self
     }
 
     /// A body that takes two elements of the first operand, and gives one value.
-    pub fn pairwise(
-        self,
-        build: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r> + 'a,
-    ) -> Self {
-        self.body([0, 0], |pair| vec![build(pair[0], pair[1])])
+    pub fn pairwise(self, build: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r> + 'a) -> Self {
+        self.body([0, 0], move |pair| vec![build(pair[0], pair[1])])
     }
 
     /// A body that takes an element of each of the first `N` operands, twice, and gives `N` values.
     pub fn combining<const N: usize>(
         self,
-        build: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N] + 'a,
+        build: impl for<'r> Fn([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N] + 'a,
     ) -> Self {
-        self.body((0..N).chain(0..N), |all| build(every(all, 0, 1), every(all, N, 1)).into())
+        self.body((0..N).chain(0..N), move |all| build(every(all, 0, 1), every(all, N, 1)).into())
     }
 
     #[track_caller]
@@ -95,7 +94,7 @@ impl<'a> Request<'a> {
     #[track_caller]
     pub fn many<R: Receiver, const N: usize>(self, operands: &[&R]) -> [R; N] {
         const { assert!(N > 0, "an op needs at least one input") };
-        every(&R::apply(Self { results: N, ..self }, operands), 0, 1)
+        every(&R::apply(&Self { results: N, ..self }, operands), 0, 1)
     }
 }
 

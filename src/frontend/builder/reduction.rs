@@ -1,5 +1,7 @@
 //! The methods for ops that apply a closure to elements.
 
+use std::borrow::Borrow;
+
 use itertools::{Itertools, chain};
 
 use super::receiver::{Receiver, Request, every};
@@ -8,7 +10,7 @@ use crate::ir::ops::OpKind;
 
 /// Ops that combine, compare or map elements with a closure.
 ///
-/// The closure is called once, with scalars, to build the op's region. It can use no value from
+/// The closure is called with scalars, to build the op's region. It can use no value from
 /// outside; it gets constants from Rust numbers, or from [`Value::builder`].
 pub trait ReductionOps: Receiver {
     /// The sums along `axes`.
@@ -23,7 +25,7 @@ pub trait ReductionOps: Receiver {
         &self,
         initial: impl Operand<Self>,
         axes: impl AsRef<[usize]>,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::Reduce { axes: axes.as_ref().into() })
             .pairwise(combine)
@@ -36,7 +38,7 @@ pub trait ReductionOps: Receiver {
         inputs: [Self; N],
         initial: [Self; N],
         axes: impl AsRef<[usize]>,
-        combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
+        combine: impl for<'r> Fn([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
         Request::new(OpKind::Reduce { axes: axes.as_ref().into() })
             .combining(combine)
@@ -49,7 +51,7 @@ pub trait ReductionOps: Receiver {
         &self,
         initial: impl Operand<Self>,
         window: impl IntoIterator<Item: Into<WindowAxis>>,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect()))
             .pairwise(combine)
@@ -62,7 +64,7 @@ pub trait ReductionOps: Receiver {
         inputs: [Self; N],
         initial: [Self; N],
         window: impl IntoIterator<Item: Into<WindowAxis>>,
-        combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
+        combine: impl for<'r> Fn([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
         Request::new(OpKind::ReduceWindow(window.into_iter().map_into().collect()))
             .combining(combine)
@@ -74,16 +76,16 @@ pub trait ReductionOps: Receiver {
     #[track_caller]
     fn select_and_scatter(
         &self,
-        source: Self,
+        source: impl Borrow<Self>,
         initial: impl Operand<Self>,
         window: impl IntoIterator<Item: Into<WindowAxis>>,
-        keeps_first: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        keeps_first: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::SelectAndScatter(window.into_iter().map_into().collect()))
             .pairwise(keeps_first)
             .pairwise(combine)
-            .one(&[self, &source, &initial.beside(self)])
+            .one(&[self, source.borrow(), &initial.beside(self)])
     }
 
     /// The array with `updates` combined into it at `indices`. `combine` takes the old element and
@@ -91,28 +93,30 @@ pub trait ReductionOps: Receiver {
     #[track_caller]
     fn scatter(
         &self,
-        indices: Self,
-        updates: Self,
+        indices: impl Borrow<Self>,
+        updates: impl Borrow<Self>,
         scatter: &Scatter,
-        combine: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        combine: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
-        Request::new(OpKind::Scatter(scatter.clone()))
-            .pairwise(combine)
-            .one(&[self, &indices, &updates])
+        Request::new(OpKind::Scatter(scatter.clone())).pairwise(combine).one(&[
+            self,
+            indices.borrow(),
+            updates.borrow(),
+        ])
     }
 
     /// [`Self::scatter`] into several arrays together.
     #[track_caller]
     fn scatter_many<const N: usize>(
         inputs: [Self; N],
-        indices: Self,
+        indices: impl Borrow<Self>,
         updates: [Self; N],
         scatter: &Scatter,
-        combine: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
+        combine: impl for<'r> Fn([Value<'r>; N], [Value<'r>; N]) -> [Value<'r>; N],
     ) -> [Self; N] {
         Request::new(OpKind::Scatter(scatter.clone()))
             .combining(combine)
-            .many(&chain!(&inputs, [&indices], &updates).collect_vec())
+            .many(&chain!(&inputs, [indices.borrow()], &updates).collect_vec())
     }
 
     /// Sorts stably along `axis`, by whether one element `precedes` another.
@@ -120,7 +124,7 @@ pub trait ReductionOps: Receiver {
     fn sort(
         &self,
         axis: usize,
-        precedes: impl for<'r> FnOnce(Value<'r>, Value<'r>) -> Value<'r>,
+        precedes: impl for<'r> Fn(Value<'r>, Value<'r>) -> Value<'r>,
     ) -> Self {
         Request::new(OpKind::Sort { axis, is_stable: true }).pairwise(precedes).one(&[self])
     }
@@ -130,10 +134,10 @@ pub trait ReductionOps: Receiver {
     fn sort_many<const N: usize>(
         inputs: [Self; N],
         axis: usize,
-        precedes: impl for<'r> FnOnce([Value<'r>; N], [Value<'r>; N]) -> Value<'r>,
+        precedes: impl for<'r> Fn([Value<'r>; N], [Value<'r>; N]) -> Value<'r>,
     ) -> [Self; N] {
         Request::new(OpKind::Sort { axis, is_stable: true })
-            .body((0..2 * N).map(|argument| argument / 2), |pairs| {
+            .body((0..2 * N).map(|argument| argument / 2), move |pairs| {
                 vec![precedes(every(pairs, 0, 2), every(pairs, 1, 2))]
             })
             .many(&inputs.each_ref())
@@ -149,11 +153,11 @@ pub trait ReductionOps: Receiver {
     #[track_caller]
     fn map<const N: usize>(
         inputs: [Self; N],
-        function: impl for<'r> FnOnce([Value<'r>; N]) -> Value<'r>,
+        function: impl for<'r> Fn([Value<'r>; N]) -> Value<'r>,
     ) -> Self {
         const { assert!(N > 0, "an op needs at least one input") };
         Request::new(OpKind::Map { axes: (0..inputs[0].rank()).collect() })
-            .body(0..N, |elements| vec![function(every(elements, 0, 1))])
+            .body(0..N, move |elements| vec![function(every(elements, 0, 1))])
             .one(&inputs.each_ref())
     }
 }

@@ -1,5 +1,7 @@
 //! The methods for ops that move elements.
 
+use std::borrow::Borrow;
+
 use itertools::{Itertools, chain};
 
 use super::receiver::{Declared, Receiver, Request, apply};
@@ -71,14 +73,14 @@ pub trait ShapeOps: Receiver {
 
     /// The array with `update` at a scalar start for each axis. A start is clamped so that it fits.
     #[track_caller]
-    fn dynamic_update_slice(&self, update: Self, starts: &[Self]) -> Self {
-        apply(OpKind::DynamicUpdateSlice, &chain!([self, &update], starts).collect_vec())
+    fn dynamic_update_slice(&self, update: impl Borrow<Self>, starts: &[Self]) -> Self {
+        apply(OpKind::DynamicUpdateSlice, &chain!([self, update.borrow()], starts).collect_vec())
     }
 
     /// Slices at the starts in `indices`. A start is clamped so that its slice fits.
     #[track_caller]
-    fn gather(&self, indices: Self, gather: &Gather) -> Self {
-        apply(OpKind::Gather(gather.clone()), &[self, &indices])
+    fn gather(&self, indices: impl Borrow<Self>, gather: &Gather) -> Self {
+        apply(OpKind::Gather(gather.clone()), &[self, indices.borrow()])
     }
 
     /// The size along `axis`, as an `i32` scalar.
@@ -89,21 +91,21 @@ pub trait ShapeOps: Receiver {
 
     /// The array, with only the first `size` positions along `axis` in use.
     #[track_caller]
-    fn set_dimension_size(&self, axis: usize, size: Self) -> Self {
-        apply(OpKind::SetDimensionSize { axis }, &[self, &size])
+    fn set_dimension_size(&self, axis: usize, size: impl Borrow<Self>) -> Self {
+        apply(OpKind::SetDimensionSize { axis }, &[self, size.borrow()])
     }
 
     /// [`Self::reshape`], with `dims` also in the vector `shape`.
     #[track_caller]
-    fn dynamic_reshape(&self, shape: Self, dims: impl AsRef<[i64]>) -> Self {
-        shaped(OpKind::DynamicReshape, dims).one(&[self, &shape])
+    fn dynamic_reshape(&self, shape: impl Borrow<Self>, dims: impl AsRef<[i64]>) -> Self {
+        shaped(OpKind::DynamicReshape, dims).one(&[self, shape.borrow()])
     }
 
     /// [`Self::broadcast_in_dim`], with `dims` also in the vector `shape`.
     #[track_caller]
     fn dynamic_broadcast_in_dim(
         &self,
-        shape: Self,
+        shape: impl Borrow<Self>,
         dims: impl AsRef<[i64]>,
         axes: impl AsRef<[usize]>,
     ) -> Self {
@@ -112,31 +114,53 @@ pub trait ShapeOps: Receiver {
             expanding: Vec::new(),
             nonexpanding: Vec::new(),
         };
-        shaped(kind, dims).one(&[self, &shape])
+        shaped(kind, dims).one(&[self, shape.borrow()])
     }
 
     /// [`Self::transpose`], with the permutation in a vector. The op is hloom's own.
     #[track_caller]
-    fn dynamic_transpose(&self, permutation: Self) -> Self {
-        apply(OpKind::DynamicTranspose, &[self, &permutation])
+    fn dynamic_transpose(&self, permutation: impl Borrow<Self>) -> Self {
+        apply(OpKind::DynamicTranspose, &[self, permutation.borrow()])
     }
 
     /// [`Self::pad`], with the amounts in vectors.
     #[track_caller]
-    fn dynamic_pad(&self, fill: impl Operand<Self>, low: Self, high: Self, interior: Self) -> Self {
-        apply(OpKind::DynamicPad, &[self, &fill.beside(self), &low, &high, &interior])
+    fn dynamic_pad(
+        &self,
+        fill: impl Operand<Self>,
+        low: impl Borrow<Self>,
+        high: impl Borrow<Self>,
+        interior: impl Borrow<Self>,
+    ) -> Self {
+        apply(
+            OpKind::DynamicPad,
+            &[self, &fill.beside(self), low.borrow(), high.borrow(), interior.borrow()],
+        )
     }
 
     /// [`Self::slice`], with the bounds in vectors.
     #[track_caller]
-    fn real_dynamic_slice(&self, starts: Self, limits: Self, strides: Self) -> Self {
-        apply(OpKind::RealDynamicSlice, &[self, &starts, &limits, &strides])
+    fn real_dynamic_slice(
+        &self,
+        starts: impl Borrow<Self>,
+        limits: impl Borrow<Self>,
+        strides: impl Borrow<Self>,
+    ) -> Self {
+        apply(OpKind::RealDynamicSlice, &[self, starts.borrow(), limits.borrow(), strides.borrow()])
     }
 
     /// [`Self::gather`], with the slice sizes in a vector in place of those of `gather`.
     #[track_caller]
-    fn dynamic_gather(&self, indices: Self, slice_sizes: Self, gather: &Gather) -> Self {
-        apply(OpKind::DynamicGather(gather.clone()), &[self, &indices, &slice_sizes])
+    fn dynamic_gather(
+        &self,
+        indices: impl Borrow<Self>,
+        slice_sizes: impl Borrow<Self>,
+        gather: &Gather,
+    ) -> Self {
+        apply(
+            OpKind::DynamicGather(gather.clone()),
+            &[self, indices.borrow(), slice_sizes.borrow()],
+        )
     }
 }
 

@@ -1,9 +1,9 @@
-//! The values of a program that is being built, and Rust's operators on them.
+//! The values of a program that is being built.
 
-use std::{fmt, ops};
+use std::fmt;
 
 use super::receiver::{Receiver, Request};
-use super::{Builder, ElementwiseOps, Operand};
+use super::{Builder, operators};
 use crate::ir;
 use crate::ir::ops::OpKind;
 use crate::types::{ElementClass, Result, Scalar, Shape, ValueType, invalid};
@@ -38,6 +38,12 @@ impl<'b> Value<'b> {
         }
     }
 
+    /// The text of the element type, if it is quantized.
+    pub(crate) fn quantized_element(&self) -> Option<String> {
+        let ty = self.handle.ty();
+        (ty.is_tensor() && ty.quantization().is_some()).then(|| ty.scalar().to_string())
+    }
+
     /// A member of a tuple.
     #[track_caller]
     pub fn get_tuple_element(&self, index: usize) -> Self {
@@ -46,7 +52,7 @@ impl<'b> Value<'b> {
 }
 
 impl Receiver for Value<'_> {
-    fn apply(request: Request, operands: &[&Self]) -> Vec<Self> {
+    fn apply(request: &Request, operands: &[&Self]) -> Vec<Self> {
         operands[0]
             .builder
             .request(request, &operands.iter().map(|&&operand| operand).collect::<Vec<_>>())
@@ -54,6 +60,10 @@ impl Receiver for Value<'_> {
 
     fn rank(&self) -> usize {
         self.handle.ty().dims().map_or(0, |dims| dims.len())
+    }
+
+    fn is_unsigned(&self) -> bool {
+        self.handle.ty().element().is_some_and(|element| element.class() == ElementClass::Unsigned)
     }
 
     fn scalar_like(&self, value: Scalar) -> Self {
@@ -120,69 +130,4 @@ pub(super) mod sealed {
     }
 }
 
-macro_rules! operators {
-    ($($operator:ident::$method:ident => $op:path,)*) => {$(
-        impl<T: Operand<Self>> ops::$operator<T> for Value<'_> {
-            type Output = Self;
-
-            #[track_caller]
-            fn $method(self, rhs: T) -> Self {
-                $op(&self, rhs)
-            }
-        }
-
-        operators!(@left f64, $operator::$method);
-        operators!(@left i64, $operator::$method);
-    )*};
-    (@left $number:ty, $operator:ident::$method:ident) => {
-        impl<'b> ops::$operator<Value<'b>> for $number {
-            type Output = Value<'b>;
-
-            #[track_caller]
-            fn $method(self, rhs: Value<'b>) -> Value<'b> {
-                ops::$operator::$method(self.beside(&rhs), rhs)
-            }
-        }
-    };
-}
-
-operators! {
-    Add::add => ElementwiseOps::add,
-    Sub::sub => ElementwiseOps::subtract,
-    Mul::mul => ElementwiseOps::multiply,
-    Div::div => ElementwiseOps::divide,
-    Rem::rem => ElementwiseOps::remainder,
-    BitAnd::bitand => ElementwiseOps::and,
-    BitOr::bitor => ElementwiseOps::or,
-    BitXor::bitxor => ElementwiseOps::xor,
-    Shl::shl => ElementwiseOps::shift_left,
-    Shr::shr => Self::shift_right,
-}
-
-impl Value<'_> {
-    #[track_caller]
-    fn shift_right(&self, amount: impl Operand<Self>) -> Self {
-        match self.handle.ty().element().map(|element| element.class()) {
-            Some(ElementClass::Unsigned) => self.shift_right_logical(amount),
-            _ => self.shift_right_arithmetic(amount),
-        }
-    }
-}
-
-impl ops::Neg for Value<'_> {
-    type Output = Self;
-
-    #[track_caller]
-    fn neg(self) -> Self {
-        self.negate()
-    }
-}
-
-impl ops::Not for Value<'_> {
-    type Output = Self;
-
-    #[track_caller]
-    fn not(self) -> Self {
-        ElementwiseOps::not(&self)
-    }
-}
+operators!(<'b> Value<'b> => Value<'b>);

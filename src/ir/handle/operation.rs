@@ -16,6 +16,13 @@ thread_local! {
     static ERASED: RefCell<Vec<Op>> = const { RefCell::new(Vec::new()) };
 }
 
+impl Context {
+    /// Whether a loaded dialect has an op of this full name.
+    pub fn has_op(self, name: &str) -> bool {
+        mlir!(mlirContextIsRegisteredOperation(self.0, string_ref(name)))
+    }
+}
+
 impl Op {
     /// A new op that is in no block yet. It takes over `regions`, which must be detached blocks.
     pub(in crate::ir) fn new(
@@ -39,9 +46,7 @@ impl Op {
         regions: &[MlirRegion],
         successors: &[Block],
     ) -> Self {
-        let is_registered =
-            mlir!(mlirContextIsRegisteredOperation(location.context().0, string_ref(name)));
-        assert!(is_registered, "`{name}` is not an op of a loaded dialect");
+        assert!(location.context().has_op(name), "`{name}` is not an op of a loaded dialect");
         let attributes: Vec<_> = attributes.iter().map(|(name, value)| value.named(name)).collect();
         let state = &mut mlir!(mlirOperationStateGet(string_ref(name), location.0));
         mlir!(mlirOperationStateAddOperands(state, operands.len() as _, operands.as_ptr().cast()));
@@ -117,6 +122,11 @@ impl Op {
 
     pub fn attribute(self, name: &str) -> Option<Attr> {
         Attr::non_null(mlir!(mlirOperationGetAttributeByName(self.0, string_ref(name))))
+    }
+
+    /// Whether the op's definition lists such an attribute, be it set or not.
+    pub fn defines_attribute(self, name: &str) -> bool {
+        mlir!(mlirOperationHasInherentAttributeByName(self.0, string_ref(name)))
     }
 
     /// Every attribute, inherent or not.
@@ -238,8 +248,9 @@ impl Op {
 
     /// Frees what has been erased in `context`, once nothing holds a handle to it.
     pub(in crate::ir) fn free_erased_in(context: Context) {
-        ERASED.with_borrow_mut(|erased| {
-            for op in erased.extract_if(.., |op| op.context() == context) {
+        // A context that a thread keeps may be dropped after the thread's list.
+        _ = ERASED.try_with(|erased| {
+            for op in erased.borrow_mut().extract_if(.., |op| op.context() == context) {
                 mlir!(mlirOperationDestroy(op.0));
             }
         });

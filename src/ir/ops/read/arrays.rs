@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::fields::{self, Fields};
+use crate::ir::Op;
 use crate::ir::ops::*;
-use crate::ir::{Attr, Op};
 use crate::types::{Result, invalid};
 
 fn operand_dims(op: Op, position: usize) -> Option<Vec<i64>> {
@@ -164,7 +164,7 @@ fn window(
     steps(base_dilations, |axis, step| axis.base_dilation = step)?;
     steps(window_dilations, |axis, step| axis.window_dilation = step)?;
     fill(&mut window, "padding", a.pairs("padding")?, |axis, edges| [axis.low, axis.high] = edges)?;
-    let reversal = a.optional("window_reversal", "an array of booleans", Attr::as_bools)?;
+    let reversal = a.optional("window_reversal", "an array of booleans", fields::booleans)?;
     fill(&mut window, "window_reversal", reversal.unwrap_or_default(), |axis, reversed| {
         axis.reversed = reversed
     })?;

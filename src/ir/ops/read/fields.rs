@@ -1,4 +1,7 @@
 //! Named attributes, of an op or of one of StableHLO's records, read with their types checked.
+//!
+//! An op that is given by name has plain data for attributes: a dictionary for a record, a string
+//! for a case, a vector for an `array<…>`. In a program, MLIR has refused these before.
 
 use std::str::FromStr;
 
@@ -16,7 +19,7 @@ pub enum Fields {
 
 impl Fields {
     pub fn of_record(record: Attr) -> Option<Self> {
-        record.fields()?.as_dictionary().map(Self::Record)
+        record.fields().unwrap_or(record).as_dictionary().map(Self::Record)
     }
 
     pub fn get(&self, name: &str) -> Option<Attr> {
@@ -119,11 +122,11 @@ impl Fields {
     }
 
     pub fn optional_integers(&self, name: &str) -> Result<Vec<i64>> {
-        Ok(self.optional(name, "an array of integers", Attr::as_i64s)?.unwrap_or_default())
+        Ok(self.optional(name, "an array of integers", integers)?.unwrap_or_default())
     }
 
     pub fn integers(&self, name: &str) -> Result<Vec<i64>> {
-        self.required(name, "an array of integers", Attr::as_i64s)
+        self.required(name, "an array of integers", integers)
     }
 
     pub fn axes(&self, name: &str) -> Result<Vec<usize>> {
@@ -176,5 +179,18 @@ pub fn symbol(attr: Attr) -> Option<String> {
 }
 
 pub fn case<T: FromStr>(attr: Attr) -> Option<T> {
-    attr.as_case()?.parse().ok()
+    attr.as_case().as_deref().or(attr.as_str())?.parse().ok()
+}
+
+/// The entries of a vector of integers or booleans.
+pub fn vector(attr: Attr) -> Option<Vec<i64>> {
+    attr.as_integers().filter(|_| attr.ty().dims().is_some_and(|dims| dims.len() == 1))
+}
+
+fn integers(attr: Attr) -> Option<Vec<i64>> {
+    attr.as_i64s().or_else(|| vector(attr))
+}
+
+pub fn booleans(attr: Attr) -> Option<Vec<bool>> {
+    attr.as_bools().or_else(|| Some(vector(attr)?.into_iter().map(|entry| entry != 0).collect()))
 }

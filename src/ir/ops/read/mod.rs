@@ -17,7 +17,12 @@ use programs::*;
 impl OpKind {
     /// What `op` is. It fails if an attribute is missing or malformed.
     pub fn of(op: Op) -> Result<Self> {
-        let kind = match op.name().split_once('.') {
+        Self::named(op.name(), op)
+    }
+
+    /// What an op of this name would be, with the operands and attributes of `op`.
+    pub fn named(name: &str, op: Op) -> Result<Self> {
+        let kind = match name.split_once('.') {
             Some(("stablehlo", name)) => stablehlo(op, name),
             Some(("chlo", name)) => chlo(op, name),
             Some(("loom", name)) => loom(op, name),
@@ -27,7 +32,7 @@ impl OpKind {
             Some(("arith", "constant")) if op.result(0).ty().is_tensor() => constant(op),
             _ => Ok(Self::Other),
         };
-        kind.map_err(|error| op.blame(error.context(format_args!("`{}`", op.name()))))
+        kind.map_err(|error| op.blame(error.context(format_args!("`{name}`"))))
     }
 }
 

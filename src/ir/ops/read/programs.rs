@@ -46,11 +46,7 @@ pub fn custom_call(a: &Fields) -> Result<CustomCall> {
             attr.as_bytes().map(|_| attr)
         })?,
     };
-    let layout = |attr: Attr| {
-        fields::naturals(
-            &attr.as_integers().filter(|_| attr.ty().dims().is_some_and(|dims| dims.len() == 1))?,
-        )
-    };
+    let layout = |attr| fields::naturals(&fields::vector(attr)?);
     let layouts = |name| a.array(name, "an array of vectors of axes", layout);
     let alias = |alias: Fields| -> Result<_> {
         Ok(OutputAlias {

@@ -45,6 +45,11 @@ impl OpKind {
         [dialect, name].concat()
     }
 
+    /// The attributes, as a user's program has them.
+    pub fn portable_attributes(&self, context: Context) -> Attr {
+        Attr::dictionary(context, &self.attributes(context, 0, Spelling::Portable))
+    }
+
     pub(super) fn attributes(
         &self,
         context: Context,
