@@ -162,6 +162,12 @@ impl Index {
         self.terms().iter().find(|term| term.0 == Atom::Var(var)).map_or(0, |term| term.1)
     }
 
+    /// The greatest number that divides every weight and the constant, and at least one.
+    pub fn common_factor(&self) -> i64 {
+        let weights = self.terms().iter().map(|(_, weight)| weight.abs());
+        weights.fold(self.constant().abs(), gcd).max(1)
+    }
+
     /// How far the index moves with each step of `var`, if that is constant.
     pub fn stride(&self, var: Var) -> Option<i64> {
         let is_linear = |atom: &Atom| matches!(atom, Atom::Var(_)) || !atom.vars().contains(&var);
@@ -187,6 +193,11 @@ impl Index {
             (offset * dim + position.clone()).recombined()
         };
         index.iter().zip(dims).fold(0.into(), step)
+    }
+
+    /// The number of the point in loops over `vars`, the outermost first.
+    pub fn over(vars: &[Var]) -> Index {
+        vars.iter().fold(0.into(), |number: Index, &var| number * var.extent + var)
     }
 
     /// The inverse of [`Index::linear`], for dimensions that are not empty.
@@ -251,6 +262,10 @@ impl Index {
             _ => None,
         }
     }
+}
+
+pub fn ceil_div(a: i64, b: i64) -> i64 {
+    (a + b - 1) / b
 }
 
 fn gcd(a: i64, b: i64) -> i64 {

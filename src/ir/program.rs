@@ -22,6 +22,7 @@ const BUILT_DIALECTS: &[&str] = &[
     "cf",
     "ub",
     "llvm",
+    "gpu",
 ];
 
 /// A module. Handles into it must not be used after it is dropped.

@@ -1,20 +1,28 @@
-//! Turns each `loom.kernel` into a function of loops and vectors, and a launch of it.
+//! Turns each `loom.kernel` into launches of code: a function of loops and vectors on a CPU, and
+//! functions in the `gpu.module` on a GPU.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::storage::host_ops;
-use crate::codegen::cpu::{Summary, Usage, emit_kernel};
 use crate::codegen::scalarize::fold_length;
 use crate::codegen::target::Settings;
-use crate::ir::buffers::{Kernel, Launch};
+use crate::codegen::{Usage, cpu, gpu};
+use crate::ir::buffers::{Buffers, Kernel, Launch, is_on_host};
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
 use crate::types::Result;
 
+/// The code for a fusion.
+enum Code {
+    Cpu(String, cpu::Summary),
+    Gpu(gpu::Summary),
+}
+
 pub fn run(module: Op) -> Result<()> {
     let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
-    let mut functions: FxHashMap<Fingerprint, (String, Summary)> = FxHashMap::default();
+    let device = settings.gpu.map(|gpu| (gpu, gpu::module(Cursor::before(entry.function))));
+    let mut known: FxHashMap<(Fingerprint, bool), Code> = FxHashMap::default();
     for op in host_ops(entry.function) {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
         let updates = op.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
@@ -22,32 +30,62 @@ pub fn run(module: Op) -> Result<()> {
             is_in_place: updates.iter().any(|&operand| operand >= 0),
             is_in_loop: op.ancestors().any(|outer| outer.is("loom.loop")),
         };
-        let key = fingerprint(body, usage);
-        if !functions.contains_key(&key) {
-            let name = format!("kernel_{}", functions.len());
-            let cursor = Cursor::before(entry.function).located(op.location());
-            let summary =
-                define(cursor, &name, body, usage, &settings).map_err(|error| op.blame(error))?;
-            functions.insert(key.clone(), (name, summary));
+        let device = device.filter(|_| !is_on_host(buffers.outs[0]));
+        let key = (fingerprint(body, usage), device.is_some());
+        if !known.contains_key(&key) {
+            let name = format!("kernel_{}", known.len());
+            let code = match device {
+                Some((gpu, kernels)) => {
+                    let cursor = Cursor::at_end(kernels, op.location());
+                    gpu::emit_kernels(cursor, &name, body, usage, (gpu, &settings)).map(Code::Gpu)
+                }
+                None => {
+                    let cursor = Cursor::before(entry.function).located(op.location());
+                    define(cursor, &name, body, usage, &settings).map(|it| Code::Cpu(name, it))
+                }
+            };
+            known.insert(key.clone(), code.map_err(|error| op.blame(error))?);
         }
-        let (kernel, summary) = functions[&key].clone();
-        let touched = [&buffers.ins[..], &buffers.outs].concat().into_iter().unique();
-        let bytes =
-            touched.map(|buffer| buffer.shape().bytes() as i64).fold(0, i64::saturating_add);
-        let launch = Launch {
-            kernel,
-            buffers,
-            tasks: summary.tasks,
-            dispatch: None,
-            scratch_bytes: summary.scratch_bytes as i64,
-            summary: describe(body)?,
-            flops: summary.flops,
-            bytes,
-        };
-        launch.create(Cursor::before(op));
+        for launch in known[&key].launches(buffers, describe(body)?) {
+            launch.create(Cursor::before(op));
+        }
         op.erase();
     }
     Ok(())
+}
+
+impl Code {
+    fn launches(&self, buffers: Buffers, summary: String) -> Vec<Launch> {
+        let touched = [&buffers.ins[..], &buffers.outs].concat().into_iter().unique();
+        let bytes =
+            touched.map(|buffer| buffer.shape().bytes() as i64).fold(0, i64::saturating_add);
+        match self {
+            Self::Cpu(kernel, code) => vec![Launch {
+                kernel: kernel.clone(),
+                buffers,
+                tasks: code.tasks,
+                dispatch: None,
+                scratch_bytes: code.scratch_bytes as i64,
+                summary,
+                flops: code.flops,
+                bytes,
+            }],
+            Self::Gpu(code) => {
+                let count = code.steps.len() as i64;
+                let launch = |step: &gpu::Step| Launch {
+                    kernel: step.kernel.clone(),
+                    buffers: buffers.clone(),
+                    tasks: step.dispatch.grid.iter().product(),
+                    dispatch: Some(step.dispatch.clone()),
+                    scratch_bytes: if step.has_scratch { code.scratch_bytes as i64 } else { 0 },
+                    summary: summary.clone(),
+                    flops: code.flops / count,
+                    bytes: bytes / count,
+                };
+                code.steps.iter().map(launch).collect()
+            }
+        }
+    }
 }
 
 fn define(
@@ -56,7 +94,7 @@ fn define(
     fusion: Block,
     usage: Usage,
     settings: &Settings,
-) -> Result<Summary> {
+) -> Result<cpu::Summary> {
     let context = cursor.context();
     let (pointer, index) = (Type::pointer(context), Type::integer(context, 64));
     let parameters = [pointer, pointer, index, index];
@@ -68,7 +106,7 @@ fn define(
     let body = Block::new(&parameters, cursor.location());
     let function = cursor.create("func.func", &[], &[], &attributes, &[body]);
     let inside = Cursor::at_end(body, cursor.location());
-    let summary = emit_kernel(inside, fusion, usage, settings)?;
+    let summary = cpu::emit_kernel(inside, fusion, usage, settings)?;
     inside.create("func.return", &[], &[], &[], &[]);
     if summary.is_inline {
         function.set_attribute("loom.inline", Attr::unit(context));

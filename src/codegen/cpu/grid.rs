@@ -2,7 +2,7 @@
 
 use super::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::Var;
+use crate::codegen::index::{Var, ceil_div};
 
 /// Work, in scalar instructions, that is too little to repay waking another thread.
 const LEAST_PARALLEL_WORK: i64 = 600_000;
@@ -21,10 +21,6 @@ pub fn wanted_tasks(work: i64) -> i64 {
 /// The length, a multiple of `step`, that cuts `extent` into about `pieces` even pieces.
 pub fn block_length(extent: i64, pieces: i64, step: i64) -> i64 {
     ceil_div(ceil_div(extent, step), pieces.max(1)) * step
-}
-
-pub fn ceil_div(a: i64, b: i64) -> i64 {
-    (a + b - 1) / b
 }
 
 /// Variables, outermost first, each with the length of its blocks.

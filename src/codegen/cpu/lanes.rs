@@ -2,20 +2,12 @@
 
 use itertools::Itertools;
 
-use super::evaluate::Role;
 use crate::codegen::element::register_type;
-use crate::codegen::graph::{Access, Expr, Fold, Graph, Node, volume};
-use crate::codegen::index::{Atom, Var, union};
+use crate::codegen::evaluate::{LONGEST_SHUFFLED_STRIDE, Role, is_transposed};
+use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
+use crate::codegen::index::Var;
 use crate::codegen::target::Settings;
 use crate::types::ElementType;
-
-/// Lanes that are further apart than this are gathered, and not picked out of a wide load.
-pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
-
-/// A shorter reduction keeps the order of its steps, as users expect of small sums, unless there
-/// are so many as `MANY_FOLDS`.
-const SHORTEST_REORDERED_FOLD: i64 = 32;
-const MANY_FOLDS: i64 = 64;
 
 /// Independent vectors that hide the latency of a chain of dependent instructions.
 const CHAINS: usize = 4;
@@ -68,13 +60,13 @@ impl Machine {
         };
         let varying = graph.varying(roots, &[last]);
         let exprs = || varying.iter().map(|&node| graph.expr(node));
-        let folds = exprs().filter_map(as_fold).collect_vec();
+        let folds = exprs().filter_map(Expr::as_fold).collect_vec();
         // A tile would do only once an update that is the same in all its rows or lanes.
         let repeats = |&root: &Node| {
             matches!(graph.expr(root), Expr::Update(..))
                 && !vars.iter().all(|&var| graph.depends(root, var))
         };
-        if roots.iter().any(repeats) || exprs().any(|expr| needs_one_at_a_time(expr, last)) {
+        if roots.iter().any(repeats) || exprs().any(|expr| expr.needs_one_at_a_time(last)) {
             return loops;
         }
         if folds.iter().any(|fold| self.prefers_own_lanes(graph, fold, last)) {
@@ -121,7 +113,10 @@ impl Machine {
         // A short row is one long chain of dependent instructions, so several go side by side.
         if let Some(&rows) =
             outer.last().filter(|&var| last.extent <= 2 * width as i64 && can_be_rows(var))
-            && graph.varying(roots, &[rows]).iter().any(|&node| as_fold(graph.expr(node)).is_some())
+            && graph
+                .varying(roots, &[rows])
+                .iter()
+                .any(|&node| graph.expr(node).as_fold().is_some())
             && folds.is_empty()
             && graph.size(roots) < SHORT_BODY / 4
         {
@@ -132,13 +127,7 @@ impl Machine {
 
     /// The variable that a fold of `rows` rows should put in lanes, and how many, if it may.
     pub fn fold_lanes(self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)> {
-        let types = fold.initial.iter().map(|&node| graph.ty(node)).collect_vec();
-        let any_order =
-            fold.combiner.identity_bits(&types).is_some() || position_member(graph, fold).is_some();
-        let steps = volume(&union(fold.inputs.iter().map(|&input| graph.vars(input))));
-        let is_small =
-            fold.length() < SHORTEST_REORDERED_FOLD && steps / fold.length() < MANY_FOLDS;
-        if !self.optimize || !any_order || is_small {
+        if !self.optimize || !graph.may_reorder(fold) {
             return None;
         }
         let (var, cost) = self.cheapest_var(graph, fold)?;
@@ -179,13 +168,6 @@ impl Machine {
     }
 }
 
-pub fn as_fold(expr: &Expr) -> Option<&Fold> {
-    match expr {
-        Expr::Fold(fold, _) => Some(fold),
-        _ => None,
-    }
-}
-
 /// Whether a fold loads something at each step that is the same for all values of `var`.
 pub fn shares_loads(graph: &Graph, fold: &Fold, var: Var) -> bool {
     let is_shared = |node| matches!(graph.expr(node), Expr::Load(_)) && !graph.depends(node, var);
@@ -199,33 +181,4 @@ pub fn load_cost(access: &Access, var: Var, width: i64) -> f64 {
         Some(stride @ ..=LONGEST_SHUFFLED_STRIDE) => 2.0 * stride as f64,
         _ => 2.5 * width as f64,
     }
-}
-
-/// Whether a tile of `rows` and `lanes` is loaded by columns and transposed in registers.
-pub fn is_transposed(access: &Access, rows: Var, lanes: Var) -> bool {
-    let is_far =
-        access.offset.stride(lanes).is_some_and(|stride| stride.abs() > LONGEST_SHUFFLED_STRIDE);
-    is_far && access.offset.stride(rows) == Some(1) && access.guard.always_holds()
-}
-
-/// Whether `expr`, which depends on `var`, cannot be done for several of its values at once.
-fn needs_one_at_a_time(expr: &Expr, var: Var) -> bool {
-    match expr {
-        Expr::Row(..) => true,
-        // Lanes must not update the same element.
-        Expr::Update(access, ..) => {
-            access.offset.stride(var).is_none_or(|stride| stride == 0)
-                || access.guard.bounds().iter().any(|bound| bound.index.vars().contains(&var))
-        }
-        _ => false,
-    }
-}
-
-/// For a fold that selects one of its steps, as an argmax does: the member that tells their order.
-pub fn position_member(graph: &Graph, fold: &Fold) -> Option<usize> {
-    let counts = |&input: &Node| match (graph.expr(input), &fold.vars[..]) {
-        (Expr::Position(index), &[var]) => index.terms() == [(Atom::Var(var), 1)],
-        _ => false,
-    };
-    fold.inputs.iter().position(counts).filter(|_| fold.combiner.selects())
 }

@@ -9,7 +9,7 @@ use super::evaluate::{Evaluator, Role};
 use super::grid::{Grid, wanted_tasks};
 use super::segments;
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
-use crate::codegen::index::{Atom, Var};
+use crate::codegen::index::Var;
 
 /// Work, in scalar instructions, of which a kernel is better inlined than called.
 pub const MOST_INLINE_WORK: i64 = 1500;
@@ -81,7 +81,7 @@ fn tasks(graph: &Graph, nest: &Nest, tiling: &[(Var, Role)]) -> Grid {
     let is_shared = |var: Var, depth: usize| {
         nodes.iter().any(|&node| match graph.expr(node) {
             Expr::Store(..) => !graph.depends(node, var),
-            Expr::Update(..) => !is_own_element(graph.expr(node), var),
+            Expr::Update(..) => !graph.expr(node).updates_own_elements(var),
             Expr::Fold(..) | Expr::Row(..) => {
                 let outer = &tiling[..depth];
                 graph.vars(node).iter().all(|free| outer.iter().any(|(var, _)| var == free))
@@ -108,25 +108,4 @@ fn tasks(graph: &Graph, nest: &Nest, tiling: &[(Var, Role)]) -> Grid {
         }
     };
     Grid::of(free.into_iter().map(|(var, role)| (var, step(role))), wanted)
-}
-
-/// Whether updates at different values of `var` can never touch the same element: the variable
-/// must run along an axis that no datum moves.
-fn is_own_element(update: &Expr, var: Var) -> bool {
-    let offset = &update.access().expect("an update has an access").offset;
-    let weight = offset.weight(var);
-    let mut below = 0;
-    for (atom, other) in offset.terms().iter().filter(|(atom, _)| *atom != Atom::Var(var)) {
-        let most = match atom {
-            Atom::Var(other) => other.extent - 1,
-            Atom::Data(data) => data.max - 1,
-            _ => return false,
-        };
-        if *other < weight {
-            below += other * most;
-        } else if weight == 0 || other % (weight * var.extent) != 0 {
-            return false;
-        }
-    }
-    below < weight
 }

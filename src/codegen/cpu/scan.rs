@@ -5,51 +5,16 @@ use itertools::{Itertools, izip};
 use super::evaluate::{Evaluator, Loop, Role};
 use super::grid::{Grid, wanted_tasks};
 use crate::codegen::element::Element;
-use crate::codegen::graph::{Access, Combiner, Expr, Nest, Node};
-use crate::codegen::index::{Index, Var};
-use crate::codegen::scalarize::{Scalarizer, Source};
-use crate::ir::Op;
-use crate::types::Result;
-
-/// A shorter scan keeps the order of its steps, as users expect of small sums.
-const SHORTEST_REORDERED_SCAN: i64 = 32;
-
-/// Stores of a scan's inputs, each where its prefix belongs.
-pub struct Scan {
-    /// Over the other axes.
-    pub nest: Nest,
-    along: Var,
-    combiner: Combiner,
-}
+use crate::codegen::graph::Nest;
+use crate::codegen::index::Var;
+use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
 
 impl Scan {
-    pub fn read(scalarizer: &mut Scalarizer, op: Op, axis: usize, reverse: bool) -> Result<Self> {
-        let shape = op.result(0).shape();
-        let mut others = shape.dims().to_vec();
-        let along = scalarizer.graph.var(others.remove(axis));
-        let (vars, mut index) = scalarizer.graph.sweep(&others);
-        index.insert(
-            axis,
-            if reverse { Index::from(along) * -1 + (along.extent - 1) } else { along.into() },
-        );
-        let store = |(position, input)| {
-            let (value, output) = (scalarizer.element(input, &index)?, scalarizer.output(position));
-            Ok(scalarizer.graph.store(output, Index::linear(&index, shape.dims()), value))
-        };
-        let roots = op.operands().into_iter().enumerate().map(store).collect::<Result<_>>()?;
-        let nest = scalarizer.graph.fit_loops(Nest { vars, roots });
-        Ok(Self { nest, along, combiner: Combiner::read(op.region(0))? })
-    }
-
     /// Emits the scan, and gives the number of tasks.
     pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
         let (graph, machine) = (&evaluator.graph, evaluator.machine);
         let Nest { vars, roots } = &self.nest;
-        let parts = |&root: &Node| match graph.expr(root) {
-            Expr::Store(access, values) => (access.clone(), values[0]),
-            _ => unreachable!("the roots of a scan are stores"),
-        };
-        let (outputs, inputs): (Vec<Access>, Vec<Node>) = roots.iter().map(parts).unzip();
+        let (outputs, inputs) = Self::split(graph, roots);
         let types = inputs.iter().map(|&input| graph.ty(input)).collect_vec();
         let width = machine.common_width(graph, &graph.reachable(roots));
 
@@ -99,13 +64,10 @@ impl Scan {
         inputs: Vec<Element<'e>>,
         has_identity: bool,
     ) -> (Vec<Element<'e>>, Vec<Element<'e>>) {
-        let mut prefixes = self.combiner.emit(evaluator.emitter, totals, &inputs);
-        if !has_identity {
-            let is_first = evaluator.binding(self.along).eq(0);
-            prefixes = izip!(inputs, prefixes)
-                .map(|(first, later)| Element::select(is_first, first, later))
-                .collect();
-        }
+        let prefixes = match has_identity {
+            true => self.combiner.emit(evaluator.emitter, totals, &inputs),
+            false => self.step(evaluator.binding(self.along).eq(0), totals, inputs),
+        };
         let prefixes = izip!(prefixes, totals)
             .map(|(prefix, total)| prefix.splat(total.lanes()))
             .collect_vec();

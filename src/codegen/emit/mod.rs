@@ -32,6 +32,9 @@ pub struct Features {
     pub avx512: bool,
     /// Multiplying the 16-bit halves of 32-bit lanes, and adding each two products.
     pub pair_products: bool,
+    /// Whether it is a GPU, whose indices are best narrow and whose only vector instructions are
+    /// aligned loads and stores.
+    pub gpu: bool,
 }
 
 /// A constant that is the same in all its lanes.

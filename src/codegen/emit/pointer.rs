@@ -7,20 +7,39 @@ use crate::types::ElementType::{self, Bool, I32, I64};
 /// Marks the position of a `getelementptr` as given by an operand.
 const DYNAMIC_POSITION: i32 = i32::MIN;
 
-/// An address. Whatever is read or written there need only be aligned for one element.
+/// An address, which is aligned for one element of whatever is read or written there.
 #[derive(Clone, Copy)]
 pub struct Pointer<'e> {
     emitter: &'e Emitter,
     value: Value,
+    /// A power of two that the address is known to be a multiple of.
+    alignment: usize,
 }
 
 impl<'e> Pointer<'e> {
     pub fn new(emitter: &'e Emitter, value: Value) -> Self {
-        Self { emitter, value }
+        Self { emitter, value, alignment: 1 }
     }
 
     pub fn value(self) -> Value {
         self.value
+    }
+
+    /// The same address, which the caller knows to be a multiple of `alignment`.
+    pub fn aligned(self, alignment: usize) -> Self {
+        Self { alignment, ..self }
+    }
+
+    /// The address `value`, which lies a multiple of `bytes` from this one.
+    fn moved(self, value: Value, bytes: i64) -> Self {
+        Self { value, alignment: 1 << (self.alignment as i64 | bytes).trailing_zeros(), ..self }
+    }
+
+    /// The address that is `count` elements of this size further on, where `count` is a multiple
+    /// of the lowest bit in `factor`.
+    pub fn elements(self, count: Lanes<'e>, bytes: usize, factor: i64) -> Self {
+        let element = Type::integer(self.emitter.context(), 8 * bytes as u32);
+        self.moved(self.addresses(count, element), factor.wrapping_mul(bytes as i64))
     }
 
     /// The address that is `count` elements of `ty` further on.
@@ -28,7 +47,8 @@ impl<'e> Pointer<'e> {
         if count.as_int() == Some(0) {
             return self;
         }
-        Self { value: self.addresses(count, self.emitter.ty(ty, 1)), ..self }
+        let bytes = count.as_int().unwrap_or(1).wrapping_mul(ty.bytes() as i64);
+        self.moved(self.addresses(count, self.emitter.ty(ty, 1)), bytes)
     }
 
     pub fn plus(self, count: i64, ty: ElementType) -> Self {
@@ -53,19 +73,19 @@ impl<'e> Pointer<'e> {
     pub fn entry(self, position: usize) -> Self {
         let ty = self.value.ty();
         let slot = self.addresses(self.emitter.int(I64, position as i64), ty);
-        Self { value: self.emitter.cursor().value("llvm.load", &[slot], ty, &[]), ..self }
+        Self::new(self.emitter, self.emitter.cursor().value("llvm.load", &[slot], ty, &[]))
     }
 
     /// `self` if `condition` holds, and `otherwise` if not.
     pub fn only_if(self, condition: Lanes<'e>, otherwise: Self) -> Self {
         let operands = [condition.value(), self.value, otherwise.value];
         let value = self.emitter.cursor().value("arith.select", &operands, self.value.ty(), &[]);
-        Self { value, ..self }
+        self.moved(value, otherwise.alignment as i64)
     }
 
     fn alignment(self, ty: ElementType, attribute_bits: u32) -> [(&'static str, Attr); 1] {
         let attribute = Type::integer(self.emitter.context(), attribute_bits);
-        [("alignment", Attr::integer(attribute, ty.bytes() as i64))]
+        [("alignment", Attr::integer(attribute, ty.bytes().max(self.alignment) as i64))]
     }
 
     /// A mask of so many lanes, which is false in its padding.
@@ -105,6 +125,11 @@ impl<'e> Pointer<'e> {
 
     /// The element at each of `offsets`.
     pub fn gather(self, ty: ElementType, offsets: Lanes<'e>) -> Lanes<'e> {
+        if self.emitter.features.gpu {
+            let load = |lane| self.offset(offsets.extract(lane), ty).load(ty, 1);
+            let zeros = self.emitter.int(ty, 0).splat(offsets.lanes());
+            return (0..offsets.lanes()).fold(zeros, |all, lane| all.insert(lane, load(lane)));
+        }
         let addresses = self.addresses(offsets, self.emitter.ty(ty, 1));
         self.load_through("llvm.intr.masked.gather", addresses, ty, self.first(offsets.lanes()))
     }
@@ -146,6 +171,10 @@ impl<'e> Pointer<'e> {
 
     /// Stores each lane at its own offset.
     pub fn scatter(self, data: Lanes<'e>, offsets: Lanes<'e>) {
+        if self.emitter.features.gpu {
+            let place = |lane| self.offset(offsets.extract(lane), data.ty());
+            return (0..offsets.lanes()).for_each(|lane| place(lane).store(data.extract(lane)));
+        }
         let addresses = self.addresses(offsets, self.emitter.ty(data.ty(), 1));
         self.store_through(
             "llvm.intr.masked.scatter",

@@ -1,6 +1,6 @@
 //! Conditions on indices.
 
-use crate::codegen::index::Index;
+use crate::codegen::index::{Index, Var};
 
 /// The condition `0 <= index < size`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,6 +41,15 @@ impl Guard {
 
     pub fn always_holds(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn depends(&self, var: Var) -> bool {
+        self.0.iter().any(|bound| bound.index.vars().contains(&var))
+    }
+
+    /// This guard and more bounds, or `None` if they can never all hold.
+    pub fn and(&self, more: impl IntoIterator<Item = (Index, i64)>) -> Option<Self> {
+        Self::all(self.0.iter().map(|bound| (bound.index.clone(), bound.size)).chain(more))
     }
 
     pub(super) fn map(&self, mut rewrite: impl FnMut(&Index) -> Index) -> Option<Self> {

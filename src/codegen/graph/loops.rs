@@ -100,12 +100,16 @@ impl Graph {
     /// The members of the result of a fold of several steps, which stays a loop.
     pub fn looped_fold(&mut self, fold: Fold) -> Vec<Node> {
         let Nest { vars, roots } = self.fit_loops(Nest { vars: fold.vars, roots: fold.inputs });
-        let fold = Rc::new(Fold { vars, inputs: roots, ..fold });
+        self.members(&Rc::new(Fold { vars, inputs: roots, ..fold }))
+    }
+
+    /// The node for each member of the result of `fold`.
+    pub fn members(&mut self, fold: &Rc<Fold>) -> Vec<Node> {
         let member = |(at, &initial)| self.add(Expr::Fold(fold.clone(), at), self.ty(initial));
         fold.initial.iter().enumerate().map(member).collect()
     }
 
-    fn combine(&mut self, combiner: &Combiner, left: &[Node], right: &[Node]) -> Vec<Node> {
+    pub fn combine(&mut self, combiner: &Combiner, left: &[Node], right: &[Node]) -> Vec<Node> {
         let function = match combiner {
             Combiner::Monoid(ops) => {
                 let apply = |(&op, &a, &b)| self.apply(op, &[a, b], self.ty(a));

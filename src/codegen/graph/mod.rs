@@ -17,6 +17,7 @@
 mod combiner;
 mod guard;
 mod loops;
+mod order;
 mod positions;
 mod rewrite;
 
@@ -41,8 +42,10 @@ use crate::types::{ElementType, Result, internal};
 pub enum Memory {
     /// One of the kernel's buffers: its inputs, then its outputs.
     Buffer(usize),
-    /// The thread's scratch memory, from this byte on.
+    /// Scratch memory, from this byte on: a CPU thread's own, or that of all threads of a GPU.
     Scratch(usize),
+    /// The shared memory of a GPU's block, from this byte on.
+    Shared(usize),
     /// The elements of an [`Expr::Row`].
     Row(Node),
 }
@@ -108,6 +111,13 @@ impl Expr {
     pub fn access(&self) -> Option<&Access> {
         match self {
             Self::Load(access) | Self::Store(access, _) | Self::Update(access, ..) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn as_fold(&self) -> Option<&Fold> {
+        match self {
+            Self::Fold(fold, _) => Some(fold),
             _ => None,
         }
     }
@@ -302,6 +312,16 @@ impl Graph {
             (node, evaluations)
         };
         self.reachable(&nest.roots).into_iter().rev().map(count).collect()
+    }
+
+    /// The arithmetic ops on elements that `nest` executes.
+    pub fn flops(&self, nest: &Nest) -> i64 {
+        let of_node = |(node, evaluations): (_, i64)| match self.expr(node) {
+            Expr::Apply(..) | Expr::Update(..) => evaluations,
+            Expr::Fold(fold, _) => evaluations.saturating_mul(fold.length()),
+            _ => 0,
+        };
+        self.census(nest).into_iter().map(of_node).fold(0, i64::saturating_add)
     }
 
     /// A rough count of the scalar instructions that `nest` executes.

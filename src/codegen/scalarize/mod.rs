@@ -3,12 +3,14 @@
 //! This is the only place that says which elements of its operands an op reads. The kernels of
 //! every target are built from it, and so are the decisions of `fuse`.
 
+mod along_axis;
 mod fusion;
 mod indexing;
 mod reduction;
 
 use itertools::{Itertools, izip};
 
+pub use self::along_axis::{AlongAxis, SHORTEST_REORDERED_SCAN, Scan, Sort};
 pub use self::fusion::Scalarizer;
 pub use self::indexing::in_place_update;
 pub use self::reduction::{

@@ -15,7 +15,8 @@ use crate::ir::{Entry, Op};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
-    if !Settings::of(module)?.optimize {
+    let settings = Settings::of(module)?;
+    if !settings.optimize {
         return Ok(());
     }
     for op in Entry::of(module)?.function.nested() {
@@ -25,7 +26,8 @@ pub fn run(module: Op) -> Result<()> {
         match OpKind::of(op)? {
             OpKind::DotGeneral(dot) => products::dot(op, dot)?,
             OpKind::Convolution(convolution) => products::convolution(op, convolution),
-            OpKind::Reduce { axes } => reductions::split(op, &axes)?,
+            // The kernels of a GPU cut long folds themselves.
+            OpKind::Reduce { axes } if settings.gpu.is_none() => reductions::split(op, &axes)?,
             _ => {}
         }
     }

@@ -9,8 +9,26 @@ use crate::ir::ops::OpKind;
 use crate::ir::{Op, Value};
 use crate::types::Result;
 
-/// A chain of no more instructions than this is computed by each of its readers.
-const MOST_REPEATED_COST: i64 = 4;
+/// What a target's other costs come to in instructions.
+#[derive(Clone, Copy, Debug)]
+pub struct Prices {
+    /// A store and a load of an element in memory.
+    pub memory: i64,
+    /// One more kernel.
+    pub kernel: i64,
+    /// A chain of no more instructions than this is computed by each of its readers.
+    most_repeated: i64,
+    /// Whether the loops over a row share what they compute through registers, unasked, and have no
+    /// other place to keep a row.
+    pub has_rows_in_registers: bool,
+}
+
+impl Prices {
+    pub const CPU: Self =
+        Self { memory: 12, kernel: 200, most_repeated: 4, has_rows_in_registers: false };
+    pub const GPU: Self =
+        Self { memory: 48, kernel: 200_000, most_repeated: 20, has_rows_in_registers: true };
+}
 
 /// An array of no more elements than this is replaced whole, and not updated in place.
 const LARGEST_REPLACED: i64 = 8;
@@ -57,7 +75,7 @@ pub fn is_free(kind: &OpKind) -> bool {
 }
 
 /// The profile of each of `ops` that can be part of a fusion.
-pub fn profiles(ops: &[Op]) -> Result<FxHashMap<Op, Profile>> {
+pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
     let mut profiles: FxHashMap<Op, Profile> = FxHashMap::default();
     for &op in ops {
         let kind = OpKind::of(op)?;
@@ -90,7 +108,7 @@ pub fn profiles(ops: &[Op]) -> Result<FxHashMap<Op, Profile>> {
             length,
             is_generated: class == Class::Free && grows,
             is_worth_repeating: class == Class::Free
-                || class == Class::Cheap && chain_cost <= MOST_REPEATED_COST && is_light,
+                || class == Class::Cheap && chain_cost <= prices.most_repeated && is_light,
         };
         profiles.insert(op, profile);
     }

@@ -4,20 +4,19 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cost::{Class, Profile};
+use super::cost::{Class, Prices, Profile};
 use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node, Trips};
 use crate::codegen::index::{Atom, Index, Var, union};
 use crate::codegen::scalarize::{self, Source};
 use crate::ir::{Op, Value};
 use crate::types::{ElementType, Result};
 
-/// The instructions that cost as much as a store and a load of an element: in memory, and in a row
-/// that stays in the first-level cache.
-const MEMORY_COST: i64 = 12;
+/// The instructions that cost as much as a store and a load of an element of a row that stays in
+/// the first-level cache.
 const ROW_COST: i64 = 6;
 
-/// The instructions that cost as much as one more kernel.
-const KERNEL_COST: i64 = 200;
+/// The most loops over a row that are counted on to share their registers.
+const MOST_SWEEPS: i64 = 4;
 
 /// Limits that keep a kernel's code, and the time to compile it, bounded.
 const MOST_INSTRUCTIONS: i64 = 1500;
@@ -61,6 +60,7 @@ pub struct Group {
     reads: FxHashMap<Value, Reads>,
     /// What the op that is being absorbed reads.
     pending: Vec<(Value, Vec<Index>)>,
+    prices: Prices,
     size: i64,
     has_product: bool,
     has_row_work: bool,
@@ -81,7 +81,7 @@ impl Source for Group {
 }
 
 impl Group {
-    pub fn new(root: Op, profile: Profile) -> Result<Self> {
+    pub fn new(root: Op, profile: Profile, prices: Prices) -> Result<Self> {
         let shape = match profile.class {
             Class::InPlace if root.is("stablehlo.scatter") => {
                 root.operand(root.operand_count() - 1).shape()
@@ -104,6 +104,7 @@ impl Group {
             trips: Trips::default(),
             reads: FxHashMap::default(),
             pending: Vec::new(),
+            prices,
             size: 0,
             has_product: false,
             has_row_work: false,
@@ -198,7 +199,8 @@ impl Group {
     fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
         let shape = op.result(0).shape();
         let waste = (times - shape.count()).saturating_mul(profile.chain_cost);
-        let costs = |each: i64| shape.count().saturating_mul(each).saturating_add(KERNEL_COST);
+        let costs =
+            |each: i64| shape.count().saturating_mul(each).saturating_add(self.prices.kernel);
         let row =
             reads.keys().map(|index| &index[..index.len().saturating_sub(1)]).all_equal_value();
         let is_by_rows = row.ok().zip(shape.dims().last()).is_some_and(|(row, length)| {
@@ -215,9 +217,13 @@ impl Group {
             && op.result_count() == 1
         {
             let is_short = shape.dims()[shape.rank() - 1] <= SHORT_ROW && reads.len() <= 3;
-            return Some(if is_short { Way::Inline } else { Way::ByRows });
+            match self.prices.has_rows_in_registers {
+                false => return Some(if is_short { Way::Inline } else { Way::ByRows }),
+                true if times / MOST_SWEEPS <= shape.count() => return Some(Way::Inline),
+                true => {}
+            }
         }
-        (waste <= costs(MEMORY_COST)).then_some(Way::Inline)
+        (waste <= costs(self.prices.memory)).then_some(Way::Inline)
     }
 
     /// Whether `index` depends only on the root's own loops.

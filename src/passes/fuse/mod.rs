@@ -16,7 +16,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use self::cost::{Class, Profile};
+use self::cost::{Class, Prices, Profile};
 use self::group::Group;
 use crate::codegen::target::Settings;
 use crate::ir::ops::OpKind;
@@ -24,24 +24,27 @@ use crate::ir::{Block, Entry, Op, Use, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
-    fuse_block(Entry::of(module)?.body, Settings::of(module)?.optimize)
+    let settings = Settings::of(module)?;
+    let prices = if settings.gpu.is_some() { Prices::GPU } else { Prices::CPU };
+    fuse_block(Entry::of(module)?.body, settings.optimize, prices)
 }
 
-fn fuse_block(block: Block, optimize: bool) -> Result<()> {
+fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
     if optimize {
         sink::into(block)?;
     }
     for op in block.ops() {
         if matches!(OpKind::of(op)?, OpKind::While | OpKind::Case) {
-            op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize))?;
+            op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize, prices))?;
         }
     }
     let ops = block.ops();
     let mut planner = Planner {
         block,
         optimize,
+        prices,
         positions: ops.iter().copied().zip(0..).collect(),
-        profiles: cost::profiles(&ops)?,
+        profiles: cost::profiles(&ops, prices)?,
         groups: Vec::new(),
         readers: FxHashMap::default(),
     };
@@ -60,6 +63,7 @@ fn fuse_block(block: Block, optimize: bool) -> Result<()> {
 struct Planner {
     block: Block,
     optimize: bool,
+    prices: Prices,
     positions: FxHashMap<Op, usize>,
     /// One for each op that can be part of a fusion.
     profiles: FxHashMap<Op, Profile>,
@@ -108,7 +112,7 @@ impl Planner {
                 return Ok(());
             }
         }
-        self.groups.push(Group::new(op, profile)?);
+        self.groups.push(Group::new(op, profile, self.prices)?);
         self.note_member(op, self.groups.len() - 1);
         Ok(())
     }

@@ -6,10 +6,9 @@
 use super::blocking::Blocking;
 use super::shape::Product;
 use crate::codegen::cpu::evaluate::Evaluator;
-use crate::codegen::cpu::grid::ceil_div;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Expr, Graph, Node};
-use crate::codegen::index::{Index, Var};
+use crate::codegen::index::{Index, Var, ceil_div};
 
 const LINE_BYTES: i64 = 64;
 

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::codegen::cpu::lanes::{
-    MOST_SHARING_ROWS, Machine, as_fold, is_transposed, load_cost, shares_loads,
-};
+use crate::codegen::cpu::lanes::{MOST_SHARING_ROWS, Machine, load_cost, shares_loads};
+use crate::codegen::evaluate::is_transposed;
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
 use crate::codegen::index::{Index, Var};
 use crate::ir::ops::Elementwise;
@@ -43,7 +42,7 @@ impl Product {
         let nodes = graph.reachable(&nest.roots);
         let loops = nodes.iter().filter(|&&node| !graph.expr(node).own_vars().is_empty());
         let sum = *loops.exactly_one().ok()?;
-        let fold = as_fold(graph.expr(sum))?;
+        let fold = graph.expr(sum).as_fold()?;
         let &[input] = &fold.inputs[..] else { return None };
         fold.combiner.identity_bits(&[graph.ty(sum)])?;
         let only_stores = nest.roots.iter().all(|&root| {
@@ -104,7 +103,7 @@ impl Product {
     }
 
     pub fn fold<'a>(&self, graph: &'a Graph) -> &'a Fold {
-        as_fold(graph.expr(self.sum)).expect("a product's sum is a fold")
+        graph.expr(self.sum).as_fold().expect("a product's sum is a fold")
     }
 
     /// The variables that are in neither the rows nor the lanes.

@@ -9,7 +9,7 @@ use super::{Sort, in_lanes};
 use crate::codegen::cpu::evaluate::{Evaluator, Role};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::{Access, Expr, Memory, Step};
+use crate::codegen::graph::{Access, Expr, Memory};
 use crate::types::ElementType;
 
 /// Instructions for each element of each pass, besides the comparator's.
@@ -23,9 +23,7 @@ struct Column {
 
 struct Merge<'a> {
     sort: &'a Sort,
-    /// The inputs that the comparator reads.
-    compared: Vec<usize>,
-    /// One for each of those, and the last for their positions.
+    /// One for each input that is compared, and the last for their positions.
     columns: Vec<Column>,
 }
 
@@ -33,7 +31,7 @@ struct Merge<'a> {
 pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
     let length = sort.along.extent;
     let passes = i64::from((length as u64).next_power_of_two().ilog2());
-    let compared = compared_inputs(sort);
+    let compared = sort.compared_inputs();
     let mut values = compared.iter().map(|&input| sort.inputs[input]).collect_vec();
     values.push(evaluator.graph.position(sort.along.into(), sort.position_type()));
     let (mut columns, mut stores) = (Vec::new(), Vec::new());
@@ -45,7 +43,7 @@ pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
         columns.push(Column { memory, ty });
     }
     let Column { memory, ty } = columns[compared.len()];
-    let merge = Merge { sort, compared, columns };
+    let merge = Merge { sort, columns };
 
     let step = STEP_COST + sort.comparator.steps.len() as i64;
     let grid = sort.tasks(evaluator, 1, length.saturating_mul(passes * step));
@@ -63,16 +61,6 @@ pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
     grid.count()
 }
 
-fn compared_inputs(sort: &Sort) -> Vec<usize> {
-    let function = &sort.comparator;
-    let operands = function.steps.iter().flat_map(|step| match step {
-        Step::Apply(_, _, operands) => &operands[..],
-        Step::Constant(..) => &[],
-    });
-    let arguments = operands.chain(&function.results).filter(|&&at| at < function.arguments);
-    arguments.map(|argument| argument / 2).sorted().dedup().collect()
-}
-
 impl Merge<'_> {
     /// Joins each two runs of `1 << pass` elements.
     fn pass<'e>(&self, evaluator: &mut Evaluator<'e>, pass: Lanes<'e>) {
@@ -87,7 +75,7 @@ impl Merge<'_> {
             evaluator.repeat((start, end, 1), heads, |evaluator, at, heads| {
                 let (left, right) = (heads[0].part(), heads[1].part());
                 let (first, second) = (self.load(evaluator, left), self.load(evaluator, right));
-                let overtakes = self.precedes(evaluator, &second, &first);
+                let overtakes = self.sort.precedes(&evaluator.graph, &second, &first);
                 let takes_right = left.eq(middle) | (right.lt(end) & overtakes);
                 let taken = izip!(second, first).map(|(b, a)| Element::select(takes_right, b, a));
                 self.store(evaluator, at + distance, &taken.collect_vec());
@@ -95,21 +83,6 @@ impl Merge<'_> {
                 vec![(left + 1 - step).into(), (right + step).into()]
             });
         });
-    }
-
-    fn precedes<'e>(
-        &self,
-        evaluator: &Evaluator<'e>,
-        a: &[Element<'e>],
-        b: &[Element<'e>],
-    ) -> Lanes<'e> {
-        let unread =
-            |&input| Element::constant(evaluator.emitter, evaluator.graph.ty(input), &[0; 16]);
-        let mut pairs = self.sort.inputs.iter().map(unread).map(|zero| [zero; 2]).collect_vec();
-        for (&input, &a, &b) in izip!(&self.compared, a, b) {
-            pairs[input] = [a, b];
-        }
-        self.sort.comparator.emit(evaluator.emitter, pairs.as_flattened())[0].part()
     }
 
     fn load<'e>(&self, evaluator: &mut Evaluator<'e>, at: Lanes<'e>) -> Vec<Element<'e>> {

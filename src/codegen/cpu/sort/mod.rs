@@ -10,7 +10,6 @@
 //! Invariant: every sort is stable, whether or not the op asks for that.
 
 mod blocks;
-mod keys;
 mod merge;
 mod network;
 mod record;
@@ -19,74 +18,20 @@ mod tournament;
 use itertools::{Itertools, izip};
 
 use self::blocks::Blocks;
-use self::keys::Keys;
 use self::tournament::Tournament;
 use super::evaluate::{Evaluator, Loop, Role, Span};
 use super::grid::{Grid, wanted_tasks};
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::{Access, Function, Graph, Nest, Node, Step};
+use crate::codegen::graph::{Graph, Nest, Node};
 use crate::codegen::index::{Index, Var};
-use crate::codegen::scalarize::{Scalarizer, Source};
-use crate::ir::Op;
-use crate::ir::ops::{Direction, Elementwise};
-use crate::types::ElementType::{self, Bool, I32, I64};
-use crate::types::Result;
+use crate::codegen::keys::Keys;
+use crate::codegen::scalarize::Sort;
+use crate::types::ElementType::{self, I32, I64};
 
 /// A network's code grows with the number of keys, and a merge's hardly does.
 const MOST_KEYS: usize = 4;
 
-pub struct Sort {
-    /// Over all the other axes.
-    row: Var,
-    /// Along a row of the inputs.
-    along: Var,
-    /// Along a row of the outputs, which for a top-k is shorter.
-    place: Var,
-    inputs: Vec<Node>,
-    outputs: Vec<Access>,
-    /// Takes two elements of each input in turn.
-    comparator: Function,
-}
-
 impl Sort {
-    pub fn read(scalarizer: &mut Scalarizer, op: Op, axis: usize) -> Result<Self> {
-        Self::with_comparator(scalarizer, op, axis, Function::read(op.region(0))?)
-    }
-
-    /// A top-k is the start of a descending sort of the operand and its positions.
-    pub fn read_top_k(scalarizer: &mut Scalarizer, op: Op) -> Result<Self> {
-        let greater = Elementwise::Compare { direction: Direction::Gt, total_order: true };
-        let steps = vec![Step::Apply(Bool, greater, vec![0, 1])];
-        let comparator = Function { arguments: 4, steps, results: vec![4] };
-        let axis = op.operand(0).shape().dims().len() - 1;
-        let mut sort = Self::with_comparator(scalarizer, op, axis, comparator)?;
-        sort.inputs.push(scalarizer.graph.position(sort.along.into(), I32));
-        Ok(sort)
-    }
-
-    fn with_comparator(
-        scalarizer: &mut Scalarizer,
-        op: Op,
-        axis: usize,
-        comparator: Function,
-    ) -> Result<Self> {
-        let (mut others, result) = (op.operand(0).shape().dims().to_vec(), op.result(0).shape());
-        let along = scalarizer.graph.var(others.remove(axis));
-        let place = scalarizer.graph.var(result.dims()[axis]);
-        let row = scalarizer.graph.var(others.iter().product());
-        let index = |var: Var| {
-            let mut index = Index::from(row).unravel(&others);
-            index.insert(axis, var.into());
-            index
-        };
-        let input = |operand| scalarizer.element(operand, &index(along));
-        let inputs = op.operands().into_iter().map(input).collect::<Result<_>>()?;
-        let offset = Index::linear(&index(place), result.dims());
-        let output = |position| Access::new(scalarizer.output(position), offset.clone());
-        let outputs = (0..op.result_count()).map(output).collect();
-        Ok(Self { row, along, place, inputs, outputs, comparator })
-    }
-
     /// Emits the sort, and gives the number of tasks.
     pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
         let types = self.inputs.iter().map(|&input| evaluator.graph.ty(input)).collect_vec();
@@ -137,7 +82,7 @@ impl Sort {
         source: impl FnOnce(&mut Graph, Index) -> Node,
     ) {
         // Even a constant start is a variable, or a load from there could be hoisted above the sort.
-        let first = evaluator.graph.var(evaluator.scratch_bytes() as i64);
+        let first = evaluator.graph.var(evaluator.reserved_bytes() as i64);
         let graph = &mut evaluator.graph;
         let source = source(graph, Index::from(first) + self.place);
         let position = graph.clamped(source, 0, self.along.extent - 1);

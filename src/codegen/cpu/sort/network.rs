@@ -22,9 +22,9 @@ use itertools::{Itertools, izip};
 use super::Sort;
 use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::Evaluator;
-use crate::codegen::cpu::grid::ceil_div;
 use crate::codegen::cpu::lanes::Machine;
 use crate::codegen::emit::Lanes;
+use crate::codegen::index::ceil_div;
 
 /// The stages of one pass, whose eight vectors stay in registers.
 const STAGES: u32 = 3;

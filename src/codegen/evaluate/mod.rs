@@ -18,18 +18,33 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+pub use self::access::{LONGEST_SHUFFLED_STRIDE, is_transposed};
 pub use self::control::{Loop, Role, Span};
-use super::lanes::Machine;
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
-use crate::codegen::graph::{Bound, Expr, Graph, Memory, Node};
+use crate::codegen::graph::{Bound, Expr, Fold, Graph, Memory, Node};
 use crate::codegen::index::{Atom, Index, Var};
 use crate::ir::Block;
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType;
 
-/// The start of a thread's scratch memory, where a kernel can note what the rest holds.
-pub const SCRATCH_HEADER: usize = 64;
+/// What differs between the threads of a CPU and those of a GPU.
+pub trait Processor<'e>: Sized {
+    /// The bytes at the start of a task's own memory that [`Evaluator::reserve`] leaves alone.
+    const HEADER_BYTES: usize;
+
+    /// The type of the counters of loops.
+    fn counter_type(&self) -> ElementType;
+
+    /// The start of a memory that is not a row.
+    fn base(evaluator: &Evaluator<'e, Self>, memory: Memory) -> Pointer<'e>;
+
+    /// Computes an [`Expr::Row`], and gives the memory that then holds it.
+    fn row(evaluator: &mut Evaluator<'e, Self>, row: Node) -> Memory;
+
+    /// The variable that a fold of `rows` rows should put in lanes, and how many, if it may.
+    fn lanes_for(&self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)>;
+}
 
 /// A variable, and how many of its values one iteration covers.
 type Extent = Option<(Var, usize)>;
@@ -67,57 +82,56 @@ impl<'e> Scope<'e> {
     }
 }
 
-pub struct Evaluator<'e> {
+pub struct Evaluator<'e, M> {
     pub emitter: &'e Emitter,
     pub graph: Graph,
-    pub machine: Machine,
-    buffers: Pointer<'e>,
-    scratch: Pointer<'e>,
-    scratch_bytes: usize,
+    pub machine: M,
+    reserved_bytes: usize,
     row_slots: FxHashMap<Node, usize>,
     scopes: Vec<Scope<'e>>,
 }
 
-impl<'e> Evaluator<'e> {
-    /// Emits into the kernel function at whose entry the emitter stands.
-    pub fn new(emitter: &'e Emitter, graph: Graph, machine: Machine) -> Self {
+impl<'e, M: Processor<'e>> Evaluator<'e, M> {
+    /// Emits into the block in which the emitter stands.
+    pub fn new(emitter: &'e Emitter, graph: Graph, machine: M) -> Self {
         let entry = emitter.cursor().block();
         Self {
             emitter,
             graph,
             machine,
-            buffers: Pointer::new(emitter, entry.argument(0)),
-            scratch: Pointer::new(emitter, entry.argument(1)),
-            scratch_bytes: 0,
+            reserved_bytes: 0,
             row_slots: FxHashMap::default(),
             scopes: vec![Scope::new(entry, Vec::new(), None, None)],
         }
     }
 
-    /// The tasks that this call of the kernel is to do.
-    pub fn tasks(&self) -> Span<'e> {
-        let argument =
-            |at| self.emitter.wrap(self.scopes[0].block.argument(at), ElementType::I64, 1);
-        Span::Part(argument(2), argument(3))
-    }
-
-    /// Sets aside scratch memory, and gives its first byte.
+    /// Sets aside a task's own memory, and gives its first byte: in the scratch memory of a CPU's
+    /// thread, or in the shared memory of a GPU's block.
     pub fn reserve(&mut self, bytes: usize) -> usize {
-        let start = self.scratch_bytes.max(SCRATCH_HEADER);
-        self.scratch_bytes = start + bytes.next_multiple_of(64);
+        let start = self.reserved_bytes.max(M::HEADER_BYTES);
+        self.reserved_bytes = start + bytes.next_multiple_of(64);
         start
     }
 
-    pub fn scratch_bytes(&self) -> usize {
-        self.scratch_bytes
+    pub fn reserved_bytes(&self) -> usize {
+        self.reserved_bytes
     }
 
     pub fn number(&self, value: i64) -> Lanes<'e> {
-        self.emitter.int(ElementType::I64, value)
+        self.emitter.int(self.machine.counter_type(), value)
     }
 
     fn scope(&self) -> &Scope<'e> {
         self.scopes.last().expect("the function's own scope is never closed")
+    }
+
+    fn scope_mut(&mut self) -> &mut Scope<'e> {
+        self.scopes.last_mut().expect("the function's own scope is never closed")
+    }
+
+    /// The block that the evaluator began in.
+    pub fn entry(&self) -> Block {
+        self.scopes[0].block
     }
 
     /// The number of rows in the current tile for something that depends on `vars`.
@@ -128,6 +142,11 @@ impl<'e> Evaluator<'e> {
     /// The number of lanes in the current tile for something that depends on `vars`.
     pub fn lane_count(&self, vars: &[Var]) -> usize {
         self.lanes(vars).map_or(1, |(_, count)| count)
+    }
+
+    /// The variable in the lanes.
+    pub fn lane(&self) -> Option<Var> {
+        self.scope().lanes.map(|(var, _)| var)
     }
 
     /// The variable in the lanes and their number, if something that depends on `vars` has several.
@@ -163,7 +182,7 @@ impl<'e> Evaluator<'e> {
 
     /// Notes the value of a node that belongs to the innermost scope, and was emitted otherwise.
     pub fn remember(&mut self, node: Node, row: usize, value: Element<'e>) {
-        self.scopes.last_mut().expect("a scope is open").values.insert((node, row), value);
+        self.scope_mut().values.insert((node, row), value);
     }
 
     /// The value of `node` in one row of the current tile.
@@ -208,8 +227,7 @@ impl<'e> Evaluator<'e> {
             Expr::Fold(fold, member) => {
                 let totals = self.fold(node, &fold);
                 for (row, members) in totals.iter().enumerate() {
-                    for (at, &total) in members.iter().enumerate() {
-                        let sibling = self.graph.add(Expr::Fold(fold.clone(), at), total.ty());
+                    for (sibling, &total) in self.graph.members(&fold).into_iter().zip(members) {
                         self.remember(sibling, row, total);
                     }
                 }

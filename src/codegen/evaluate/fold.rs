@@ -5,8 +5,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Evaluator, Loop, Role, Span};
-use crate::codegen::cpu::lanes::position_member;
+use super::{Evaluator, Loop, Processor, Role, Span};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Fold, Node};
@@ -28,13 +27,13 @@ struct Sweep<'a, 'e> {
     ahead: &'a [Node],
 }
 
-impl<'e> Evaluator<'e> {
+impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// The members of the fold at `node`, for each row.
     pub(super) fn fold(&mut self, node: Node, fold: &Fold) -> Vec<Vec<Element<'e>>> {
         let vars = self.graph.vars(node).to_vec();
         let (rows, outer_lanes) = (self.rows(&vars), self.lanes(&vars));
         let own = if outer_lanes.is_none() {
-            self.machine.fold_lanes(&self.graph, fold, rows)
+            self.machine.lanes_for(&self.graph, fold, rows)
         } else {
             None
         };
@@ -150,32 +149,36 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Combines the lanes of one row's totals, by halves.
-    fn join_lanes(
+    pub fn join_lanes(
         &self,
         fold: &Fold,
         totals: &[Element<'e>],
         neutral: &[Element<'e>],
     ) -> Totals<'e> {
         let mut totals = totals.to_vec();
-        let position = position_member(&self.graph, fold);
         while let lanes @ 2.. = totals[0].lanes() {
             let half = lanes.div_ceil(2);
             let pick = |total: &Element<'e>, range: std::ops::Range<usize>| {
                 total.map_parts(|part| part.pick(range.clone()))
             };
-            let mut low = totals.iter().map(|total| pick(total, 0..half)).collect_vec();
+            let low = totals.iter().map(|total| pick(total, 0..half)).collect_vec();
             let upper = |(total, rest)| padded(pick(total, half..lanes), pick(rest, 0..half));
-            let mut high = izip!(&totals, neutral).map(upper).collect_vec();
-            // A selection may prefer its left operand, which must then be the earlier element.
-            if let Some(member) = position {
-                let swap = high[member].part().lt(low[member].part());
-                for (a, b) in izip!(&mut low, &mut high) {
-                    (*a, *b) = (Element::select(swap, *b, *a), Element::select(swap, *a, *b));
-                }
-            }
-            totals = fold.combiner.emit(self.emitter, &low, &high);
+            let high = izip!(&totals, neutral).map(upper).collect_vec();
+            totals = self.join(fold, low, high);
         }
         totals
+    }
+
+    /// Combines the totals of two sets of steps, whichever came first.
+    pub fn join(&self, fold: &Fold, mut left: Totals<'e>, mut right: Totals<'e>) -> Totals<'e> {
+        // A selection may prefer its left operand, which must then be the earlier element.
+        if let Some(member) = self.graph.position_member(fold) {
+            let swap = right[member].part().lt(left[member].part());
+            for (a, b) in izip!(&mut left, &mut right) {
+                (*a, *b) = (Element::select(swap, *b, *a), Element::select(swap, *a, *b));
+            }
+        }
+        fold.combiner.emit(self.emitter, &left, &right)
     }
 }
 

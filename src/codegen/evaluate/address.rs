@@ -1,8 +1,8 @@
 //! The code for indices, guards and addresses.
 
-use std::ops::BitAnd;
+use std::ops::{Add, BitAnd};
 
-use super::Evaluator;
+use super::{Evaluator, Processor};
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::graph::{Bound, Guard, Memory};
 use crate::codegen::index::{Atom, Data, Index, Var};
@@ -15,11 +15,16 @@ fn lane_type(least: i64, most: i64) -> ElementType {
     if -LIMIT < least && most < LIMIT { I32 } else { I64 }
 }
 
-impl<'e> Evaluator<'e> {
+impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// The value of `var` in the first row and lane of the current tile.
     pub fn binding(&self, var: Var) -> Lanes<'e> {
         let mut bindings = self.scopes.iter().rev().flat_map(|scope| &scope.bindings);
         bindings.find(|(bound, _)| *bound == var).expect("a variable is bound where it is read").1
+    }
+
+    /// The type of an index in this range.
+    fn index_type(&self, least: i64, most: i64, has_lanes: bool) -> ElementType {
+        if has_lanes || self.emitter.features().gpu { lane_type(least, most) } else { I64 }
     }
 
     fn is_in_lanes(&self, atom: &Atom) -> bool {
@@ -31,11 +36,12 @@ impl<'e> Evaluator<'e> {
         index.clone() + self.scope().rows.map_or(0, |(var, _)| index.weight(var) * row as i64)
     }
 
-    /// The value of `index` in one row: an i64, or a vector if it depends on the lanes' variable.
+    /// The value of `index` in one row: a scalar, or a vector if it depends on the lanes' variable.
     pub fn index(&mut self, index: &Index, row: usize) -> Lanes<'e> {
         let lanes = self.lanes(index.vars());
-        let ty = lanes.map_or(I64, |_| lane_type(index.least(), index.most()));
-        let mut uniform = self.number(self.in_row(index, row).constant());
+        let [scalar, ty] = [false, lanes.is_some()]
+            .map(|has_lanes| self.index_type(index.least(), index.most(), has_lanes));
+        let mut uniform = self.emitter.int(scalar, self.in_row(index, row).constant());
         let mut varying = Vec::new();
         for (atom, weight) in index.terms() {
             let value = self.atom(atom, row);
@@ -44,8 +50,8 @@ impl<'e> Evaluator<'e> {
                 continue;
             }
             uniform = match value.as_int().zip(uniform.as_int()) {
-                Some((value, sum)) => self.number(sum + value * weight),
-                None => uniform + value * *weight,
+                Some((value, sum)) => self.emitter.int(scalar, sum + value * weight),
+                None => uniform + value.cast(scalar) * *weight,
             };
             if let Some((_, count)) = lanes.filter(|_| self.is_in_lanes(atom)) {
                 let steps: Vec<_> = (0..count as i64).map(|lane| lane * weight).collect();
@@ -73,7 +79,7 @@ impl<'e> Evaluator<'e> {
 
     fn clamp(&mut self, data: &Data, row: usize) -> Lanes<'e> {
         let value = self.value(data.node, row).part();
-        let ty = if value.lanes() > 1 { lane_type(data.min, data.max) } else { I64 };
+        let ty = self.index_type(data.min, data.max, value.lanes() > 1);
         match value.ty().class() {
             ElementClass::Signed => {
                 value.cast(value.ty().max(ty)).max(data.min).min(data.max).cast(ty)
@@ -108,12 +114,45 @@ impl<'e> Evaluator<'e> {
         row: usize,
     ) -> Pointer<'e> {
         let memory = match memory {
-            Memory::Row(node) => Memory::Scratch(self.keep_row(node)),
+            Memory::Row(node) => M::row(self, node),
             other => other,
         };
         let variable = offset.clone() - offset.constant();
         let bytes = self.in_row(offset, row).constant() * ty.bytes() as i64;
+        if self.emitter.features().gpu {
+            return self.whole_address(memory, ty, &variable, row).plus(bytes, U8);
+        }
         self.partial_address(memory, ty, variable, row).plus(bytes, U8)
+    }
+
+    /// Sums the offset in its own narrow type, and notes how the address is aligned.
+    fn whole_address(
+        &mut self,
+        memory: Memory,
+        ty: ElementType,
+        offset: &Index,
+        row: usize,
+    ) -> Pointer<'e> {
+        let lanes = self.lanes(offset.vars());
+        let base = self.partial_address(memory, U8, 0.into(), 0);
+        let emit = |this: &mut Self, row| {
+            let narrow = lane_type(offset.least(), offset.most());
+            let terms = offset.terms().iter();
+            let terms = terms.map(|(atom, weight)| this.atom(atom, row).cast(narrow) * *weight);
+            // A tile starts at a multiple of its number of lanes.
+            let step = |(atom, weight): &(Atom, i64)| match lanes {
+                Some((var, count)) if *atom == Atom::Var(var) => weight * count as i64,
+                _ => *weight,
+            };
+            let steps = offset.terms().iter().fold(0, |all, term| all | step(term));
+            let sum = terms.reduce(Add::add);
+            sum.map_or(base, |sum| base.elements(sum, ty.bytes(), steps))
+        };
+        let key = ((memory, ty, offset.clone()), row);
+        match offset.terms() {
+            [] => base,
+            _ => self.hoisted(offset.vars(), |scope| &mut scope.pointers, key, emit),
+        }
     }
 
     /// Adds each term in the loop that it belongs to, so that an inner loop adds only its own.
@@ -129,8 +168,8 @@ impl<'e> Evaluator<'e> {
         let row = if offset.terms().iter().any(is_per_row) { row } else { 0 };
         let emit = |this: &mut Self, row| {
             let innermost = offset.terms().iter().max_by_key(|(atom, _)| this.depth(atom.vars()));
-            match (innermost, memory) {
-                (Some((atom, weight)), _) => {
+            match innermost {
+                Some((atom, weight)) => {
                     let rest = offset.clone() - Index::from(atom.clone()) * *weight;
                     let outer = this.partial_address(memory, ty, rest, row);
                     let (value, bytes) = (this.atom(atom, row), weight * ty.bytes() as i64);
@@ -139,10 +178,8 @@ impl<'e> Evaluator<'e> {
                         None => outer.offset(value * bytes, U8),
                     }
                 }
-                (None, _) if ty != U8 => this.base(memory),
-                (None, Memory::Buffer(position)) => this.buffers.entry(position),
-                (None, Memory::Scratch(start)) => this.scratch.plus(start as i64, U8),
-                (None, Memory::Row(_)) => unreachable!("a row has been given its place"),
+                None if ty != U8 => this.base(memory),
+                None => M::base(this, memory),
             }
         };
         self.hoisted(

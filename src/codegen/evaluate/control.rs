@@ -2,12 +2,12 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Evaluator, Scope};
+use super::{Evaluator, Processor, Scope};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::Guard;
 use crate::codegen::index::Var;
 use crate::ir::{Block, Value};
-use crate::types::ElementType::I64;
 
 /// The values of a variable that a loop covers.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ fn values(lanes: &[Lanes]) -> Vec<Value> {
     lanes.iter().map(|lanes| lanes.value()).collect()
 }
 
-impl<'e> Evaluator<'e> {
+impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// Runs `body` with the variables at these values.
     pub fn bind<T>(
         &mut self,
@@ -91,6 +91,17 @@ impl<'e> Evaluator<'e> {
     ) -> T {
         let (block, outer) = (self.emitter.cursor().block(), self.scope());
         self.open(Scope::new(block, bindings.to_vec(), outer.rows, outer.lanes), body)
+    }
+
+    /// Gives `var` this value for the rest of the innermost scope.
+    pub fn assume(&mut self, var: Var, value: Lanes<'e>) {
+        self.scope_mut().bindings.push((var, value));
+    }
+
+    /// Puts all values of `var` in the lanes for the rest of the innermost scope.
+    pub fn assume_lanes(&mut self, var: Var) {
+        self.assume(var, self.number(0));
+        self.scope_mut().lanes = Some((var, var.extent as usize));
     }
 
     fn open<T>(&mut self, scope: Scope<'e>, body: impl FnOnce(&mut Self) -> T) -> T {
@@ -126,6 +137,14 @@ impl<'e> Evaluator<'e> {
         self.emitter.cursor().create("scf.if", &[condition.value()], &[], &[], &[then, otherwise]);
     }
 
+    /// Runs `body` only if `guard`, which is the same in all lanes, holds in one row.
+    pub fn guarded(&mut self, guard: &Guard, row: usize, body: impl FnOnce(&mut Self)) {
+        match self.condition(guard, row) {
+            Some(holds) => self.when(holds, body),
+            None => body(self),
+        }
+    }
+
     /// A counted loop that binds no variable.
     pub fn repeat(
         &mut self,
@@ -141,10 +160,11 @@ impl<'e> Evaluator<'e> {
         let pieces = flatten(&carried);
         let initial = values(&pieces);
         let block = self.block(&[&[start.value()], &initial[..]].concat(), |this, block| {
-            let counter = this.emitter.wrap(block.argument(0), I64, 1);
+            let counter = start.with_value(block.argument(0));
             body(this, counter, regroup(&carried, &pieces, &block.arguments()[1..]))
         });
-        let operands = [&[start.value(), end.value(), self.number(step).value()], &initial[..]];
+        let range = [start, end, start.constant(step)].map(Lanes::value);
+        let operands = [&range[..], &initial[..]];
         let types = initial.iter().map(|value| value.ty()).collect_vec();
         let op = self.emitter.cursor().create("scf.for", &operands.concat(), &types, &[], &[block]);
         regroup(&carried, &pieces, &op.results())

@@ -2,20 +2,29 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Evaluator, Loop, Role};
-use crate::codegen::cpu::lanes::{LONGEST_SHUFFLED_STRIDE, is_transposed};
+use super::{Evaluator, Processor};
 use crate::codegen::element::{Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
-use crate::codegen::graph::{Access, Expr, Memory, Node};
-use crate::codegen::index::{Index, union};
+use crate::codegen::graph::{Access, Expr, Memory, Node, volume};
+use crate::codegen::index::{Index, Var, union};
 use crate::types::ElementType;
+
+/// Lanes that are further apart than this are gathered, and not picked out of a wide load.
+pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
+
+/// Whether a tile of `rows` and `lanes` is loaded by columns and transposed in registers.
+pub fn is_transposed(access: &Access, rows: Var, lanes: Var) -> bool {
+    let is_far =
+        access.offset.stride(lanes).is_some_and(|stride| stride.abs() > LONGEST_SHUFFLED_STRIDE);
+    is_far && access.offset.stride(rows) == Some(1) && access.guard.always_holds()
+}
 
 /// The number of machine values that make one element.
 fn part_count(ty: ElementType) -> usize {
     ty.bytes() / stored_type(ty).bytes()
 }
 
-impl<'e> Evaluator<'e> {
+impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// The number of lanes in which `offset` differs, and the stride between them if it is fixed.
     fn layout(&self, offset: &Index) -> (usize, Option<i64>) {
         self.lanes(offset.vars()).map_or((1, Some(1)), |(var, count)| (count, offset.stride(var)))
@@ -30,7 +39,11 @@ impl<'e> Evaluator<'e> {
         let (stored, parts) = (stored_type(ty), part_count(ty));
         let holds = self.condition(&access.guard, row);
         let (lanes, stride) = self.layout(&access.offset);
-        let Some(stride) = stride.filter(|stride| stride.abs() <= LONGEST_SHUFFLED_STRIDE) else {
+        let is_one_span = |stride: &i64| match self.emitter.features().gpu {
+            true => stride.abs() == 1 && (lanes == 1 || holds.is_none_or(|it| it.lanes() == 1)),
+            false => stride.abs() <= LONGEST_SHUFFLED_STRIDE,
+        };
+        let Some(stride) = stride.filter(is_one_span) else {
             let offsets = self.part_offsets(access, ty, row);
             let offsets = holds.map_or(offsets, |holds| holds.select(offsets, 0));
             let base = self.base(access.memory);
@@ -142,50 +155,39 @@ impl<'e> Evaluator<'e> {
 
     fn write_one(&mut self, root: &Expr, values: &[Element<'e>], row: usize) {
         let access = root.access().expect("a root writes to memory");
-        let (Expr::Update(_, _, combiner), Memory::Buffer(first)) = (root, access.memory) else {
-            return self.store(access, values, row);
-        };
-        let targets =
-            (first..).map(|buffer| Access::new(Memory::Buffer(buffer), access.offset.clone()));
-        let targets = targets.take(values.len()).collect_vec();
-        let update = |this: &mut Self| {
+        let write = |this: &mut Self| {
+            let (Expr::Update(_, _, combiner), Memory::Buffer(first)) = (root, access.memory)
+            else {
+                return this.store(access, values, row);
+            };
+            let targets =
+                (first..).map(|buffer| Access::new(Memory::Buffer(buffer), access.offset.clone()));
+            let targets = targets.take(values.len()).collect_vec();
             let old =
                 izip!(&targets, values).map(|(at, new)| this.load(at, new.ty(), row)).collect_vec();
             for (target, new) in izip!(&targets, combiner.emit(this.emitter, &old, values)) {
                 this.store(target, &[new], row);
             }
         };
-        match self.condition(&access.guard, row) {
-            Some(holds) => self.when(holds, update),
-            None => update(self),
-        }
+        self.guarded(&access.guard, row, write);
     }
 
-    /// Computes an [`Expr::Row`] into scratch memory, and gives its first byte there.
-    pub(super) fn keep_row(&mut self, node: Node) -> usize {
-        let &Expr::Row(var, value) = self.graph.expr(node) else { unreachable!("it is a row") };
+    /// Finds room for an [`Expr::Row`], which `fill` computes there, and gives its first byte.
+    pub fn keep_row(&mut self, node: Node, fill: impl FnOnce(&mut Self, usize)) -> usize {
         let emit = |this: &mut Self, _| {
-            let bytes = var.extent as usize * this.graph.ty(node).bytes();
+            let length = volume(this.graph.expr(node).own_vars());
+            let bytes = length as usize * this.graph.ty(node).bytes();
             let start = this.row_slots.get(&node).copied().unwrap_or_else(|| this.reserve(bytes));
             this.row_slots.insert(node, start);
-            let store = this.graph.store(Memory::Scratch(start), var.into(), value);
-            let tiling = this.machine.tiling(&this.graph, &[var], &[store]);
-            let role = tiling.first().map_or(Role::Plain, |&(_, role)| role);
-            this.with_own_tiles(|this| {
-                this.each(&[Loop::whole(var, role)], &mut |this| this.write(&[store]))
+            // The row reads no variable of the current tile, and has tiles of its own.
+            this.bind(&[], |this| {
+                let scope = this.scope_mut();
+                (scope.rows, scope.lanes) = (None, None);
+                fill(this, start);
             });
             start
         };
         let vars = self.graph.vars(node).to_vec();
         self.hoisted(&vars, |scope| &mut scope.kept_rows, (node, 0), emit)
-    }
-
-    /// Runs `body`, which reads no variable of the current tile, as if there were none.
-    fn with_own_tiles(&mut self, body: impl FnOnce(&mut Self)) {
-        self.bind(&[], |this| {
-            let scope = this.scopes.last_mut().expect("a scope is open");
-            (scope.rows, scope.lanes) = (None, None);
-            body(this);
-        });
     }
 }

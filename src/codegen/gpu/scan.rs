@@ -1,0 +1,129 @@
+//! The kernels for inclusive prefixes along an axis.
+//!
+//! A team walks along a row with the total so far. Each member scans a few neighbours, and the team
+//! scans the members' totals. Long rows are cut into parts, whose totals an earlier launch finds.
+
+use itertools::{Itertools, izip};
+
+use super::kernels::Kernels;
+use super::layout::{Layout, lanes};
+use super::share::Share;
+use super::stages::totals_of_parts;
+use super::team::{Team, identity};
+use super::thread::Evaluator;
+use crate::codegen::element::Element;
+use crate::codegen::evaluate::{Loop, Role};
+use crate::codegen::graph::{Fold, Guard, Node, volume};
+use crate::codegen::index::{Index, Var};
+use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
+
+/// The steps that a member takes at once where they do not lie side by side.
+const RUN: i64 = 4;
+
+pub fn emit(kernels: &mut Kernels, scan: &Scan) {
+    let (outputs, inputs) = Scan::split(&kernels.graph, &scan.nest.roots);
+    let (rows, length) = (scan.nest.vars.clone(), scan.along.extent);
+    let combiner = scan.combiner.clone();
+    let mut fold = Fold { vars: vec![scan.along], inputs, initial: Vec::new(), combiner };
+    let is_long = kernels.optimize && length >= SHORTEST_REORDERED_SCAN && fold.inputs.len() <= 4;
+    let Some(initial) = identity(&mut kernels.graph, &fold).filter(|_| is_long) else {
+        return by_threads(kernels, scan);
+    };
+    fold.initial = initial;
+    let mut layout = match outputs[0].offset.weight(scan.along).abs() {
+        1 => Layout::along(kernels, rows, length, lanes(kernels, &scan.nest.roots, scan.along)),
+        _ => Layout::across(kernels, rows, length, [1, if length % RUN == 0 { RUN } else { 1 }]),
+    };
+    let part = kernels.graph.var(layout.parts(kernels, length));
+    let totals = (part.extent > 1).then(|| totals_of_parts(kernels, layout.clone(), &fold, part));
+    layout.rows.insert(0, part);
+
+    kernels.launch(layout.geometry(), |evaluator| {
+        let lane = evaluator.take_lanes(layout.step_lanes);
+        let mut team = Team::new(evaluator, &layout, lane);
+        let number = team.number(evaluator, 0, 1);
+        let row = Share::new(&mut evaluator.graph, &layout.rows, number, None);
+        let start = match &totals {
+            Some(totals) => total_before(evaluator, &team, &row, &fold, (part, totals)),
+            None => evaluator.values(&fold.initial, 0),
+        };
+        (team.part, team.parts) = (row.position(part), part.extent);
+        let step = evaluator.graph.var(team.step_count(&fold.vars));
+        let share = team.share(&mut evaluator.graph, &fold.vars, step.into());
+        // A member past the end repeats an element, which comes after all that are stored.
+        let stores = row.without(part).and(share).apply(&mut evaluator.graph, &scan.nest.roots);
+        evaluator.tiles(Loop::whole(step, Role::Plain), start, &mut |this, total| {
+            take_step(this, &team, &fold, &stores, total)
+        });
+    });
+}
+
+/// The total of the parts before the team's own, from the loads `totals` of each `part`.
+fn total_before<'e>(
+    evaluator: &mut Evaluator<'e>,
+    team: &Team,
+    row: &Share,
+    fold: &Fold,
+    (part, totals): (Var, &[Node]),
+) -> Vec<Element<'e>> {
+    let graph = &mut evaluator.graph;
+    let totals = row.clone().without(part).apply(graph, totals);
+    let is_before = Guard::all([(row.position(part) - Index::from(part) - 1, part.extent)]);
+    let is_before = is_before.expect("the first part is before the second");
+    let choose = |(total, &none)| graph.choose(is_before.clone(), total, none);
+    let inputs = izip!(totals, &fold.initial).map(choose).collect();
+    team.fold(evaluator, &Fold { vars: vec![part], inputs, ..fold.clone() })
+}
+
+/// Stores the prefixes for the inputs in `stores`, which follow `total`. Gives the next total.
+fn take_step<'e>(
+    evaluator: &mut Evaluator<'e>,
+    team: &Team,
+    fold: &Fold,
+    stores: &[Node],
+    total: Vec<Element<'e>>,
+) -> Vec<Element<'e>> {
+    let emitter = evaluator.emitter;
+    let combine = |a: &[Element<'e>], b: &[Element<'e>]| fold.combiner.emit(emitter, a, b);
+    let (outputs, inputs) = Scan::split(&evaluator.graph, stores);
+    let lanes = evaluator.lane().map_or(1, |lane| lane.extent as usize);
+    let mut run = evaluator.values(&inputs, 0).iter().map(|it| it.splat(lanes)).collect_vec();
+    let in_lane = |run: &[Element<'e>], lane| {
+        run.iter().map(|input| input.map_parts(|part| part.extract(lane))).collect_vec()
+    };
+    let mut own = in_lane(&run, 0);
+    for lane in 1..lanes {
+        own = combine(&own, &in_lane(&run, lane));
+        for (all, one) in izip!(&mut run, &own) {
+            let parts = izip!(all.parts(), one.parts()).map(|(all, one)| all.insert(lane, one));
+            *all = Element::from_parts(all.ty(), parts);
+        }
+    }
+    let [before, all] = team.prefixes(evaluator, fold, own);
+    let prefixes = combine(&combine(&total, &before), &run);
+    evaluator.guarded(&outputs[0].guard, 0, |this| {
+        izip!(&outputs, prefixes).for_each(|(output, prefix)| this.store(output, &[prefix], 0));
+    });
+    combine(&total, &all)
+}
+
+/// A thread for each row, which keeps the order of the steps.
+fn by_threads(kernels: &mut Kernels, scan: &Scan) {
+    let vars = &scan.nest.vars;
+    kernels.launch(kernels.spread(volume(vars)), |evaluator| {
+        let row = Share::new(&mut evaluator.graph, vars, evaluator.machine.number(), None);
+        let stores = row.apply(&mut evaluator.graph, &scan.nest.roots);
+        let (outputs, inputs) = Scan::split(&evaluator.graph, &stores);
+        let zero =
+            |&input| Element::constant(evaluator.emitter, evaluator.graph.ty(input), &[0; 16]);
+        let start = inputs.iter().map(zero).collect();
+        evaluator.tiles(Loop::whole(scan.along, Role::Plain), start, &mut |this, totals| {
+            let inputs = this.values(&inputs, 0);
+            let prefixes = scan.step(this.binding(scan.along).eq(0), &totals, inputs);
+            this.guarded(&outputs[0].guard, 0, |this| {
+                izip!(&outputs, &prefixes).for_each(|(at, &prefix)| this.store(at, &[prefix], 0));
+            });
+            prefixes
+        });
+    });
+}

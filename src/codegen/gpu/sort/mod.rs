@@ -1,0 +1,238 @@
+//! The kernels that sort rows, or find the first elements that sorting would give.
+//!
+//! What is sorted are `record`s of what the comparator reads, each with its position; the inputs
+//! are evaluated at the sorted positions in the end. A block takes a *tile* of records through a
+//! bitonic `network` in shared memory. A row of several tiles goes through scratch memory: for a
+//! top-k only the best of each tile, and otherwise all, with a launch for each wide step.
+//!
+//! Invariant: every sort is stable, and whatever the comparator answers, gives a permutation.
+
+mod network;
+mod record;
+
+use self::network::Network;
+use self::record::{Columns, Order, Record};
+use super::kernels::{Geometry, Kernels, Step, power_of_two};
+use super::layout::MOST_THREADS;
+use super::thread::Evaluator;
+use crate::codegen::emit::Lanes;
+use crate::codegen::index::ceil_div;
+use crate::codegen::scalarize::Sort;
+use crate::types::{Result, invalid};
+
+/// The records in a block that holds several short rows.
+const USUAL_TILE: i64 = 1024;
+
+/// Where the records of each row come from, or go to.
+#[derive(Clone, Copy)]
+enum Rows<'a> {
+    /// The inputs or the outputs of the sort.
+    Own,
+    /// So many for each row, in scratch memory.
+    Scratch(&'a Columns, i64),
+}
+
+/// What a kernel does to each tile between loading and storing it.
+#[derive(Clone, Copy)]
+enum Work {
+    /// Sorts each run of `width` records, and stores its first `kept`.
+    Best { kept: i64 },
+    /// Sorts the tile up or down, as the merges of a longer row need.
+    Start,
+    /// Finishes a merge. The kernel's scalars are the level and the steps that are left.
+    Finish,
+}
+
+/// Rows, padded to `length`, in runs of `width` records.
+struct Tiling {
+    length: i64,
+    width: i64,
+}
+
+pub fn emit(kernels: &mut Kernels, sort: &Sort) -> Result<()> {
+    let order = Order::new(&kernels.graph, sort);
+    let network = Network::new(&order);
+    let fitting = kernels.gpu.shared_bytes / (order.bytes() * 9 / 8 + 1);
+    let tile = (power_of_two(fitting + 1) / 2).min(MOST_THREADS * network.group());
+    if tile < 16 * network.group() {
+        return Err(invalid!("the comparator reads too many arrays for a GPU's shared memory"));
+    }
+    let sorter = Sorter { sort, order: &order, network, tile };
+    let kept = power_of_two(sort.place.extent).max(network.group());
+    if sort.along.extent <= tile || kept <= tile / 4 {
+        sorter.keep_best(kernels, Rows::Own, sort.along.extent, kept);
+    } else {
+        sorter.merge_tiles(kernels);
+    }
+    Ok(())
+}
+
+struct Sorter<'a> {
+    sort: &'a Sort,
+    order: &'a Order<'a>,
+    network: Network<'a>,
+    /// The most records that a block can take.
+    tile: i64,
+}
+
+impl Sorter<'_> {
+    /// Narrows rows of `length` records down to their first `kept`.
+    fn keep_best(&self, kernels: &mut Kernels, source: Rows, length: i64, kept: i64) {
+        let width = power_of_two(length).clamp(kept, self.tile);
+        let runs = ceil_div(length, width);
+        let (tiling, work) = (Tiling { length: runs * width, width }, Work::Best { kept });
+        if runs == 1 {
+            return self.on_tiles(kernels, &tiling, [source, Rows::Own], work);
+        }
+        let columns = self.order.in_scratch(kernels, self.sort.row.extent * runs * kept);
+        let best = Rows::Scratch(&columns, runs * kept);
+        self.on_tiles(kernels, &tiling, [source, best], work);
+        self.keep_best(kernels, best, runs * kept, kept);
+    }
+
+    fn merge_tiles(&self, kernels: &mut Kernels) {
+        let length = power_of_two(self.sort.along.extent);
+        let (tiling, count) = (Tiling { length, width: self.tile }, self.sort.row.extent * length);
+        let columns = self.order.in_scratch(kernels, count);
+        let all = Rows::Scratch(&columns, length);
+        self.on_tiles(kernels, &tiling, [Rows::Own, all], Work::Start);
+
+        let groups = count / self.network.group();
+        let wide = kernels.define(kernels.spread(groups), 2, |evaluator| {
+            let group = evaluator.index(&evaluator.machine.number(), 0);
+            let group = group.cast(evaluator.number(0).ty());
+            let (level, top) = (evaluator.scalar(0), evaluator.scalar(1));
+            evaluator.when(group.lt(groups), |this| {
+                let in_row = |entry| entry & group.constant(length - 1);
+                self.network.step(this, &columns, group, [level, top], in_row, |entry| entry);
+            });
+        });
+        let (last, in_tile) = (i64::from(length.ilog2()), i64::from(self.tile.ilog2()));
+        let mut finish = None;
+        for level in in_tile + 1..=last {
+            let mut top = level;
+            while top > in_tile {
+                kernels.call(&wide, &[level, top]);
+                top -= self.network.rounds;
+            }
+            if level == last {
+                finish = None;
+            }
+            let sink = if level == last { Rows::Own } else { all };
+            let step = finish
+                .get_or_insert_with(|| self.define(kernels, &tiling, [all, sink], Work::Finish));
+            kernels.call(step, &[level, top]);
+        }
+    }
+
+    fn on_tiles(&self, kernels: &mut Kernels, tiling: &Tiling, rows: [Rows; 2], work: Work) {
+        let step = self.define(kernels, tiling, rows, work);
+        kernels.call(&step, &[]);
+    }
+
+    fn define(
+        &self,
+        kernels: &mut Kernels,
+        &Tiling { length, width }: &Tiling,
+        [source, sink]: [Rows; 2],
+        work: Work,
+    ) -> Step {
+        let count = self.sort.row.extent * length;
+        let size = power_of_two(count).min(USUAL_TILE).min(self.tile).max(width);
+        let threads = (size / self.network.group()).max(kernels.gpu.warp);
+        let scalars = if matches!(work, Work::Finish) { 2 } else { 0 };
+        kernels.define(Geometry { blocks: ceil_div(count, size), threads }, scalars, |evaluator| {
+            let tile = self.network.tile(evaluator, size);
+            let first = evaluator.binding(evaluator.machine.block) * size;
+            each_entry(evaluator, size, |this, entry| {
+                let (row, at) = split(first + entry, length);
+                let record = self.read(this, source, row, at);
+                tile.columns.store(this, entry, &record);
+            });
+            evaluator.barrier();
+            let kept = match work {
+                Work::Best { kept } => tile.keep_best(evaluator, width, kept),
+                Work::Start => tile.sort_in_row(evaluator, first, length),
+                Work::Finish => {
+                    let progress = [evaluator.scalar(0), evaluator.scalar(1)];
+                    tile.finish_in_row(evaluator, first, length, progress)
+                }
+            };
+            let (taken, per_row) = (size / width * kept, length / width * kept);
+            let first = evaluator.binding(evaluator.machine.block) * taken;
+            each_entry(evaluator, taken, |this, entry| {
+                let (run, within) = split(entry, kept);
+                let record = tile.columns.load(this, run * width + within);
+                let (row, at) = split(first + entry, per_row);
+                this.when(row.lt(self.sort.row.extent), |this| {
+                    self.write(this, sink, row, at, &record)
+                });
+            });
+        })
+    }
+
+    /// The record at a place in a row, or padding if there is no such place.
+    fn read<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        source: Rows,
+        row: Lanes<'e>,
+        at: Lanes<'e>,
+    ) -> Record<'e> {
+        let Sort { row: rows, along, .. } = *self.sort;
+        let length = match source {
+            Rows::Own => along.extent,
+            Rows::Scratch(_, length) => length,
+        };
+        let (row, within) = (row.min(rows.extent - 1), at.min(length - 1));
+        let record = match source {
+            Rows::Own => {
+                evaluator.bind(&[(rows, row), (along, within)], |this| self.order.record(this))
+            }
+            Rows::Scratch(columns, _) => columns.load(evaluator, row * length + within),
+        };
+        self.order.padded(record, at.ge(length))
+    }
+
+    fn write<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        sink: Rows,
+        row: Lanes<'e>,
+        at: Lanes<'e>,
+        record: &Record<'e>,
+    ) {
+        if let Rows::Scratch(columns, length) = sink {
+            return columns.store(evaluator, row * length + at, record);
+        }
+        let Sort { place, along, ref inputs, ref outputs, .. } = *self.sort;
+        let from = record[record.len() - 1].part().min(along.extent - 1);
+        evaluator.when(at.lt(place.extent), |this| {
+            this.bind(&[(self.sort.row, row), (place, at), (along, from)], |this| {
+                for (output, value) in outputs.iter().zip(this.values(inputs, 0)) {
+                    this.store(output, &[value], 0);
+                }
+            });
+        });
+    }
+}
+
+/// The quotient and the remainder of a counter.
+fn split(counter: Lanes, by: i64) -> (Lanes, Lanes) {
+    ((counter.unsigned() / by).signed(), (counter.unsigned() % by).signed())
+}
+
+/// Shares `count` entries among the threads of the block. Both numbers are powers of two.
+fn each_entry<'e>(
+    evaluator: &mut Evaluator<'e>,
+    count: i64,
+    body: impl FnOnce(&mut Evaluator<'e>, Lanes<'e>),
+) {
+    let thread = evaluator.machine.thread;
+    let own = evaluator.binding(thread);
+    if count < thread.extent {
+        return evaluator.when(own.lt(count), |this| body(this, own));
+    }
+    let range = (evaluator.number(0), evaluator.number(count), thread.extent);
+    evaluator.count(range, |this, first| body(this, first + own));
+}

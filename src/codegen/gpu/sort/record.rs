@@ -1,0 +1,130 @@
+//! What a sort moves about, and how it is ordered and kept.
+
+use itertools::{Itertools, izip};
+
+use crate::codegen::element::Element;
+use crate::codegen::emit::Lanes;
+use crate::codegen::gpu::kernels::Kernels;
+use crate::codegen::gpu::thread::Evaluator;
+use crate::codegen::graph::{Access, Graph, Memory};
+use crate::codegen::keys::Keys;
+use crate::codegen::scalarize::Sort;
+use crate::types::ElementType::{self, I32, I64};
+
+/// The ranks of an element's keys, or else the inputs that are compared; and last its position.
+pub type Record<'e> = Vec<Element<'e>>;
+
+/// The order of records. No two of a row are equal in it, and padding comes after all others.
+pub struct Order<'a> {
+    sort: &'a Sort,
+    keys: Option<Keys<'a>>,
+    types: Vec<ElementType>,
+}
+
+/// An array for each member of the records.
+pub struct Columns {
+    arrays: Vec<(Memory, ElementType)>,
+    count: i64,
+    /// Whether an entry is left out after every 32, which puts strided accesses in different banks.
+    is_skewed: bool,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(graph: &Graph, sort: &'a Sort) -> Self {
+        let inputs = sort.inputs.iter().map(|&input| graph.ty(input)).collect_vec();
+        let keys = Keys::of(&sort.comparator, &inputs);
+        let mut types = match &keys {
+            Some(keys) => keys.keys.iter().map(|key| key.rank_type()).collect_vec(),
+            None => sort.compared_inputs().into_iter().map(|input| inputs[input]).collect(),
+        };
+        types.push(if sort.along.extent < i32::MAX.into() { I32 } else { I64 });
+        Self { sort, keys, types }
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.types.iter().map(|ty| ty.bytes() as i64).sum()
+    }
+
+    pub fn in_scratch(&self, kernels: &mut Kernels, count: i64) -> Columns {
+        let arrays = self.types.iter().map(|&ty| (kernels.scratch(count, ty), ty)).collect();
+        Columns { arrays, count, is_skewed: false }
+    }
+
+    pub fn in_shared(&self, evaluator: &mut Evaluator, count: i64) -> Columns {
+        let count = count + count / 32;
+        let arrays = self.types.iter().map(|&ty| (evaluator.shared(count, ty), ty)).collect();
+        Columns { arrays, count, is_skewed: true }
+    }
+
+    /// The record for the element that the sort's variables are bound to.
+    pub fn record<'e>(&self, evaluator: &mut Evaluator<'e>) -> Record<'e> {
+        let inputs = evaluator.values(&self.sort.inputs, 0);
+        let mut record = match &self.keys {
+            Some(keys) => {
+                keys.ranks(evaluator.emitter, &inputs).into_iter().map(Element::from).collect_vec()
+            }
+            None => self.sort.compared_inputs().into_iter().map(|input| inputs[input]).collect(),
+        };
+        record.push(evaluator.binding(self.sort.along).cast(self.types[record.len()]).into());
+        record
+    }
+
+    /// `record`, or padding if `is_padding`.
+    pub fn padded<'e>(&self, mut record: Record<'e>, is_padding: Lanes<'e>) -> Record<'e> {
+        let first = if self.keys.is_some() { 0 } else { record.len() - 1 };
+        for member in &mut record[first..] {
+            let greatest = i64::MAX >> (64 - member.ty().bits());
+            *member = member.part().unless(is_padding, greatest).into();
+        }
+        record
+    }
+
+    pub fn precedes<'e>(&self, graph: &Graph, a: &[Element<'e>], b: &[Element<'e>]) -> Lanes<'e> {
+        let last = a.len() - 1;
+        let is_earlier = a[last].part().lt(b[last].part());
+        if self.keys.is_some() {
+            let ranks = izip!(&a[..last], &b[..last]).map(|(a, b)| (a.part(), b.part()));
+            return ranks.rev().fold(is_earlier, |on_tie, (a, b)| a.eq(b).select(on_tie, a.lt(b)));
+        }
+        // The comparator is only asked whether the later element overtakes the earlier.
+        let [earlier, later] = swapped(!is_earlier, a, b);
+        let is_real = later[last].part().lt(self.sort.along.extent);
+        is_earlier ^ (is_real & self.sort.precedes(graph, &later, &earlier))
+    }
+}
+
+/// The two records, the other way round if `swaps`.
+pub fn swapped<'e>(swaps: Lanes<'e>, a: &[Element<'e>], b: &[Element<'e>]) -> [Record<'e>; 2] {
+    [(a, b), (b, a)].map(|(usual, other)| {
+        izip!(other, usual).map(|(&other, &usual)| Element::select(swaps, other, usual)).collect()
+    })
+}
+
+impl Columns {
+    pub fn load<'e>(&self, evaluator: &mut Evaluator<'e>, entry: Lanes<'e>) -> Record<'e> {
+        self.at(evaluator, entry, |this, access, position| {
+            this.load(access, self.arrays[position].1, 0)
+        })
+    }
+
+    pub fn store<'e>(&self, evaluator: &mut Evaluator<'e>, entry: Lanes<'e>, record: &Record<'e>) {
+        self.at(evaluator, entry, |this, access, position| {
+            this.store(access, &[record[position]], 0)
+        });
+    }
+
+    /// What `body` gives for the place of `entry` in each array.
+    fn at<'e, T>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        entry: Lanes<'e>,
+        body: impl Fn(&mut Evaluator<'e>, &Access, usize) -> T,
+    ) -> Vec<T> {
+        let var = evaluator.graph.var(self.count);
+        let offset = if self.is_skewed { entry + (entry >> 5) } else { entry };
+        evaluator.bind(&[(var, offset)], |this| {
+            let places = self.arrays.iter().map(|&(memory, _)| Access::new(memory, var.into()));
+            places.enumerate().map(|(position, access)| body(this, &access, position)).collect()
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Which steps of a loop may be taken in another order, or at the same time.
+
+use itertools::Itertools;
+
+use super::{Expr, Fold, Graph, Node, volume};
+use crate::codegen::index::{Atom, Var, union};
+
+/// A shorter reduction keeps the order of its steps, as users expect of small sums, unless there
+/// are so many as `MANY_FOLDS`.
+const SHORTEST_REORDERED_FOLD: i64 = 32;
+const MANY_FOLDS: i64 = 64;
+
+impl Graph {
+    /// Whether lanes or threads may each take some of the steps of `fold`.
+    pub fn may_reorder(&self, fold: &Fold) -> bool {
+        let types = fold.initial.iter().map(|&node| self.ty(node)).collect_vec();
+        let any_order =
+            fold.combiner.identity_bits(&types).is_some() || self.position_member(fold).is_some();
+        let steps = volume(&union(fold.inputs.iter().map(|&input| self.vars(input))));
+        let is_small =
+            fold.length() < SHORTEST_REORDERED_FOLD && steps / fold.length() < MANY_FOLDS;
+        any_order && !is_small
+    }
+
+    /// For a fold that selects one of its steps, as an argmax does: the member that tells their
+    /// order.
+    pub fn position_member(&self, fold: &Fold) -> Option<usize> {
+        let counts = |&input: &Node| match (self.expr(input), &fold.vars[..]) {
+            (Expr::Position(index), &[var]) => index.terms() == [(Atom::Var(var), 1)],
+            _ => false,
+        };
+        fold.inputs.iter().position(counts).filter(|_| fold.combiner.selects())
+    }
+}
+
+impl Expr {
+    /// Whether the node, which depends on `var`, cannot be done for several of its values at once.
+    pub fn needs_one_at_a_time(&self, var: Var) -> bool {
+        match self {
+            Self::Row(..) => true,
+            Self::Store(access, _) => access.guard.depends(var),
+            // Lanes must not update the same element.
+            Self::Update(access, ..) => {
+                access.offset.stride(var).is_none_or(|stride| stride == 0)
+                    || access.guard.depends(var)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether updates at different values of `var` can never touch the same element: the variable
+    /// must run along an axis that no datum moves.
+    pub fn updates_own_elements(&self, var: Var) -> bool {
+        let offset = &self.access().expect("an update has an access").offset;
+        let weight = offset.weight(var);
+        let mut below = 0;
+        for (atom, other) in offset.terms().iter().filter(|(atom, _)| *atom != Atom::Var(var)) {
+            let most = match atom {
+                Atom::Var(other) => other.extent - 1,
+                Atom::Data(data) => data.max - 1,
+                _ => return false,
+            };
+            if *other < weight {
+                below += other * most;
+            } else if weight == 0 || other % (weight * var.extent) != 0 {
+                return false;
+            }
+        }
+        below < weight
+    }
+}
