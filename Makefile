@@ -13,7 +13,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PYTHON := .venv/bin/python
 EVERYTHING := --locked --workspace --all-features
 
-.PHONY: demo build test lint interop bench toolchain python
+.PHONY: demo build test lint interop bench gpu-check toolchain python
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -52,6 +52,10 @@ interop: toolchain python
 # Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.
 bench: build python
 	$(PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
+
+# Packs target/hloom-gpu-check.pyz, for a machine with a GPU. It needs HLOOM_CONFORMANCE.
+gpu-check: toolchain
+	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
 toolchain python:
 	@scripts/setup $@

@@ -63,4 +63,5 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/custom-calls.md")]
+#[doc = include_str!("../docs/gpus.md")]
 mod manual {}

@@ -3,6 +3,7 @@
 use super::Client;
 use crate::artifact::{Alias, Aliasing, Signature};
 use crate::backend;
+use crate::codegen::target::GpuTarget;
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
 use crate::runtime::{Device, Executable};
@@ -130,7 +131,11 @@ impl Module {
 
 impl CompileOptions {
     pub(super) fn for_device(&self, device: &Device) -> backend::Options {
-        backend::Options { target: device.target().map(String::from), ..self.0.clone() }
+        let target = device.target().map(|target| match device.is_own_target(target) {
+            true => GpuTarget::for_card(target).into(),
+            false => target.into(),
+        });
+        backend::Options { target, ..self.0.clone() }
     }
 
     fn for_target(&self, target: &str) -> Result<backend::Options> {

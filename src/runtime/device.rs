@@ -169,6 +169,12 @@ impl Device {
         }
     }
 
+    /// Whether `target` is what the GPU calls itself.
+    #[cfg(feature = "compiler")]
+    pub(crate) fn is_own_target(&self, target: &str) -> bool {
+        self.gpu().is_some_and(|gpu| gpu.driver().target() == target)
+    }
+
     /// How many GPUs the client has.
     pub(super) fn gpu_count(&self) -> usize {
         match &self.shared.memory {

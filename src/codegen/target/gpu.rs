@@ -89,6 +89,14 @@ impl GpuTarget {
         }
     }
 
+    /// The target for a card that calls itself `name`. PTX also runs on every later NVIDIA card.
+    pub fn for_card(name: &str) -> &str {
+        let capability = |name: &str| name.strip_prefix("cuda:sm_")?.parse::<u32>().ok();
+        let names = TARGETS.iter().map(|target| target.name);
+        let runnable = names.filter(|own| (Some(0)..=capability(name)).contains(&capability(own)));
+        runnable.max_by_key(|own| capability(own)).unwrap_or(name)
+    }
+
     /// LLVM's name for a real GPU, such as `sm_90` or `gfx942`.
     pub fn architecture(self) -> &'static str {
         self.name.rsplit(':').next().unwrap_or_default()

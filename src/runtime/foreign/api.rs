@@ -157,14 +157,14 @@ unsafe extern "C" fn register_handler(args: Args<'_, RegisterHandler>) -> Outcom
     let [instantiate, prepare, initialize, Some(execute)] = args.fields.stages else {
         return fail(invalid!("the handler `{name}` has no execute stage"));
     };
-    // A library may also hold handlers for platforms that hloom lacks.
-    if let Ok(platform) = platform.to_lowercase().replace("host", "cpu").parse() {
-        lock(&HANDLERS).push((
-            name,
-            platform,
-            ForeignHandler { instantiate, prepare, initialize, execute },
-        ));
-    }
+    let platforms = match platform.to_lowercase().as_str() {
+        "host" => vec![Platform::Cpu],
+        "gpu" => vec![Platform::Cuda, Platform::Rocm],
+        // A library may also hold handlers for platforms that hloom lacks.
+        other => other.parse().into_iter().collect(),
+    };
+    let handler = ForeignHandler { instantiate, prepare, initialize, execute };
+    lock(&HANDLERS).extend(platforms.into_iter().map(|platform| (name.clone(), platform, handler)));
     None
 }
 
