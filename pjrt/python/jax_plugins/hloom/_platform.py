@@ -1,0 +1,59 @@
+"""Registers the platform and makes its client."""
+
+import os
+import re
+import warnings
+from typing import Any
+
+import jax
+from jax._src import xla_bridge
+from jaxlib import xla_client
+
+from . import NAME, _library
+
+# This package reaches into JAX's private modules, which change without notice.
+TESTED_JAX = "0.10.2"
+
+
+def register() -> None:
+    """Offer the platform to JAX, unless the user has named only others."""
+    named = (jax.config.values["jax_platforms"] or "").split(",")
+    is_asked_for = NAME in named
+    if not is_asked_for and any(named):
+        return
+    if jax.__version__ != TESTED_JAX:
+        warnings.warn(
+            f"hloom has been tested with JAX {TESTED_JAX}, and not with {jax.__version__}",
+            stacklevel=2,
+        )
+    if is_asked_for and "cpu" not in named:
+        # JAX puts the arguments of a callback on XLA's CPU device.
+        jax.config.update("jax_platforms", ",".join([*named, "cpu"]))
+
+    # After the warning, which explains a failure to import them.
+    from . import _ffi, _lowering, _shards
+
+    xla_bridge.register_backend_factory(NAME, _make_client, priority=-1)
+    _lowering.install()
+    _shards.install()
+    _ffi.install()
+
+
+def _make_client() -> Any:
+    if not xla_client.pjrt_plugin_loaded(NAME):
+        xla_client.load_pjrt_plugin_dynamically(NAME, str(_library.PATH))
+    device = os.environ.get("HLOOM_DEVICE", "cpu")
+    options: dict[str, str | int] = {"device": device}
+    if threads := os.environ.get("HLOOM_THREADS"):
+        options["threads"] = threads
+    if device == "cpu":
+        options["devices"] = _cpu_device_count()
+    return xla_bridge.make_pjrt_c_api_client(NAME, options)
+
+
+def _cpu_device_count() -> int:
+    """As many as XLA's CPU platform is asked for."""
+    if (count := jax.config.values["jax_num_cpu_devices"]) > 0:
+        return int(count)
+    flag = r"--xla_force_host_platform_device_count=(\d+)"
+    return int([1, *re.findall(flag, os.environ.get("XLA_FLAGS", ""))][-1])

@@ -1,0 +1,132 @@
+//! The plugin and its clients.
+
+use std::ffi::{c_int, c_void};
+use std::sync::Arc;
+
+use hloom::{ClientOptions, Result};
+
+use crate::abi::Span;
+use crate::device::Device;
+use crate::error::invalid;
+use crate::ffi;
+use crate::named_value::NamedValue;
+
+pub const PLATFORM: &str = "hloom";
+
+/// The caller writes each program in the newest version that both sides know.
+static ATTRIBUTES: [NamedValue; 2] = [
+    NamedValue::integers("stablehlo_minimum_version", &[1, 0, 0]),
+    NamedValue::integers("stablehlo_current_version", &[1, 20, 0]),
+];
+
+/// What C knows as `PJRT_Client`.
+pub struct Client {
+    pub inner: Arc<hloom::Client>,
+    devices: Vec<&'static Device>,
+}
+
+impl Client {
+    /// `device` is as the command line's `--device`, and `devices` and `threads` are counts.
+    fn new(given: &[NamedValue]) -> Result<Self> {
+        let named = |name| given.iter().find(|option| option.name() == name);
+        let device = named("device").map(|device| device.text()?.parse::<ClientOptions>());
+        let mut options = device.transpose()?.unwrap_or_default();
+        if let Some(devices) = named("devices") {
+            options = options.devices(devices.count()?);
+        }
+        if let Some(threads) = named("threads") {
+            options = options.threads(threads.count()?);
+        }
+        if named("num_nodes").map(NamedValue::count).transpose()?.is_some_and(|nodes| nodes > 1) {
+            return Err(invalid("hloom runs in one process, and cannot join a distributed system"));
+        }
+        let inner = Arc::new(hloom::Client::new(options)?);
+        ffi::serve(&inner)?;
+        let devices = (0..inner.devices().len()).map(|id| Device::new(&inner, id)).collect();
+        Ok(Self { inner, devices })
+    }
+
+    pub fn device(&self, id: i64) -> Result<&'static Device> {
+        let count = self.devices.len();
+        let found = usize::try_from(id).ok().and_then(|id| self.devices.get(id).copied());
+        found.ok_or_else(|| invalid(format!("there is no device {id}: the client has {count}")))
+    }
+}
+
+functions! {
+    fn Plugin_Initialize() {}
+
+    fn Plugin_Attributes() -> (attributes: Span<NamedValue>) {
+        Span::new(&ATTRIBUTES)
+    }
+
+    fn Client_Create(
+        create_options: Span<NamedValue>,
+        kv_get_callback: *const c_void,
+        kv_get_user_arg: *const c_void,
+        kv_put_callback: *const c_void,
+        kv_put_user_arg: *const c_void,
+    ) -> (client: Box<Client>) {
+        Box::new(Client::new(create_options)?)
+    }
+
+    fn Client_Destroy(client: Option<Box<Client>>) {
+        *client = None;
+    }
+
+    fn Client_PlatformName(client: &'static Client) -> (platform_name: Span<u8>) {
+        Span::text(PLATFORM)
+    }
+
+    fn Client_PlatformVersion(client: &'static Client) -> (platform_version: Span<u8>) {
+        Span::text(concat!("hloom ", env!("CARGO_PKG_VERSION")))
+    }
+
+    fn Client_ProcessIndex(client: &'static Client) -> (process_index: c_int) {
+        0
+    }
+
+    fn Client_Devices(client: &'static Client) -> (devices: Span<&'static Device>) {
+        Span::new(&client.devices)
+    }
+
+    fn Client_AddressableDevices(client: &'static Client)
+        -> (addressable_devices: Span<&'static Device>)
+    {
+        Span::new(&client.devices)
+    }
+
+    fn Client_AddressableMemories(client: &'static Client)
+        -> (addressable_memories: Span<&'static Device>)
+    {
+        Span::new(&client.devices)
+    }
+
+    fn Client_LookupDevice(client: &'static Client, id: c_int) -> (device: &'static Device) {
+        client.device((*id).into())?
+    }
+
+    fn Client_LookupAddressableDevice(client: &'static Client, local_hardware_id: c_int)
+        -> (addressable_device: &'static Device)
+    {
+        client.device((*local_hardware_id).into())?
+    }
+
+    fn Client_DefaultDeviceAssignment(
+        client: &'static Client,
+        num_replicas: c_int,
+        num_partitions: c_int,
+        default_assignment_size: usize,
+        default_assignment: *mut c_int,
+    ) {
+        let count = i64::from(*num_replicas) * i64::from(*num_partitions);
+        client.device(count - 1)?;
+        if *default_assignment_size < count as usize {
+            return Err(invalid(format!("the assignment has no room for {count} devices")));
+        }
+        for id in 0..count as usize {
+            // SAFETY: the caller's array has room for this many.
+            unsafe { default_assignment.add(id).write(id as c_int) };
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What matters in XLA's `CompileOptionsProto`: the grid of processes, and their devices.
+
+use hloom::Result;
+
+use crate::client::Client;
+use crate::device::Device;
+use crate::error::{invalid, unsupported};
+use crate::wire::{Message, integer_field, message_field};
+
+// The numbers of the fields of `CompileOptionsProto`,
+const BUILD_OPTIONS: u64 = 3;
+const OVERRIDES: u64 = 7;
+// of an entry of its overrides,
+const KEY: u64 = 1;
+// of `ExecutableBuildOptionsProto`,
+const NUM_REPLICAS: u64 = 4;
+const NUM_PARTITIONS: u64 = 5;
+const USE_SPMD_PARTITIONING: u64 = 6;
+const DEVICE_ASSIGNMENT: u64 = 9;
+// of `DeviceAssignmentProto`,
+const REPLICA_COUNT: u64 = 1;
+const COMPUTATION_COUNT: u64 = 2;
+const COMPUTATIONS: u64 = 3;
+// and of one of its computations.
+const DEVICE_IDS: u64 = 1;
+
+/// The override by which a caller that always asks for partitioning says that it has done that.
+const PARTITIONED: &[u8] = b"hloom_partitioned";
+
+/// Where the processes of a program run.
+pub struct Placement {
+    pub replicas: usize,
+    pub partitions: usize,
+    /// In the order `replica * partitions + partition`.
+    pub devices: Vec<&'static Device>,
+}
+
+impl Placement {
+    pub fn read(compile_options: &[u8], client: &Client) -> Result<Self> {
+        let options = Message::read(compile_options)?;
+        let build = options.message(BUILD_OPTIONS)?;
+        let count = |number| build.integer(number).max(1) as usize;
+        let (replicas, partitions) = (count(NUM_REPLICAS), count(NUM_PARTITIONS));
+
+        let mut overrides = options.strings(OVERRIDES).flat_map(Message::read);
+        let is_partitioned = overrides.any(|entry| entry.strings(KEY).eq([PARTITIONED]));
+        if partitions > 1 && build.integer(USE_SPMD_PARTITIONING) != 0 && !is_partitioned {
+            return Err(unsupported(format!(
+                "the program is to be partitioned across {partitions} devices, which hloom cannot \
+                 do; give it the program of one device"
+            )));
+        }
+
+        let assignment = build.message(DEVICE_ASSIGNMENT)?;
+        let ids = |computation| Message::read(computation)?.integers(DEVICE_IDS);
+        let assigned = assignment.strings(COMPUTATIONS).map(ids).collect::<Result<Vec<_>>>()?;
+        let device = |process: usize| {
+            if assigned.is_empty() {
+                return client.device(process as i64);
+            }
+            let id =
+                assigned.get(process % partitions).and_then(|ids| ids.get(process / partitions));
+            let missing = || invalid(format!("no device is assigned to process {process}"));
+            client.device(*id.ok_or_else(missing)? as i64)
+        };
+        let devices =
+            (0..replicas.saturating_mul(partitions)).map(device).collect::<Result<_>>()?;
+        Ok(Self { replicas, partitions, devices })
+    }
+
+    /// As a serialised `DeviceAssignmentProto`.
+    pub fn to_assignment(&self) -> Vec<u8> {
+        let mut bytes = integer_field(REPLICA_COUNT, self.replicas as u64);
+        bytes.extend(integer_field(COMPUTATION_COUNT, self.partitions as u64));
+        for partition in 0..self.partitions {
+            let devices = self.devices[partition..].iter().step_by(self.partitions);
+            let ids = devices.flat_map(|device| integer_field(DEVICE_IDS, device.id as u64));
+            bytes.extend(message_field(COMPUTATIONS, ids.collect()));
+        }
+        bytes
+    }
+}

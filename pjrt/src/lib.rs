@@ -1,0 +1,33 @@
+//! hloom as a plugin of XLA's PJRT C API, on the public API of the `hloom` crate alone.
+//!
+//! The same library holds the two commands, so that a wheel needs LLVM only once.
+
+#[macro_use]
+mod abi;
+
+mod buffer;
+mod callbacks;
+mod client;
+mod commands;
+mod compile_options;
+mod device;
+mod element;
+mod error;
+mod event;
+mod executable;
+mod execute;
+mod ffi;
+#[cfg(test)]
+mod header;
+mod named_value;
+mod strided;
+mod table;
+mod transfer;
+mod wire;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Nothing here panics while what a lock guards is half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,6 @@
+"""hloom is the default platform of every test, with four devices, beside XLA's CPU."""
+
+import os
+
+os.environ["JAX_PLATFORMS"] = "hloom"
+os.environ["JAX_NUM_CPU_DEVICES"] = "4"

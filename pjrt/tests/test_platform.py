@@ -1,0 +1,45 @@
+"""How the platform is chosen, each time in a new process, and the commands in the library."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TRANSFORMER = Path(__file__).parents[2] / "examples" / "transformer.mlir"
+
+
+def python(code: str, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def test_hloom_is_offered_quietly_and_is_not_the_default() -> None:
+    code = "import jax; print(jax.default_backend(), jax.devices('hloom')[0])"
+    done = python(code, JAX_PLATFORMS="")
+    assert (done.stdout, done.stderr) == ("cpu hloom:0\n", "")
+
+
+def test_an_untested_jax_and_an_unknown_device_are_named() -> None:
+    done = python("import jax; jax.__version__ = '9.9'; jax.devices()", HLOOM_DEVICE="abacus")
+    assert "not with 9.9" in done.stderr and "there is no platform `abacus`" in done.stderr
+
+
+def test_an_emulated_gpu() -> None:
+    code = "import jax.numpy as jnp; x = jnp.arange(4.0) * 2; print(x, x.device.device_kind)"
+    done = python(code, HLOOM_DEVICE="gpu-emu")
+    assert done.stdout.startswith("[0. 2. 4. 6.] hloom") and "cpu" not in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("entry", "arguments", "status", "text"),
+    [
+        ("hloom", ["run", "absent.mlir"], 1, "absent.mlir"),
+        ("hloom", ["walk"], 2, "Usage"),
+        ("hloom_opt", [TRANSFORMER], 0, "stablehlo.dot_general"),
+    ],
+)
+def test_commands(entry: str, arguments: list[str], status: int, text: str) -> None:
+    done = python(f"from jax_plugins.hloom._library import {entry}; exit({entry}())", *arguments)
+    assert done.returncode == status and text in done.stdout + done.stderr
