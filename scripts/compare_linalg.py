@@ -50,7 +50,9 @@ def triangular(a: Array) -> Any:
     names = ["left_side", "lower", "transpose_a", "conjugate_a", "unit_diagonal"]
     matrix = definite(a) / a.shape[-1] / 4 + jnp.tril(a[..., :1] / 100)
     return [
-        linalg.triangular_solve(matrix, a if flags[0] else a.mT, **dict(zip(names, flags)))
+        linalg.triangular_solve(
+            matrix, a if flags[0] else a.mT, **dict(zip(names, flags, strict=True))
+        )
         for flags in itertools.product([False, True], repeat=len(names))
     ]
 

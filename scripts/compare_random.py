@@ -56,9 +56,7 @@ def compare(case: Path) -> tuple[str, str]:
     backend = jax.extend.backend.get_backend("cpu")
     try:
         executable = backend.compile_and_load(text, backend.devices()[:1])
-        outputs = executable.execute(
-            [jax.device_put(it) for it in load(case, "arg", parameters)]
-        )
+        outputs = executable.execute([jax.device_put(it) for it in load(case, "arg", parameters)])
     except jax.errors.JaxRuntimeError as error:
         return "refused by XLA", str(error).splitlines()[0]
     for result, (ours, output) in enumerate(
@@ -92,9 +90,7 @@ def main() -> int:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
-    folder = (
-        options.folder or Path(tempfile.mkdtemp(prefix="hloom-random-"))
-    ).resolve()
+    folder = (options.folder or Path(tempfile.mkdtemp(prefix="hloom-random-"))).resolve()
     if not any(folder.glob("*/program.mlir")):
         settings = {
             "HLOOM_RANDOM_CASES": options.cases,
@@ -103,9 +99,7 @@ def main() -> int:
         }
         command = ["cargo", "test", "--test", "hloom", "random::programs_agree"]
         project = Path(__file__).parent.parent
-        if subprocess.run(
-            command, cwd=project, env=os.environ | settings, check=False
-        ).returncode:
+        if subprocess.run(command, cwd=project, env=os.environ | settings, check=False).returncode:
             return 1
 
     tally: Counter[str] = Counter()

@@ -1,7 +1,5 @@
 //! A compiler and runtime for StableHLO.
 
-#![allow(dead_code, unused_imports, unused_macros)]
-
 // The command names the crate as its users do, and so keeps to the public API.
 #[cfg(feature = "compiler")]
 extern crate self as hloom;

@@ -14,8 +14,10 @@ use crate::{Matrix, Triangle};
 pub fn hessenberg<T: Field>(a: Matrix<&mut [T]>, active: Range<usize>, taus: &mut [T]) {
     let mut a = a.view();
     taus.fill(T::zero());
-    for k in active.start..active.end.saturating_sub(1) {
-        taus[k] = clear_below_subdiagonal(a.rb_mut(), k, active.end);
+    for (k, tau) in
+        taus.iter_mut().enumerate().take(active.end.saturating_sub(1)).skip(active.start)
+    {
+        *tau = clear_below_subdiagonal(a.rb_mut(), k, active.end);
     }
 }
 

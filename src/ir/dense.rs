@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::glue::glue;
-use super::handle::{bytes, mlir};
+use super::handle::{Nullable, bytes, mlir};
 use super::{Attr, Type};
 use crate::types::{ElementType, Result, invalid};
 

@@ -1,7 +1,7 @@
 //! The attributes and types of StableHLO and CHLO, and quantized types.
 
 use super::glue::glue;
-use super::handle::{mlir, string_ref};
+use super::handle::{Nullable, mlir, string_ref};
 use super::{Attr, Context, Type};
 use crate::types::ElementType;
 

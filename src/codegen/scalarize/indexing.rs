@@ -44,14 +44,16 @@ pub fn updated(source: &mut dyn Source, op: Op, index: &[Index]) -> Result<Node>
     Ok(source.graph().choose(guard, new, old))
 }
 
-/// For the element at `index` of the slices: each axis of the operand that has a start with the
-/// node that holds it, and the operand's index relative to those starts.
+/// An axis of the operand, and the node that holds where a slice starts along it.
+type Start = (usize, Node);
+
+/// For the element at `index` of the slices: their starts, and the operand's index from there.
 fn locate(
     source: &mut dyn Source,
     indexing: &Indexing,
     (operand, indices): (Value, Value),
     index: &[Index],
-) -> Result<(Vec<(usize, Node)>, Vec<Index>)> {
+) -> Result<(Vec<Start>, Vec<Index>)> {
     let batch_axes = other_axes(index.len(), &[&indexing.window_axes]);
     let mut at = batch_axes.iter().map(|&axis| index[axis].clone()).collect_vec();
     let has_components = indexing.index_vector_axis < indices.shape().rank();

@@ -2,7 +2,7 @@
 
 use mlir_sys::{MlirAttribute, MlirNamedAttribute};
 
-use super::{Context, Type, bytes, handle, mlir, string_ref};
+use super::{Context, Nullable, Type, bytes, handle, mlir, string_ref};
 
 handle! {
     /// A constant that is attached to an op, interned in its context.

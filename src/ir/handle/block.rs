@@ -2,7 +2,7 @@
 
 use mlir_sys::{MlirBlock, MlirRegion};
 
-use super::{Location, Op, Type, Value, handle, mlir};
+use super::{Location, Nullable, Op, Type, Value, handle, mlir};
 
 handle! {
     /// A list of ops with arguments: the body of a region.

@@ -13,7 +13,7 @@ mod types;
 mod value;
 
 use std::ffi::c_void;
-use std::{fmt, slice};
+use std::slice;
 
 use mlir_sys::{MlirContext, MlirStringCallback, MlirStringRef};
 
@@ -34,6 +34,13 @@ macro_rules! mlir {
     }};
 }
 
+/// A handle that MLIR's C API may give as null.
+pub(super) trait Nullable: Sized {
+    type Raw;
+
+    fn non_null(raw: Self::Raw) -> Option<Self>;
+}
+
 /// Defines a handle that is compared and hashed by its address.
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident($raw:ty)) => {
@@ -42,8 +49,10 @@ macro_rules! handle {
         #[repr(transparent)]
         pub struct $name(pub(in crate::ir) $raw);
 
-        impl $name {
-            pub(in crate::ir) fn non_null(raw: $raw) -> Option<Self> {
+        impl $crate::ir::handle::Nullable for $name {
+            type Raw = $raw;
+
+            fn non_null(raw: $raw) -> Option<Self> {
                 (!raw.ptr.is_null()).then_some(Self(raw))
             }
         }

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 
 use mlir_sys::{MlirOperation, MlirRegion};
 
-use super::{Attr, Block, Context, Location, Type, Value, bytes, handle, mlir, string_ref};
+use super::{
+    Attr, Block, Context, Location, Nullable, Type, Value, bytes, handle, mlir, string_ref,
+};
 use crate::types::Error;
 
 handle! {

@@ -3,7 +3,7 @@
 use mlir_sys::MlirType;
 use strum::IntoEnumIterator;
 
-use super::{Attr, Context, handle, mlir, string_ref};
+use super::{Attr, Context, Nullable, handle, mlir, string_ref};
 use crate::types::{ElementType, Shape};
 
 handle! {

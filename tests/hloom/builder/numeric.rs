@@ -42,7 +42,6 @@ fn convolutions() {
 }
 
 #[test]
-#[cfg(feature = "numerics")]
 fn factorisations_and_transforms() {
     check(|t| {
         let lower = t.array([2, 2], &[4f32, 2.0, 2.0, 10.0]).cholesky(true);
