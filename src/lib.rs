@@ -28,7 +28,7 @@ mod runtime;
 mod types;
 
 pub use artifact::{
-    Alias, AliasKind, Aliasing, ApiVersion, Attribute, Attributes, Signature, UnusedDonation,
+    Alias, AliasKind, Aliasing, ApiVersion, Artifact, Attribute, Attributes, Signature, UnusedDonation,
 };
 #[cfg(feature = "compiler")]
 pub use check::CheckCase;
@@ -51,7 +51,9 @@ pub use runtime::{
     ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
     Outputs, Platform, Profile, Queued, ResultStream, Stream,
 };
-pub use types::npy;
+pub use types::arrays;
+#[doc(hidden)]
+pub use types::arrays as npy;
 pub use types::write_file;
 pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::types::{Element, Error, HostArray, Result, Scalar, invalid};
 
 /// The value of one attribute of a custom call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Attribute {
     /// A boolean or a number, as an array of rank 0.
@@ -21,7 +23,7 @@ pub enum Attribute {
 }
 
 /// A dictionary of attributes. Each getter's error names the attribute.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attributes(BTreeMap<String, Attribute>);
 
 impl Attributes {

@@ -1,10 +1,12 @@
 //! The description of one custom call in a compiled program.
 
+use serde::{Deserialize, Serialize};
+
 use super::Attributes;
 use crate::types::{Error, HostArray, Shape, SourceLocation};
 
 /// The calling convention that a custom call states. It matters only to a handler written in C.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ApiVersion {
     /// On the CPU, `(out, inputs)`; on a GPU, `(stream, buffers, opaque, opaque_len)`.
@@ -22,7 +24,7 @@ pub enum ApiVersion {
 pub(crate) const BUILTIN_PREFIX: &str = "hloom.";
 
 /// One custom call.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CallSite {
     pub target: String,
     /// `TypedFfi` also for a call that has `mhlo.backend_config`, as JAX writes it.
@@ -53,7 +55,7 @@ impl CallSite {
 }
 
 /// One leaf of a custom call's operands or results.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Slot {
     /// The shape as the program wrote it, whatever the layout; `None` for a token.
     pub shape: Option<Shape>,

@@ -1,16 +1,19 @@
 //! The part of a compiled program that runs on a GPU.
 
+use serde::{Deserialize, Serialize};
+
 /// The kernels of a program.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct DeviceCode {
     /// What they were compiled for, such as `cuda:sm_90` or `gpu-emu:64`.
     pub target: String,
     /// PTX text, an HSACO, or the emulator's shared object. Empty if there is no kernel.
+    #[serde(skip)]
     pub image: Vec<u8>,
 }
 
 /// How a kernel is launched on a GPU.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct DeviceLaunch {
     /// The number of blocks along x, y and z.
     pub grid: [u32; 3],

@@ -8,15 +8,21 @@ mod attribute;
 mod call_site;
 mod device;
 pub(crate) mod emulation;
+mod file;
+mod processor;
+mod report;
 mod signature;
 
 pub use attribute::{Attribute, Attributes};
 pub use call_site::ApiVersion;
 pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
 pub(crate) use device::{DeviceCode, DeviceLaunch};
+pub(crate) use processor::Processor;
 pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
 
-use crate::types::{AlignedBytes, SourceLocation};
+use serde::{Deserialize, Serialize};
+
+use crate::types::{Shape, SharedBytes, SourceLocation};
 
 /// What is known of a program that cannot be compiled until it meets its arguments.
 #[derive(Debug)]
@@ -26,33 +32,58 @@ pub(crate) struct Outline {
     pub partitions: usize,
 }
 
-/// A compiled program.
-#[derive(Debug)]
-pub(crate) struct Artifact {
-    pub signature: Signature,
-    pub aliasing: Aliasing,
+/// A compiled program that is not loaded. It can be saved, and run where there is no compiler.
+///
+/// It is native code: [load](crate::Client::load) only one that you would trust as a program.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Artifact {
+    /// The [`abi::VERSION`] that the code was compiled against.
+    #[serde(skip)]
+    pub(crate) abi_version: u32,
+    pub(crate) processor: Processor,
+    pub(crate) signature: Signature,
+    pub(crate) aliasing: Aliasing,
     /// The bytes that each of the signature's host inputs must hold. The code never reads those.
-    pub host_values: Vec<Vec<u8>>,
+    pub(crate) host_values: Vec<Vec<u8>>,
     /// A linked shared object that exports [`abi::ENTRY_SYMBOL`].
-    pub object: Vec<u8>,
+    #[serde(skip)]
+    pub(crate) object: Vec<u8>,
     /// The kernels, if the program is for a GPU. `object` is then its host side.
-    pub device: Option<DeviceCode>,
+    pub(crate) device: Option<DeviceCode>,
     /// The large constants, which the code only reads.
-    pub constants: AlignedBytes,
+    #[serde(skip)]
+    pub(crate) constants: SharedBytes,
+    /// The checksum of constants that are mapped from a file and have not been read yet.
+    #[serde(skip)]
+    pub(crate) unchecked_constants: Option<u32>,
     /// The size of the memory for temporaries that each execution needs.
-    pub arena_bytes: usize,
+    pub(crate) arena_bytes: usize,
+    /// The offset and the shape of the temporaries, for people to read.
+    pub(crate) arena: Vec<(usize, Shape)>,
     /// The most scratch memory that any kernel needs in one thread, or on a GPU in all.
-    pub scratch_bytes: usize,
+    pub(crate) scratch_bytes: usize,
     /// The custom calls, which the code names by their position here.
-    pub call_sites: Vec<CallSite>,
+    pub(crate) call_sites: Vec<CallSite>,
     /// The launches, which the code names by their position here.
-    pub kernels: Vec<KernelInfo>,
-    pub replicas: usize,
-    pub partitions: usize,
+    pub(crate) kernels: Vec<KernelInfo>,
+    pub(crate) replicas: usize,
+    pub(crate) partitions: usize,
+}
+
+impl Artifact {
+    /// The types of the parameters and results.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The GPU that the program is compiled for, such as `cuda:sm_90`, or else `cpu`.
+    pub fn target(&self) -> &str {
+        self.device.as_ref().map_or("cpu", |code| &code.target)
+    }
 }
 
 /// One launch in the program, and what a profile says about it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct KernelInfo {
     /// The kernel's symbol.
     pub name: String,

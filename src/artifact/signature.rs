@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::types::{Shape, ValueType};
 
@@ -10,7 +11,7 @@ use crate::types::{Shape, ValueType};
 ///
 /// An execution takes and gives the *leaves* of these, depth first, and *argument* and *result*
 /// numbers count those leaves. Without tuples they are the parameters and results themselves.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Signature {
     /// The types of the parameters.
@@ -51,15 +52,19 @@ impl Signature {
     }
 }
 
+/// Prints one line, or with `{:#}` a line for each argument, host input and result.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if f.alternate() {
+            return self.report(f);
+        }
         let (parameters, results) = (self.parameters.iter(), self.results.iter());
         write!(f, "({}) -> ({})", parameters.format(", "), results.format(", "))
     }
 }
 
 /// Which results live in the memory of arguments, as the compiler settled it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Aliasing {
     /// The aliases that hold. A result has at most one.
@@ -69,7 +74,7 @@ pub struct Aliasing {
 }
 
 /// A result that lives in the memory of an argument. Both are numbered as leaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alias {
     /// The result's position.
@@ -88,7 +93,7 @@ impl Alias {
 }
 
 /// The kinds of [`Alias`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AliasKind {
     /// The program overwrites the argument if it is donated, and a copy of it if it is lent.
@@ -101,7 +106,7 @@ pub enum AliasKind {
 }
 
 /// An argument that is marked for donation in vain.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UnusedDonation {
     /// The argument's position.

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use crate::artifact::{
-    Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Signature, Slot,
+    Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Processor, Signature, Slot,
+    abi,
 };
+use crate::codegen::target::Settings;
 use crate::frontend::attributes::{dictionary, tensor};
 use crate::ir::buffers::{self, Call, Dispatch, Launch};
 use crate::ir::{Attr, Entry, Op, Type};
@@ -17,13 +19,18 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
     let launches = ops.iter().filter_map(|&op| Some((op, Launch::of(op)?))).collect_vec();
     let calls = ops.iter().filter_map(|&op| Some((op, Call::of(op)?)));
     let count = |name| module.attribute(name).and_then(Attr::as_i64).unwrap_or(1).max(1) as usize;
+    let cpu = Settings::of(module)?.target;
     Ok(Artifact {
+        abi_version: abi::VERSION as u32,
+        processor: Processor::of_target(cpu.triple, |feature| cpu.has(feature)),
         signature: signature(entry)?,
         aliasing,
         host_values: Vec::new(),
         object: Vec::new(),
         device: None,
-        constants: constants(&ops)?,
+        constants: constants(&ops)?.into(),
+        unchecked_constants: None,
+        arena: arena(&ops),
         arena_bytes: entry.body.arguments().last().map_or(0, |&arena| bytes(arena)),
         scratch_bytes: launches.iter().map(|(_, it)| it.scratch_bytes as usize).max().unwrap_or(0),
         call_sites: calls
@@ -47,6 +54,12 @@ fn signature_of(function: Type) -> Result<Signature> {
 
 fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {
     types.into_iter().map(Type::value_type).collect()
+}
+
+fn arena(ops: &[Op]) -> Vec<(usize, Shape)> {
+    let slices = ops.iter().filter(|op| op.is("loom.view"));
+    let slices = slices.filter_map(|&op| Some((buffers::offset(op)?, op.result(0).ty().shape()?)));
+    slices.unique().sorted_by_key(|&(offset, _)| offset).collect()
 }
 
 fn constants(ops: &[Op]) -> Result<AlignedBytes> {

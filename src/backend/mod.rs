@@ -3,11 +3,13 @@
 //! Each call has an MLIR context of its own, on a thread of its own.
 
 pub mod device;
+mod graph;
 mod isa;
 mod llvm;
 mod manifest;
 mod object;
 
+use std::path::PathBuf;
 use std::thread;
 
 use itertools::chain;
@@ -30,6 +32,8 @@ pub struct Options {
     pub optimize: bool,
     pub profile: bool,
     pub deterministic: bool,
+    /// The folder for the IR after each pass.
+    pub dump: Option<PathBuf>,
     /// Such as `cpu:x86-64-v3` or `cuda:sm_90`, if not the host.
     pub target: Option<String>,
     /// The function to compile, if not `main` or the only one.
@@ -48,6 +52,7 @@ impl Default for Options {
             optimize: true,
             profile: false,
             deterministic: false,
+            dump: None,
             target: None,
             entry: None,
             grid: None,
@@ -91,6 +96,14 @@ pub fn generate(optimized: &Optimized) -> Result<Artifact> {
     on_large_stack(|| to_artifact(&Program::parse(&optimized.bytecode, "")?))
 }
 
+/// The fused program as a graph for Graphviz.
+pub fn draw(module: &Module, options: &Options) -> Result<String> {
+    on_large_stack(|| {
+        let program = to_fusions(module, options)?;
+        Ok(graph::draw(Entry::of(program.module())?))
+    })
+}
+
 /// The code that [`compile`] generates, as text. For a GPU it is that of the kernels.
 pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<String> {
     on_large_stack(|| {
@@ -108,6 +121,7 @@ pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<Stri
 fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     let defaults = Settings::for_target(options.target.as_deref())?;
     let program = frontend::parse(module.as_bytes(), module.name())?;
+    let program = program.dumping_to(options.dump.as_deref())?;
     let module = program.module();
     let Options { optimize, profile, deterministic, .. } = *options;
     Settings { optimize, profile, deterministic, ..defaults }.store(module);

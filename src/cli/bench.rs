@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
 
-use super::inputs::{self, Inputs};
+use super::inputs::Sources;
 use super::options::{Machine, Program};
-use super::{note, print};
+use super::{note, print, seeded};
 
 /// The least time and number of calls of the warm-up and of the sample.
 const WARM_UP: (Duration, usize) = (Duration::from_millis(50), 1);
@@ -17,9 +17,8 @@ const SAMPLE: (Duration, usize) = (Duration::from_millis(300), 5);
 pub struct Bench {
     #[command(flatten)]
     program: Program,
-    /// .npz files with the arrays arg0, arg1 and so on, or .npy files in order [default: seeded]
-    #[arg(long, short, value_name = "FILE", num_args = 1..)]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Sources,
     #[command(flatten)]
     machine: Machine,
     /// Print the figures as JSON, and any profile on standard error
@@ -35,16 +34,21 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
-        let (module, inputs) = (self.program.read()?, Inputs::read(&self.inputs)?);
+        let (source, inputs) = (self.program.read()?, self.inputs.read()?);
+        let wants_profile = self.profile || self.trace.is_some();
+        let to_profile = wants_profile.then(|| source.module("a profile")).transpose()?;
         let (client, options) = (self.machine.client()?, self.machine.options());
         let start = Instant::now();
-        let executable = client.compile_with(&module, &self.program.options())?;
-        let compile_ms = milliseconds(start.elapsed());
+        let executable = source.executable(&client, &self.program.options())?;
+        let compiling = start.elapsed();
         let buffers = if self.inputs.is_empty() {
-            inputs::seeded(&executable)
+            seeded::arguments(&executable)
         } else {
             inputs.upload(&executable)
         }?;
+        let start = Instant::now();
+        let executable = executable.specialize(&buffers)?;
+        let compile_ms = milliseconds(compiling + start.elapsed());
         let caller = Caller::new(&executable, buffers);
 
         caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
@@ -65,12 +69,10 @@ impl Bench {
             ))?;
             print(format_args!("temp     {temp_bytes} bytes"))?;
         }
-        if !self.profile && self.trace.is_none() {
-            return Ok(());
-        }
+        let Some(module) = to_profile else { return Ok(()) };
 
         // The figures above are those of code that does not time itself.
-        let executable = client.compile_with(&module, &self.program.options().profile(true))?;
+        let executable = client.compile_with(module, &self.program.options().profile(true))?;
         let mut profile = Profile::default();
         caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
         caller.repeat(SAMPLE, |arguments| {

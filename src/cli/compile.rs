@@ -1,22 +1,21 @@
 //! `hloom compile`.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use hloom::{Listing, Result};
 
-use super::options::Program;
+use super::options::{Program, Target};
 use super::{invalid, print_bytes};
 
 #[derive(clap::Args)]
 pub struct Compile {
     #[command(flatten)]
     program: Program,
-    /// cpu for this machine, a processor such as cpu:x86-64-v3, or a GPU such as cuda:sm_90 or
-    /// rocm:gfx942
-    #[arg(long, default_value = "cpu")]
-    target: String,
+    #[command(flatten)]
+    target: Target,
     /// What to write
-    #[arg(long)]
+    #[arg(long, default_value = "artifact")]
     emit: Form,
     /// Where to write it [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -25,6 +24,8 @@ pub struct Compile {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Form {
+    /// The whole compiled program, for hloom run and the library
+    Artifact,
     /// LLVM IR, after optimisation
     Llvm,
     /// Assembly
@@ -37,7 +38,8 @@ enum Form {
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let (module, options) = (self.program.read()?, self.program.options());
+        let (source, options) = (self.program.read()?, self.program.options());
+        let module = source.module("compiling")?;
         let list =
             |listing| module.listing(&self.target, &options, listing).map(String::into_bytes);
         let image =
@@ -45,10 +47,14 @@ impl Compile {
                 true => module.device_image(&self.target, &options),
                 false => Err(invalid(format!(
                     "{form} is not for `{}`; give a target such as {platform}:{example}",
-                    self.target
+                    &*self.target
                 ))),
             };
         let code = match self.emit {
+            Form::Artifact if self.output.is_none() && io::stdout().is_terminal() => {
+                Err(invalid("an artifact is not text; name a file for it with -o"))
+            }
+            Form::Artifact => module.compile_for(&self.target, &options)?.to_bytes(),
             Form::Llvm => list(Listing::Llvm),
             Form::Asm => list(Listing::Assembly),
             Form::Ptx => image("PTX", "cuda", "sm_90"),

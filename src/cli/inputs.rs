@@ -1,78 +1,174 @@
-//! A program's arguments: from the files that the user names, or made up from a seed.
+//! A program's arguments, from the files and the literals that the user gives.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-use hloom::npy::{self, StoredArray};
-use hloom::{
-    Buffer, Complex, Element, ElementType, Executable, HostArray, Result, Shape, bf16, f16,
-};
+use hloom::arrays::{self, StoredArray};
+use hloom::{Buffer, Device, Executable, HostArray, Result, Shape};
 
 use super::invalid;
+use super::literal::Literal;
 
-/// The arrays in the files of `--inputs`.
-pub struct Inputs<'a>(Vec<(&'a Path, StoredArray)>);
+/// Where the arguments come from.
+#[derive(clap::Args)]
+pub struct Sources {
+    /// .npz or .safetensors files with the arrays arg0, arg1 and so on; and, in order, .npy files,
+    /// single arrays as FILE:NAME, or literals such as 2.5 and "[[1, 2], [3, 4]]"
+    #[arg(long, short, value_name = "INPUT", num_args = 1.., allow_negative_numbers = true)]
+    inputs: Vec<PathBuf>,
+    /// Convert the elements of each array to its parameter's type
+    #[arg(long)]
+    convert: bool,
+}
 
-impl<'a> Inputs<'a> {
-    pub fn read(paths: &'a [PathBuf]) -> Result<Self> {
-        let mut arrays = Vec::new();
-        for path in paths {
-            arrays.extend(npy::read(path)?.into_iter().map(|array| (path.as_path(), array)));
-        }
-        Ok(Self(arrays))
+/// The arrays of `--inputs`, before they meet the program.
+pub struct Inputs<'a> {
+    arrays: Vec<Input<'a>>,
+    convert: bool,
+}
+
+struct Input<'a> {
+    /// The word of the command line.
+    source: &'a Path,
+    /// `None` for an array that takes the next free position.
+    name: Option<String>,
+    contents: Contents,
+}
+
+enum Contents {
+    Stored(StoredArray),
+    Literal(Literal),
+}
+
+impl Sources {
+    pub fn is_empty(&self) -> bool {
+        self.inputs.is_empty()
     }
 
-    /// An array named `argN` is argument N. Those with no name of their own, in `.npy` files or as
-    /// `arr_N`, take the other positions in order. Tokens need no array.
+    pub fn read(&self) -> Result<Inputs<'_>> {
+        let mut arrays = Vec::new();
+        for source in &self.inputs {
+            arrays.extend(read(source)?);
+        }
+        Ok(Inputs { arrays, convert: self.convert })
+    }
+}
+
+/// A word is a file if there is one of that name.
+fn read(source: &Path) -> Result<Vec<Input<'_>>> {
+    let unnamed = |contents| Ok(vec![Input { source, name: None, contents }]);
+    if let Some(word) = source.to_str().filter(|_| !source.exists()) {
+        if let Some(literal) = Literal::parse(word) {
+            return unnamed(Contents::Literal(literal));
+        } else if word.starts_with('[') {
+            let rule = "lists of equal length, of numbers or of true and false";
+            return Err(invalid(format!("{word} is neither a file nor a literal, which has {rule}")));
+        }
+        let mut splits = word.match_indices(':').map(|(at, _)| (&word[..at], &word[at + 1..]));
+        if let Some((file, name)) = splits.find(|(file, _)| Path::new(file).exists()) {
+            let mut arrays = arrays::read(file)?;
+            let Some(position) = arrays.iter().position(|array| array.name() == Some(name)) else {
+                let names = some_of(arrays.iter().filter_map(StoredArray::name));
+                return Err(invalid(format!("{file} has no array named {name}, but has {names}")));
+            };
+            return unnamed(Contents::Stored(arrays.swap_remove(position)));
+        }
+    }
+    let input = |array: StoredArray| {
+        let name = array.name().filter(|name| number_in(name, "arr_").is_none());
+        Input { source, name: name.map(String::from), contents: Contents::Stored(array) }
+    };
+    let mut arrays = arrays::read(source)?;
+    arrays.sort_by_key(|array| number_in(array.name()?, "arr_"));
+    Ok(arrays.into_iter().map(input).collect())
+}
+
+fn number_in(name: &str, prefix: &str) -> Option<usize> {
+    name.strip_prefix(prefix)?.parse().ok()
+}
+
+/// A list that stays short for a file of weights.
+fn some_of<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let first = Vec::from_iter(names.by_ref().take(8)).join(", ");
+    match names.count() {
+        _ if first.is_empty() => "no names".into(),
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
+impl Inputs<'_> {
+    /// An array named `argN` is argument N. Those with no name of their own take the other
+    /// positions in order. Tokens need no array.
     pub fn upload(self, executable: &Executable) -> Result<Vec<Buffer>> {
         let shapes = executable.signature().argument_leaves();
-        let mut given: Vec<_> = shapes.iter().map(|_| None).collect();
+        let mut given: Vec<Option<Input>> = shapes.iter().map(|_| None).collect();
         let (mut unnamed, mut strangers) = (Vec::new(), Vec::new());
-        for (path, array) in self.0 {
-            let numbered = |prefix| array.name()?.strip_prefix(prefix)?.parse::<usize>().ok();
-            if let Some(index) = numbered("arg") {
-                let (file, count) = (path.display(), shapes.len());
-                let surplus = || {
-                    invalid(format!(
-                        "{file} has arg{index}, but the program takes {count} arguments"
-                    ))
-                };
-                if let Some((first, _)) =
-                    given.get_mut(index).ok_or_else(surplus)?.replace((path, array))
-                {
-                    return Err(invalid(format!(
-                        "arg{index} is in both {} and {file}",
-                        first.display()
-                    )));
+        for input in self.arrays {
+            let (file, count) = (input.source.display(), shapes.len());
+            match input.name.as_deref().map(|name| number_in(name, "arg")) {
+                None => unnamed.push(input),
+                Some(None) => strangers.extend(input.name),
+                Some(Some(index)) if index >= count => {
+                    let takes = format!("the program takes {count} arguments");
+                    return Err(invalid(format!("{file} has arg{index}, but {takes}")));
                 }
-            } else if let Some(name) = array.name().filter(|_| numbered("arr_").is_none()) {
-                strangers.push(name.to_owned());
-            } else {
-                unnamed.push((path, array));
+                Some(Some(index)) => {
+                    if let Some(first) = given[index].replace(input) {
+                        let first = first.source.display();
+                        return Err(invalid(format!("arg{index} is in both {first} and {file}")));
+                    }
+                }
             }
         }
 
         let (mut unnamed, device) = (unnamed.into_iter(), executable.device());
-        let upload = |(index, (shape, named)): (usize, (Option<&Shape>, Option<_>))| {
+        let upload = |(index, (shape, named)): (usize, (Option<&Shape>, Option<Input>))| {
             let Some(shape) = shape else { return device.token() };
-            let (path, array) = named
-                .or_else(|| unnamed.next())
-                .ok_or_else(|| missing(index, shape, &strangers))?;
-            let wrong = invalid(format!(
-                "arg{index}: expected {shape}, but {} has {array}",
-                path.display()
-            ));
-            let array =
-                array.into_array(shape.element()).ok().filter(|array| array.shape() == shape);
-            device.upload(&array.ok_or(wrong)?)
+            let input = named.or_else(|| unnamed.next());
+            let input = input.ok_or_else(|| missing(index, shape, &strangers))?;
+            let buffer = input.upload(shape, device, self.convert);
+            buffer.map_err(|error| error.context(format_args!("arg{index}")))
         };
-        let buffers =
-            shapes.into_iter().zip(given).enumerate().map(upload).collect::<Result<_>>()?;
+        let buffers = shapes.into_iter().zip(given).enumerate().map(upload).collect::<Result<_>>()?;
         match unnamed.next() {
-            Some((path, array)) => Err(invalid(format!(
-                "the program has no argument left for {array} in {}",
-                path.display()
+            Some(Input { source, contents, .. }) => Err(invalid(format!(
+                "the program has no argument left for {contents} in {}",
+                source.display()
             ))),
             None => Ok(buffers),
+        }
+    }
+}
+
+impl Input<'_> {
+    fn upload(self, shape: &Shape, device: &Device, convert: bool) -> Result<Buffer> {
+        let element = shape.element();
+        let wrong = format!("expected {shape}, but {} has {}", self.source.display(), self.contents);
+        let given = match &self.contents {
+            Contents::Stored(array) => Shape::new(element, array.dims()),
+            Contents::Literal(literal) => Shape::new(element, &literal.dims),
+        };
+        match self.contents {
+            _ if !shape.admits(&given) => Err(invalid(wrong)),
+            Contents::Literal(literal) => device.upload(&literal.into_array(element)?),
+            Contents::Stored(array) if array.holds(element) => array.upload(device, element),
+            Contents::Stored(array) => match array.element() {
+                Some(own) if convert => {
+                    device.upload(&HostArray::from_values(given, array.into_array(own)?.values())?)
+                }
+                Some(_) => Err(invalid(format!("{wrong}; --convert converts it"))),
+                None => Err(invalid(format!("{wrong}, whose type NumPy has not saved"))),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stored(array) => array.fmt(f),
+            Self::Literal(literal) => literal.fmt(f),
         }
     }
 }
@@ -80,61 +176,10 @@ impl<'a> Inputs<'a> {
 fn missing(index: usize, shape: &Shape, strangers: &[String]) -> hloom::Error {
     let advice = match strangers {
         [] => "give it with --inputs".into(),
-        names => format!("the arrays must be named arg0, arg1 and so on, not {}", names.join(", ")),
+        names => format!(
+            "the arrays must be named arg0, arg1 and so on, not {}; or give each as FILE:NAME",
+            some_of(names.iter().map(String::as_str))
+        ),
     };
     invalid(format!("arg{index} is missing: expected {shape}; {advice}"))
-}
-
-/// Arguments that are the same at every run: floats from -1 to 1, and integers from 0 to 7.
-pub fn seeded(executable: &Executable) -> Result<Vec<Buffer>> {
-    let (mut random, device) = (Random(0), executable.device());
-    let upload = |shape: Option<&Shape>| match shape {
-        Some(shape) => device.upload(&random.array(shape)?),
-        None => device.token(),
-    };
-    executable.signature().argument_leaves().into_iter().map(upload).collect()
-}
-
-/// A linear congruential generator, of which only the high bits are used.
-struct Random(u64);
-
-impl Random {
-    fn bits(&mut self, count: u32) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        self.0 >> (64 - count)
-    }
-
-    fn float(&mut self) -> f64 {
-        self.bits(32) as f64 / f64::from(1u32 << 31) - 1.0
-    }
-
-    fn array(&mut self, shape: &Shape) -> Result<HostArray> {
-        fn fill<T: Element>(shape: &Shape, value: impl FnMut() -> T) -> Result<HostArray> {
-            let mut array = HostArray::zeros(shape.clone())?;
-            array.as_mut_slice()?.fill_with(value);
-            Ok(array)
-        }
-        let element = shape.element();
-        let as_type = |element| Shape::new(element, shape.dims());
-        let bits = match (element, element.bytes()) {
-            (ElementType::Bool, _) => return fill(shape, || self.bits(1) == 1),
-            (ElementType::BF16, _) => return fill(shape, || bf16::from_f64(self.float())),
-            (ElementType::F16, _) => return fill(shape, || f16::from_f64(self.float())),
-            (ElementType::F32, _) => return fill(shape, || self.float() as f32),
-            (ElementType::F64, _) => return fill(shape, || self.float()),
-            (ElementType::C64, _) => {
-                return fill(shape, || Complex::new(self.float() as f32, self.float() as f32));
-            }
-            (ElementType::C128, _) => {
-                return fill(shape, || Complex::new(self.float(), self.float()));
-            }
-            // With six bits, a float of one byte is positive and finite in every format.
-            (_, 1) if element.is_float() => fill(&as_type(ElementType::U8), || self.bits(6) as u8),
-            (_, 1) => fill(&as_type(ElementType::U8), || self.bits(3) as u8),
-            (_, 2) => fill(&as_type(ElementType::U16), || self.bits(3) as u16),
-            (_, 4) => fill(&as_type(ElementType::U32), || self.bits(3) as u32),
-            _ => fill(&as_type(ElementType::U64), || self.bits(3)),
-        };
-        HostArray::from_bytes(shape.clone(), bits?.as_bytes())
-    }
 }

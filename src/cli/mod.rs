@@ -5,8 +5,11 @@ mod bench;
 mod check;
 mod compile;
 mod inputs;
+mod inspect;
+mod literal;
 mod options;
 mod run;
+mod seeded;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -22,8 +25,10 @@ enum Command {
     Run(run::Run),
     /// Time the compilation and the steady calls of a program
     Bench(bench::Bench),
-    /// Show the code that is generated for a program
+    /// Save a program as an artifact that runs without compiling, or show its generated code
     Compile(compile::Compile),
+    /// Describe a program or an artifact: its signature, kernels and memory
+    Inspect(inspect::Inspect),
     /// Run self-checking programs, and report the cases that fail
     Check(check::Check),
 }
@@ -35,6 +40,7 @@ pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
         Command::Run(command) => command.run().map(succeeded),
         Command::Bench(command) => command.run().map(succeeded),
         Command::Compile(command) => command.run().map(succeeded),
+        Command::Inspect(command) => command.run().map(succeeded),
         Command::Check(command) => command.run(),
     };
     match outcome {

@@ -1,29 +1,100 @@
 //! The options that several commands share.
 
+use std::fs::File;
 use std::io::Read;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, Module, Result};
+use hloom::{Artifact, Client, ClientOptions, CompileOptions, Executable, ExecuteOptions, Module, Result};
+
+use super::invalid;
 
 /// A program, and how to compile it.
 #[derive(clap::Args)]
 pub struct Program {
-    /// StableHLO as MLIR text or bytecode, or HLO text; - is standard input
+    /// StableHLO in any form, HLO text, or an artifact of hloom compile; - is standard input
     program: PathBuf,
     /// The function to compile, if it is not main or the only one
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
     #[command(flatten)]
     level: Level,
+    /// Write the IR after each pass into this folder
+    #[arg(long, value_name = "FOLDER")]
+    dump: Option<PathBuf>,
+}
+
+/// A program, or what has been compiled of one.
+pub enum Source {
+    Module(Module),
+    Artifact(Box<Artifact>),
 }
 
 impl Program {
-    pub fn read(&self) -> Result<Module> {
-        read_module(&self.program)
+    pub fn read(&self) -> Result<Source> {
+        let artifact = if is_mappable_artifact(&self.program) {
+            Artifact::read(&self.program)?
+        } else {
+            match read_module(&self.program)? {
+                piped if Artifact::is_format_of(piped.as_bytes()) => {
+                    Artifact::from_bytes(piped.as_bytes())?
+                }
+                module => return Ok(Source::Module(module)),
+            }
+        };
+        if self.options() != CompileOptions::default() {
+            let name = self.program.display();
+            return Err(invalid(format!("{name} is compiled already, and takes no options for that")));
+        }
+        Ok(Source::Artifact(artifact.into()))
     }
 
     pub fn options(&self) -> CompileOptions {
-        self.entry.iter().fold(self.level.options(), |options, name| options.entry(name))
+        let options = self.dump.iter().fold(self.level.options(), CompileOptions::dump_to);
+        self.entry.iter().fold(options, |options, name| options.entry(name))
+    }
+}
+
+/// A pipe is not looked into, since what is read from it is gone.
+fn is_mappable_artifact(path: &Path) -> bool {
+    let mut start = [0; 16];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read(&mut start)).is_ok()
+        && Artifact::is_format_of(&start)
+}
+
+impl Source {
+    pub fn executable(&self, client: &Client, options: &CompileOptions) -> Result<Executable> {
+        match self {
+            Self::Module(module) => client.compile_with(module, options),
+            // SAFETY: the user trusts the artifact that they name, as they would a program.
+            Self::Artifact(artifact) => unsafe { client.load(Artifact::clone(artifact)) },
+        }
+    }
+
+    /// The module, which `purpose` needs.
+    pub fn module(&self, purpose: &str) -> Result<&Module> {
+        match self {
+            Self::Module(module) => Ok(module),
+            Self::Artifact(_) => Err(invalid(format!("{purpose} needs a program, not an artifact"))),
+        }
+    }
+}
+
+/// What to compile for.
+#[derive(clap::Args)]
+pub struct Target {
+    /// cpu for this machine, a processor such as cpu:x86-64-v3, or a GPU such as cuda:sm_90 or
+    /// rocm:gfx942
+    #[arg(long, default_value = "cpu")]
+    target: String,
+}
+
+impl Deref for Target {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.target
     }
 }
 

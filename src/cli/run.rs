@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use hloom::{Buffer, Result, npy};
+use hloom::{Buffer, Result, arrays};
 
-use super::inputs::Inputs;
+use super::inputs::Sources;
 use super::options::{Machine, Program};
 use super::{invalid, note, print};
 
@@ -12,9 +12,8 @@ use super::{invalid, note, print};
 pub struct Run {
     #[command(flatten)]
     program: Program,
-    /// .npz files with the arrays arg0, arg1 and so on, or .npy files in order
-    #[arg(long, short, value_name = "FILE", num_args = 1..)]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Sources,
     /// Save the results, as result0, result1 and so on in an .npz file, or the only one as .npy
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -24,19 +23,21 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let (module, inputs) = (self.program.read()?, Inputs::read(&self.inputs)?);
-        let executable = self.machine.client()?.compile_with(&module, &self.program.options())?;
+        let (source, inputs) = (self.program.read()?, self.inputs.read()?);
+        let executable = source.executable(&self.machine.client()?, &self.program.options())?;
         let leaves = executable.signature().result_leaves();
-        let arrays: Vec<_> = (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
+        let positions: Vec<_> = (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
         let single =
             self.output.as_ref().is_some_and(|path| path.extension() == Some("npy".as_ref()));
-        if single && arrays.len() != 1 {
-            let count = arrays.len();
+        if single && positions.len() != 1 {
+            let count = positions.len();
             return Err(invalid(format!(
                 "an .npy file holds one array, but the program has {count} results; use .npz"
             )));
         }
-        let arguments = inputs.upload(&executable)?.into_iter().map(Buffer::donate);
+        let buffers = inputs.upload(&executable)?;
+        let executable = executable.specialize(&buffers)?;
+        let arguments = buffers.into_iter().map(Buffer::donate);
         for unused in &executable.aliasing().unused {
             note(format_args!(
                 "warning: the donation of arg{} is not used: {}",
@@ -46,10 +47,10 @@ impl Run {
 
         let outputs = executable.execute_with(arguments, &self.machine.options())?;
         let download = |&index: &usize| Ok((format!("result{index}"), outputs[index].to_host()?));
-        let results = arrays.iter().map(download).collect::<Result<Vec<_>>>()?;
+        let results = positions.iter().map(download).collect::<Result<Vec<_>>>()?;
         match self.output {
-            Some(path) if single => npy::write_npy(path, &results[0].1),
-            Some(path) => npy::write_npz(path, results.iter().map(|(name, array)| (name, array))),
+            Some(path) if single => arrays::write_npy(path, &results[0].1),
+            Some(path) => arrays::write_npz(path, results.iter().map(|(name, array)| (name, array))),
             None => results.iter().try_for_each(|(name, array)| {
                 print(format_args!("{name}: {}\n{array}", array.shape()))
             }),

@@ -1,7 +1,9 @@
 //! Compiling, in one step or in two.
 
+use std::path::Path;
+
 use super::Client;
-use crate::artifact::{Alias, Aliasing, Signature};
+use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::backend;
 use crate::codegen::target::GpuTarget;
 use crate::frontend::Module;
@@ -28,6 +30,11 @@ impl CompileOptions {
     /// then use no atomics, and are slower.
     pub fn deterministic(self, deterministic: bool) -> Self {
         Self(backend::Options { deterministic, ..self.0 })
+    }
+
+    /// Writes the IR after each pass into `folder`, as `00-input.mlir`, `01-PASS.mlir` and so on.
+    pub fn dump_to(self, folder: impl AsRef<Path>) -> Self {
+        Self(backend::Options { dump: Some(folder.as_ref().into()), ..self.0 })
     }
 
     /// The function to compile. The default is `main`, or else the module's only function.
@@ -103,9 +110,17 @@ pub enum Listing {
     Llvm,
     /// Assembly.
     Assembly,
+    /// The kernels and the arrays between them, as a graph for Graphviz.
+    Graph,
 }
 
 impl Module {
+    /// Compiles the module for a `target` that need not be this machine: `cpu`, a processor such as
+    /// `cpu:x86-64-v3`, or a GPU such as `cuda:sm_90`. The same input gives the same bytes.
+    pub fn compile_for(&self, target: &str, options: &CompileOptions) -> Result<Artifact> {
+        backend::compile(self, &options.for_target(target)?)
+    }
+
     /// The code that compiling generates for `target`. That is `cpu` for the host, `cpu:NAME` for a
     /// processor as LLVM names it, or a GPU such as `cuda:sm_90`, whose kernels are then listed.
     pub fn listing(
@@ -117,6 +132,7 @@ impl Module {
         let listing = match listing {
             Listing::Llvm => backend::Listing::Llvm,
             Listing::Assembly => backend::Listing::Assembly,
+            Listing::Graph => return backend::draw(self, &options.for_target(target)?),
         };
         backend::list(self, &options.for_target(target)?, listing)
     }
@@ -124,7 +140,7 @@ impl Module {
     /// The kernels as a GPU's driver loads them: PTX text for a target such as `cuda:sm_90`, and
     /// an HSACO for one such as `rocm:gfx942`. No toolkit, driver or device is needed.
     pub fn device_image(&self, target: &str, options: &CompileOptions) -> Result<Vec<u8>> {
-        let device = backend::compile(self, &options.for_target(target)?)?.device;
+        let device = self.compile_for(target, options)?.device;
         Ok(device.ok_or_else(|| invalid!("`{target}` is not a GPU"))?.image)
     }
 }

@@ -11,7 +11,8 @@ use std::sync::Arc;
 #[cfg(feature = "compiler")]
 pub use compile::{CompileOptions, Listing, OptimizedModule};
 
-use crate::runtime::{
+use crate::artifact::Artifact;
+use crate::runtime::{Executable, 
     Allocator, CustomCall, Device, DeviceOptions, ForeignHandler, HandlerLibrary, Platform, Target,
 };
 use crate::types::{Error, Result, invalid};
@@ -128,6 +129,16 @@ impl Client {
     /// How many threads share a kernel.
     pub fn threads(&self) -> usize {
         self.device().threads()
+    }
+
+    /// Makes an executable of a compiled program, unless it is for another processor or platform.
+    ///
+    /// # Safety
+    ///
+    /// An artifact is native code, and must be trusted like a program. Its checksums tell of damage,
+    /// not of malice.
+    pub unsafe fn load(&self, artifact: Artifact) -> Result<Executable> {
+        Executable::load(artifact, self.device().clone())
     }
 
     /// Makes `handler` the code behind the custom calls to `target` on `platform`.

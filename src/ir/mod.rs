@@ -7,6 +7,7 @@ mod cursor;
 mod dense;
 mod diagnostics;
 mod dialect;
+mod dump;
 mod entry;
 mod glue;
 pub mod grid;

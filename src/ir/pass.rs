@@ -36,7 +36,8 @@ impl Program {
             let manager = new_manager(module);
             mlir!(mlirPassManagerAddOwnedPass(manager.to_raw(), pass.create()));
             run_manager(&manager, module)
-                .map_err(|reported| FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported)))
+                .map_err(|reported| FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported)))?;
+            self.dump.iter().try_for_each(|dump| dump.write(pass.name, module))
         })
     }
 }

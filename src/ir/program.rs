@@ -1,8 +1,11 @@
 //! A module together with the context that owns its types and attributes.
 
+use std::path::Path;
+
 use melior::dialect::DialectRegistry;
 
 use super::diagnostics::capture;
+use super::dump::Dump;
 use super::glue::glue;
 use super::handle::{mlir, printed, string_ref};
 use super::{Context, Location, Op};
@@ -30,6 +33,7 @@ pub struct Program {
     // In this order, so that the module is dropped first.
     module: melior::ir::Module<'static>,
     context: melior::Context,
+    pub(super) dump: Option<Dump>,
 }
 
 impl Program {
@@ -53,7 +57,14 @@ impl Program {
 
     fn own(module: mlir_sys::MlirModule, context: melior::Context) -> Self {
         // SAFETY: the module is new, has no other owner, and is dropped before its context.
-        Self { module: unsafe { melior::ir::Module::from_raw(module) }, context }
+        Self { module: unsafe { melior::ir::Module::from_raw(module) }, context, dump: None }
+    }
+
+    /// Writes the module into `folder`, if there is one: now, and after each of our passes.
+    pub fn dumping_to(mut self, folder: Option<&Path>) -> Result<Self> {
+        self.dump = folder.map(Dump::new).transpose()?;
+        self.dump.iter().try_for_each(|dump| dump.write("input", self.module()))?;
+        Ok(self)
     }
 
     pub fn module(&self) -> Op {

@@ -1,12 +1,11 @@
-//! The completion of queued work, and the request to stop it.
+//! The completion of queued work.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::gpu::driver::Fence;
 use super::sync::{catching, lock};
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::Result;
 
 type Listener = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -78,28 +77,4 @@ impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Event").field(&self.0.outcome.get()).finish()
     }
-}
-
-/// Stops the executions that were given it. Clones are the same token.
-#[derive(Clone, Debug, Default)]
-pub struct CancelToken(Arc<AtomicBool>);
-
-impl CancelToken {
-    /// Makes each execution end, at its next loop trip or launch, with an error of kind `Cancelled`.
-    pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
-    }
-
-    /// Whether [`Self::cancel`] was called.
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-
-    pub(super) fn flag(&self) -> &AtomicBool {
-        &self.0
-    }
-}
-
-pub(super) fn cancelled() -> Error {
-    Error::new(ErrorKind::Cancelled, "the execution was cancelled")
 }

@@ -79,7 +79,8 @@ struct Prepared<'a> {
 impl Executable {
     pub(crate) fn load(artifact: Artifact, device: Device) -> Result<Self> {
         let Artifact { signature, aliasing, .. } = &artifact;
-        let target = artifact.device.as_ref().map_or("cpu", |code| &code.target);
+        artifact.processor.admit()?;
+        let target = artifact.target();
         if Platform::of_target(target)? != device.platform() {
             return Err(invalid!(
                 "the program is compiled for {target}, and cannot run on {device}"
@@ -130,6 +131,12 @@ impl Executable {
     pub fn aliasing(&self) -> &Aliasing {
         static UNSETTLED: Aliasing = Aliasing { aliases: Vec::new(), unused: Vec::new() };
         self.loaded().map_or(&UNSETTLED, |program| &program.artifact.aliasing)
+    }
+
+    /// The compiled program, to be saved. One that waits for its arguments has none until it is
+    /// [specialised](Self::specialize).
+    pub fn artifact(&self) -> Option<&Artifact> {
+        self.loaded().map(Program::artifact)
     }
 
     /// The device on which the program runs unless the options name another.
@@ -257,6 +264,7 @@ impl Program {
         if let Some(handlers) = handlers.get() {
             return Ok(handlers);
         }
+        artifact.check_constants()?;
         let resolve = |site| device.registry().resolve(site, device);
         let resolved = artifact.call_sites.iter().map(resolve).collect::<Result<_>>()?;
         Ok(handlers.get_or_init(|| resolved))

@@ -13,7 +13,7 @@ use super::cpu::{self, LoadedCode, SCRATCH_HEADER, Shared, with_mode};
 use super::gpu::Session;
 use super::profile::{Activity, Recorder};
 use super::sync::catching;
-use super::{CustomCall, Device, Handler, RunState, cancelled};
+use super::{CustomCall, Device, Handler, RunState};
 use crate::artifact::Artifact;
 use crate::artifact::abi::{self, Context, Kernel, Status, Table};
 use crate::types::{Error, Result, internal};
@@ -77,7 +77,7 @@ impl Invocation<'_> {
         match (status, frame.error.take()) {
             (_, Some(error)) => Err(error),
             (abi::OK, None) => frame.invocation.gpu.map_or(Ok(()), Session::flush),
-            (abi::CANCELLED, None) => Err(cancelled()),
+            (abi::CANCELLED, None) if let Some(token) = &frame.invocation.state.cancel => Err(token.error()),
             _ => Err(internal!("the compiled code returned the status {status}")),
         }
     }

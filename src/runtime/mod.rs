@@ -3,6 +3,7 @@
 mod buffer;
 mod builtin;
 mod cache;
+mod cancel;
 mod code_cache;
 mod cpu;
 mod cuda;
@@ -38,8 +39,8 @@ pub use custom_call::CustomCall;
 pub(crate) use custom_call::Handler;
 pub use device::Device;
 pub(crate) use device::DeviceOptions;
-use event::cancelled;
-pub use event::{CancelToken, Event};
+pub use cancel::CancelToken;
+pub use event::Event;
 pub use executable::Executable;
 pub use foreign::ForeignHandler;
 pub(crate) use foreign::HandlerLibrary;

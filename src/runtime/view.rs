@@ -4,7 +4,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{Buffer, Device, Memory, Platform};
-use crate::types::{HostArray, Result, Shape};
+use crate::types::arrays::StoredArray;
+use crate::types::{ElementType, HostArray, Result, Shape};
 
 impl Device {
     /// A buffer that holds a copy of `bytes`, which are laid out as for [`HostArray::from_bytes`].
@@ -43,5 +44,18 @@ impl Device {
         // SAFETY: the caller vouches for the bytes, and others may read what is never written.
         let memory = unsafe { Memory::from_raw(start, size, owner) }.read_only();
         Ok(Buffer::new(self.clone(), Arc::new(shape), memory))
+    }
+}
+
+impl StoredArray {
+    /// A buffer of the array, if it [holds](Self::holds) elements of this type. On the CPU, an
+    /// array of a `.safetensors` file stays where it is mapped.
+    pub fn upload(self, device: &Device, element: ElementType) -> Result<Buffer> {
+        let (shape, bytes) = self.into_parts(element)?;
+        if !bytes.is_mapped() {
+            return device.upload(&HostArray::from_owned(shape, bytes.into_owned()?)?);
+        }
+        // SAFETY: the bytes fill the shape, and their owner keeps them mapped and never writes.
+        unsafe { device.view(shape, NonNull::from(&*bytes).cast(), bytes) }
     }
 }

@@ -1,5 +1,7 @@
 //! Arrays in host memory.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 use super::{AlignedBytes, Element, Result, Scalar, Shape, invalid, native};
 
 /// A row-major array in host memory. Two arrays are equal if their shapes and bits are.
@@ -41,6 +43,19 @@ impl HostArray {
     /// [`ElementType`]: super::ElementType
     pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Result<Self> {
         Self::from_owned(shape, AlignedBytes::copy_of(bytes)?)
+    }
+
+    /// The array that holds `values`, in row-major order. A float is rounded to the nearest that
+    /// the type has. A fraction for an integer, or any value beyond the type's range, is refused.
+    pub fn from_values(shape: Shape, values: impl IntoIterator<Item = Scalar>) -> Result<Self> {
+        let (element, mut array) = (shape.element(), Self::zeros(shape)?);
+        let mut values = values.into_iter();
+        let miscounted = invalid!("{} takes {} values", array.shape, array.shape.count());
+        for place in array.bytes.chunks_exact_mut(element.bytes()) {
+            let value = values.next().ok_or_else(|| miscounted.clone())?;
+            place.copy_from_slice(&value.encode_within_range(element)?);
+        }
+        values.next().map_or(Ok(array), |_| Err(miscounted))
     }
 
     pub(crate) fn from_owned(shape: Shape, mut bytes: AlignedBytes) -> Result<Self> {
@@ -86,5 +101,19 @@ impl HostArray {
     pub(crate) fn value(&self, index: usize) -> Scalar {
         let element = self.shape.element();
         Scalar::decode(element, &self.bytes[index * element.bytes()..][..element.bytes()])
+    }
+}
+
+/// As a pair of the shape and the bytes.
+impl Serialize for HostArray {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.shape, self.as_bytes()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for HostArray {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (shape, bytes): (Shape, Vec<u8>) = Deserialize::deserialize(deserializer)?;
+        Self::from_bytes(shape, &bytes).map_err(de::Error::custom)
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 
+use super::budget::Claim;
 use super::{Error, ErrorKind, Result};
 
 /// The alignment of all memory that hloom allocates: a cache line.
@@ -15,10 +16,15 @@ pub(crate) struct AlignedBytes {
     /// `ALIGNMENT` bytes longer than the contents. Asking the allocator for the alignment instead
     /// would make it write every page to zero it.
     padded: Box<[u8]>,
+    _claim: Claim,
 }
 
 impl AlignedBytes {
     pub fn zeroed(len: usize) -> Result<Self> {
+        Self::allocate(len, Claim::new(len)?)
+    }
+
+    fn allocate(len: usize, claim: Claim) -> Result<Self> {
         let padded_len = len.saturating_add(ALIGNMENT);
         let layout = Layout::array::<u8>(padded_len).map_err(|_| out_of_memory(len))?;
         // SAFETY: the layout is not empty.
@@ -29,7 +35,7 @@ impl AlignedBytes {
         // SAFETY: the global allocator gave these initialised bytes, with the layout of this slice.
         let padded =
             unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(start, padded_len)) };
-        Ok(Self { padded })
+        Ok(Self { padded, _claim: claim })
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
@@ -52,10 +58,14 @@ pub(crate) fn out_of_memory(bytes: usize) -> Error {
     )
 }
 
-/// Like the standard collections, this aborts when memory runs out.
+/// Like the standard collections, this heeds no budget, and aborts when memory runs out.
 impl From<&[u8]> for AlignedBytes {
     fn from(bytes: &[u8]) -> Self {
-        Self::copy_of(bytes).unwrap_or_else(|_| alloc::handle_alloc_error(Layout::for_value(bytes)))
+        let claim = Claim::new(bytes.len()).unwrap_or(Claim::none());
+        let mut copy = Self::allocate(bytes.len(), claim)
+            .unwrap_or_else(|_| alloc::handle_alloc_error(Layout::for_value(bytes)));
+        copy.copy_from_slice(bytes);
+        copy
     }
 }
 

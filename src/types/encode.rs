@@ -4,7 +4,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 use smallvec::SmallVec;
 
-use super::{ElementClass, ElementType, Scalar, decode_float};
+use super::{ElementClass, ElementType, Result, Scalar, decode_float, invalid};
 
 impl Scalar {
     /// The bytes of this value as an element. An integer wraps around; a float is rounded to the
@@ -32,6 +32,26 @@ impl Scalar {
             ElementClass::Float => number.im == 0.0,
             _ => is_whole && Self::decode(element, &self.encode(element)).numbers().0 == integer,
         }
+    }
+
+    /// [`Self::encode`], unless the value does not [fit](Self::fits), overflows or saturates.
+    pub(crate) fn encode_within_range(self, element: ElementType) -> Result<SmallVec<[u8; 16]>> {
+        let bytes = self.encode(element);
+        let (given, kept) = (self.numbers(), Self::decode(element, &bytes).numbers().1);
+        // Even a type without a mantissa rounds by less than half.
+        let is_near = |given: f64, kept: f64| {
+            (given - kept).abs() <= (kept.abs() / 2.0).max(1.0) && kept.is_finite()
+                || given == kept
+                || given.is_nan() && kept.is_nan()
+        };
+        if self.fits(element) && is_near(given.1.re, kept.re) && is_near(given.1.im, kept.im) {
+            return Ok(bytes);
+        }
+        Err(match self {
+            Self::Float(value) => invalid!("{element} cannot hold {value:?}"),
+            Self::Complex(value) => invalid!("{element} cannot hold {value}"),
+            Self::Bool(_) | Self::Integer(_) => invalid!("{element} cannot hold {}", given.0),
+        })
     }
 
     /// The value as an integer, truncated, and as a complex number.

@@ -13,7 +13,7 @@ pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
 }
 
 /// Lets `write` fill a new file, and then puts that in the place of `path`.
-pub(super) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     try_replace(path, write).map_err(|error| error.in_file(path))
 }
 

@@ -1,6 +1,8 @@
 //! Element types, shapes, host arrays and errors: what every other module shares.
 
 mod array;
+pub mod arrays;
+mod budget;
 mod bytes;
 mod element;
 mod encode;
@@ -9,10 +11,10 @@ mod file;
 pub(crate) mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
-pub mod npy;
 mod print;
 mod scalar;
 mod shape;
+mod shared;
 mod value_type;
 
 pub use array::HostArray;
@@ -21,9 +23,11 @@ pub(crate) use element::ElementClass;
 pub use element::ElementType;
 pub use error::{Error, ErrorKind, Result, SourceLocation};
 pub(crate) use error::{internal, invalid, unsupported};
+pub(crate) use file::replace as replace_file;
 pub use file::write_file;
 pub use native::Element;
 pub use scalar::Scalar;
 pub(crate) use scalar::decode_float;
 pub use shape::Shape;
+pub(crate) use shared::SharedBytes;
 pub use value_type::ValueType;

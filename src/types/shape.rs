@@ -19,6 +19,9 @@ impl Shape {
     /// In a program's signature, a dimension that the arguments decide. It prints as `?`.
     pub const UNKNOWN: i64 = i64::MIN;
 
+    /// The most dimensions that an array in a program or a file may have, as in NumPy.
+    pub(crate) const MAX_RANK: usize = 64;
+
     /// The shape with these dimensions, outermost first.
     pub fn new(element: ElementType, dims: impl AsRef<[i64]>) -> Self {
         Self { element, dims: dims.as_ref().into() }

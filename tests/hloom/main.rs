@@ -16,3 +16,4 @@ mod sort;
 mod support;
 mod syntax;
 mod verify;
+mod workspace;

@@ -129,8 +129,6 @@ fn is_default(op: &str, name: &str, value: Attr) -> bool {
         | "result_tilings"
         | "composite_attributes"
         | "layout"
-        | "infeed_config"
-        | "outfeed_config"
         | "known_expanding_dimensions"
         | "known_nonexpanding_dimensions" => is_empty(value),
         // Each field of a dot's algorithm, when it has none.

@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use crate::runtime::{Allocator, Memory};
-use crate::types::{AlignedBytes, Result, out_of_memory};
+use crate::types::{AlignedBytes, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -13,8 +13,7 @@ pub(crate) struct HostAllocator;
 impl Allocator for HostAllocator {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
         let padding = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 0 };
-        let owner = AlignedBytes::zeroed(bytes.saturating_add(padding));
-        let mut owner = Box::new(owner.map_err(|_| out_of_memory(bytes))?);
+        let mut owner = Box::new(AlignedBytes::zeroed(bytes.saturating_add(padding))?);
         let skipped = owner.as_ptr().addr().wrapping_neg() % padding.max(1);
         let start = NonNull::from(&mut owner[skipped..]).cast::<u8>();
         if padding > 0 {

@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Exchange, Peer, Tag};
 use crate::runtime::CancelToken;
-use crate::runtime::event::cancelled;
 use crate::runtime::sync::{catching, lock, panic_error};
 use crate::types::{Error, ErrorKind, Result};
 
@@ -102,7 +101,7 @@ impl Post {
         let mut state = self.lock();
         while state.running > 0 {
             if cancel.is_cancelled() {
-                return self.halt(&mut state, cancelled());
+                return self.halt(&mut state, cancel.error());
             }
             let woken = self.changed.wait_timeout(state, CANCEL_INTERVAL);
             state = woken.unwrap_or_else(PoisonError::into_inner).0;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::runtime::sync::lock;
-use crate::runtime::{CancelToken, cancelled};
+use crate::runtime::CancelToken;
 use crate::types::{Error, ErrorKind, HostArray, Result};
 
 /// An unbounded queue of arrays, for infeed, outfeed or a channel. Clones are the same queue.
@@ -62,8 +62,8 @@ impl HostQueue {
                 return Ok(array);
             } else if contents.closed {
                 return Err(Error::new(ErrorKind::OutOfRange, "the queue is closed and empty"));
-            } else if cancel.is_some_and(CancelToken::is_cancelled) {
-                return Err(cancelled());
+            } else if let Some(token) = cancel.filter(|token| token.is_cancelled()) {
+                return Err(token.error());
             }
             contents =
                 changed.wait_timeout(contents, patience).unwrap_or_else(PoisonError::into_inner).0;

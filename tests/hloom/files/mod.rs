@@ -1,6 +1,10 @@
 //! The files that users bring and take away.
 
+mod inputs;
+mod inspect;
+mod limits;
 mod portable;
+mod saved;
 
 use std::path::{Path, PathBuf};
 

@@ -1,51 +1,11 @@
 //! `hloom run`, `bench` and `compile`, as a user types them.
 
 use std::fs;
-use std::process::Command;
 
-use hloom::{ElementType, HostArray, bf16, npy};
-use tempfile::TempDir;
+use hloom::{ElementType, HostArray, arrays, bf16};
 
 use super::{ADD, foreign};
-use crate::support::text;
-
-/// A directory with `add.mlir`, and its arguments in `in.npz` and in `a.npy` and `b.npy`.
-struct Workspace(TempDir);
-
-impl Workspace {
-    fn new() -> Self {
-        let workspace = Self(tempfile::tempdir().unwrap());
-        let [a, b] = [[5f32, 7.0], [1.0, 2.5]].map(|values| HostArray::vector(&values));
-        workspace.write("add.mlir", ADD);
-        workspace.save("in.npz", &[("arg1", &b), ("arg0", &a)]);
-        npy::write_npy(workspace.path("a.npy"), &a).unwrap();
-        npy::write_npy(workspace.path("b.npy"), &b).unwrap();
-        workspace
-    }
-
-    fn path(&self, name: &str) -> std::path::PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, contents: &str) {
-        fs::write(self.path(name), contents).unwrap();
-    }
-
-    fn save(&self, name: &str, arrays: &[(&str, &HostArray)]) {
-        npy::write_npz(self.path(name), arrays.iter().copied()).unwrap();
-    }
-
-    /// Checks the exit status, and gives standard output if that is 0 and standard error if not.
-    /// Standard input is `add.mlir`.
-    #[track_caller]
-    fn hloom(&self, status: i32, line: &str) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
-        command.current_dir(&self.0).stdin(fs::File::open(self.path("add.mlir")).unwrap());
-        let output = command.args(line.split(' ')).output().unwrap();
-        assert_eq!(output.status.code(), Some(status), "{line}: {}", text(&output.stderr));
-        text(if status == 0 { &output.stdout } else { &output.stderr })
-    }
-}
+use crate::workspace::Workspace;
 
 #[test]
 fn run_prints_the_results() {
@@ -68,7 +28,7 @@ fn run_saves_the_results_even_of_a_type_that_numpy_lacks() {
             workspace.hloom(0, &format!("run half.mlir --inputs half.npz --output {output}")),
             ""
         );
-        let stored = npy::read(workspace.path(output)).unwrap().remove(0);
+        let stored = arrays::read(workspace.path(output)).unwrap().remove(0);
         assert_eq!(stored.name(), name);
         assert_eq!(stored.into_array(ElementType::BF16).unwrap(), halves([1.5, 6.0]));
     }
@@ -77,7 +37,7 @@ fn run_saves_the_results_even_of_a_type_that_numpy_lacks() {
 #[test]
 fn run_loads_handlers() {
     let workspace = Workspace::new();
-    foreign::build(workspace.0.path(), "cc", "legacy.c", &[]);
+    foreign::build(&workspace.path(""), "cc", "legacy.c", &[]);
     workspace
         .write("call.mlir", &foreign::program("succeed", "api_version = 2 : i32", "tensor<2xf32>"));
     assert!(
@@ -108,11 +68,11 @@ fn bad_input_gets_one_message_and_leaves_the_output_as_it_was() {
         ("type.mlir --inputs in.npz", "type.mlir:2:"),
         ("absent.mlir", "absent.mlir: No such file"),
         ("add.mlir --inputs absent.npz", "absent.npz: No such file"),
-        ("add.mlir --inputs add.mlir", "add.mlir: this is neither an .npy nor an .npz file"),
+        ("add.mlir --inputs add.mlir", "add.mlir: this is not an .npy, .npz or .safetensors file"),
         ("add.mlir --inputs a.npy", "arg1 is missing: expected f32[2]"),
         ("add.mlir --inputs names.npz", "must be named arg0, arg1 and so on, not x, y"),
         ("add.mlir --inputs shape.npz", "arg1: expected f32[2], but shape.npz has f32[1]"),
-        ("add.mlir --inputs type.npz", "arg0: expected f32[2], but type.npz has f64[2]"),
+        ("add.mlir --inputs type.npz", "arg0: expected f32[2], but type.npz has f64[2]; --convert"),
         ("add.mlir --inputs in.npz surplus.npz", "surplus.npz has arg2, but the program takes 2"),
         ("add.mlir --inputs in.npz type.npz", "arg0 is in both in.npz and type.npz"),
         ("add.mlir --inputs in.npz a.npy", "no argument left for f32[2] in a.npy"),

@@ -20,7 +20,7 @@ use hloom::{
     Module, Platform, Result,
 };
 
-const ADD: &str = "func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
+pub const ADD: &str = "func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
   %sum = stablehlo.add %a, %b : tensor<2xf32>
   return %sum : tensor<2xf32>
 }";

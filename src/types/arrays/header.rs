@@ -8,6 +8,7 @@ use strum::IntoEnumIterator;
 use crate::types::{ALIGNMENT, ElementClass, ElementType, Result, Shape, invalid};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
+const LONGEST: usize = 1 << 20;
 const NATIVE_ORDER: char = if cfg!(target_endian = "big") { '>' } else { '<' };
 
 #[derive(Debug)]
@@ -33,6 +34,10 @@ fn kind(element: ElementType) -> char {
     }
 }
 
+pub fn is_opaque(element: ElementType) -> bool {
+    kind(element) == 'V'
+}
+
 impl Header {
     pub fn read(source: &mut impl Read) -> Result<Self> {
         let mut take = |count: usize| -> Result<Vec<u8>> {
@@ -56,6 +61,9 @@ impl Header {
             .iter()
             .rev()
             .fold(0, |length, &byte| length << 8 | usize::from(byte));
+        if length > LONGEST {
+            return Err(invalid!("the .npy header has {length} bytes, but at most {LONGEST} are allowed"));
+        }
         Self::parse(&String::from_utf8_lossy(&take(length)?).replace('"', "'"))
     }
 
@@ -77,14 +85,17 @@ impl Header {
             .filter(|dim| !dim.is_empty());
         let dims = dims
             .map(|dim| dim.parse().ok().filter(|&dim| dim >= 0))
-            .collect::<Option<_>>()
+            .collect::<Option<Vec<_>>>()
             .ok_or_else(malformed)?;
+        if dims.len() > Shape::MAX_RANK {
+            return Err(invalid!("the array has over {} dimensions", Shape::MAX_RANK));
+        }
 
         let code = descr.trim_start_matches(['<', '>', '|', '=']);
         let known = ElementType::iter()
             .find(|&element| code == format!("{}{}", kind(element), element.bytes()));
         let (element, item_bytes) = match known {
-            Some(element) => ((kind(element) != 'V').then_some(element), element.bytes()),
+            Some(element) => ((!is_opaque(element)).then_some(element), element.bytes()),
             // This is how ml_dtypes describes the type.
             None if code == "f1" => (Some(ElementType::F8E5M2), 1),
             None if code.starts_with('O') => {
@@ -95,13 +106,6 @@ impl Header {
         let swapped = descr.starts_with(['<', '>']) && !descr.starts_with(NATIVE_ORDER);
         let fortran_order = field("fortran_order")?.starts_with("True");
         Ok(Self { element, item_bytes, swapped, fortran_order, dims })
-    }
-
-    pub fn holds(&self, element: ElementType) -> bool {
-        match self.element {
-            Some(named) => named == element,
-            None => kind(element) == 'V' && element.bytes() == self.item_bytes,
-        }
     }
 
     /// The size of the units that have a byte order.

@@ -1,7 +1,13 @@
+use std::io::{Cursor, Write};
+
 use num_complex::Complex;
 use strum::IntoEnumIterator;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
+use super::header::MAGIC;
 use super::*;
+use crate::types::AlignedBytes;
 
 fn npy(descr: &str, fortran_order: &str, dims: &str, data: &[u8]) -> Vec<u8> {
     let header =
@@ -10,7 +16,7 @@ fn npy(descr: &str, fortran_order: &str, dims: &str, data: &[u8]) -> Vec<u8> {
 }
 
 fn load(file: &[u8], element: ElementType) -> Result<HostArray> {
-    read_from(Cursor::new(file))?.remove(0).into_array(element)
+    decode(&AlignedBytes::from(file).into())?.remove(0).into_array(element)
 }
 
 #[test]
@@ -58,7 +64,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         (npy("<f2", "False", "(2,)", &[0; 3]), "ends before"),
         (npy("<f2", "False", "(4611686018427387904, 4)", &[]), "out of memory"),
         (npy("|V2", "False", "(1,)", &[0; 2]), "the array is V2[1]"),
-        (b"1, 2, 3".into(), "neither"),
+        (b"1, 2, 3".into(), "is not an .npy"),
     ] {
         let error = load(&file, ElementType::F16).unwrap_err();
         assert!(error.message().contains(cause), "{error}");

@@ -1,0 +1,101 @@
+//! What `hloom inspect` says of a compiled program.
+
+use std::fmt::{self, Formatter};
+
+use itertools::Itertools;
+
+use super::{AliasKind, Artifact, CallSite, KernelInfo, Signature, Slot};
+use crate::types::{Shape, SourceLocation};
+
+/// Describes the target, signature, aliases, custom calls, kernels and memory, for people to read.
+impl fmt::Display for Artifact {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let gpu = self.device.iter().map(|device| device.target.clone());
+        let grid = (self.replicas * self.partitions > 1)
+            .then(|| format!("{} replicas of {} partitions", self.replicas, self.partitions));
+        section(f, "target", gpu.chain([self.processor.to_string()]).chain(grid))?;
+        write!(f, "{:#}", self.signature)?;
+        section(f, "aliases", self.aliases())?;
+        section(f, "custom calls", self.call_sites.iter().map(call))?;
+        section(f, "kernels", self.kernels.iter().map(kernel))?;
+        section(f, "memory", self.memory())?;
+        let slices = self.arena.iter().map(|(offset, shape)| {
+            format!("{offset:>12} to {:>12}  {shape}", offset + shape.bytes())
+        });
+        section(f, "arena", slices)
+    }
+}
+
+impl Signature {
+    /// A line for each argument, host input and result.
+    pub(super) fn report(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let numbered = |prefix, leaves: Vec<Option<&Shape>>| {
+            let leaves = leaves.into_iter().map(leaf).enumerate();
+            leaves.map(|(number, leaf)| format!("{prefix}{number}: {leaf}")).collect_vec()
+        };
+        section(f, "arguments", numbered("arg", self.argument_leaves()))?;
+        section(f, "host inputs", self.host_inputs.iter().map(|number| format!("arg{number}")))?;
+        section(f, "results", numbered("result", self.result_leaves()))
+    }
+}
+
+impl Artifact {
+    fn aliases(&self) -> impl Iterator<Item = String> {
+        let held = self.aliasing.aliases.iter().map(|alias| {
+            let (result, argument) = (alias.result, alias.argument);
+            match alias.kind {
+                AliasKind::May => format!("result{result} overwrites arg{argument} if it is donated"),
+                AliasKind::Must => format!("result{result} overwrites arg{argument}, which must be donated"),
+                AliasKind::PassThrough => format!("result{result} is arg{argument}"),
+            }
+        });
+        let unused = self.aliasing.unused.iter();
+        held.chain(unused.map(|it| format!("arg{} is donated in vain: {}", it.argument, it.reason)))
+    }
+
+    fn memory(&self) -> [String; 6] {
+        let total = |leaves: Vec<Option<&Shape>>| {
+            leaves.into_iter().flatten().map(Shape::bytes).fold(0, usize::saturating_add)
+        };
+        let image_bytes = self.device.as_ref().map_or(0, |device| device.image.len());
+        let scratch = if self.device.is_some() { "scratch" } else { "scratch, for each thread" };
+        [
+            (total(self.signature.argument_leaves()), "arguments"),
+            (total(self.signature.result_leaves()), "results"),
+            (self.arena_bytes, "temporaries, in the arena"),
+            (self.scratch_bytes, scratch),
+            (self.constants.len(), "constants"),
+            (self.object.len() + image_bytes, "code"),
+        ]
+        .map(|(bytes, what)| format!("{bytes:>12} bytes of {what}"))
+    }
+}
+
+fn section(f: &mut Formatter, title: &str, lines: impl IntoIterator<Item = String>) -> fmt::Result {
+    let mut lines = lines.into_iter().peekable();
+    writeln!(f, "{title}:{}", if lines.peek().is_none() { " none" } else { "" })?;
+    lines.try_for_each(|line| writeln!(f, "  {line}"))
+}
+
+fn leaf(shape: Option<&Shape>) -> String {
+    shape.map_or("token".into(), Shape::to_string)
+}
+
+fn place(location: &Option<SourceLocation>) -> String {
+    location.as_ref().map(|location| format!("  at {location}")).unwrap_or_default()
+}
+
+fn call(site: &CallSite) -> String {
+    let list = |slots: &[Slot]| slots.iter().map(|slot| leaf(slot.shape.as_ref())).join(", ");
+    let (operands, results) = (list(&site.operands), list(&site.results));
+    format!("{}({operands}) -> ({results}){}", site.target, place(&site.location))
+}
+
+fn kernel(kernel: &KernelInfo) -> String {
+    let KernelInfo { name, summary, tasks, flops, bytes, .. } = kernel;
+    let spread = match &kernel.device {
+        Some(launch) => format!("grid {:?} of blocks {:?}", launch.grid, launch.block),
+        None => format!("{tasks} tasks"),
+    };
+    format!("{name}: {summary}; {spread}, {flops} flops, {bytes} bytes{}", place(&kernel.location))
+}
