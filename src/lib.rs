@@ -28,7 +28,8 @@ mod runtime;
 mod types;
 
 pub use artifact::{
-    Alias, AliasKind, Aliasing, ApiVersion, Artifact, Attribute, Attributes, Signature, UnusedDonation,
+    Alias, AliasKind, Aliasing, ApiVersion, Artifact, Attribute, Attributes, Signature,
+    UnusedDonation,
 };
 #[cfg(feature = "compiler")]
 pub use check::CheckCase;

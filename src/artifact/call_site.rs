@@ -6,7 +6,9 @@ use super::Attributes;
 use crate::types::{Error, HostArray, Shape, SourceLocation};
 
 /// The calling convention that a custom call states. It matters only to a handler written in C.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::FromRepr, Serialize, Deserialize,
+)]
 #[non_exhaustive]
 pub enum ApiVersion {
     /// On the CPU, `(out, inputs)`; on a GPU, `(stream, buffers, opaque, opaque_len)`.

@@ -106,7 +106,8 @@ impl Artifact {
     fn decode(file: &SharedBytes) -> Result<Self> {
         let header = Header::read(file)?;
         let sizes = header.sizes.map(|size| size as usize);
-        let code_end = sizes[..3].iter().fold(size_of::<Header>(), |end, &it| end.saturating_add(it));
+        let code_end =
+            sizes[..3].iter().fold(size_of::<Header>(), |end, &it| end.saturating_add(it));
         let start = code_end.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
         let (whole, length) = (start.saturating_add(sizes[3]), file.len());
         let constants = file.slice(start..whole).filter(|_| whole == length).ok_or_else(|| {
@@ -127,8 +128,9 @@ impl Artifact {
             constants,
             unchecked_constants: Some(header.constants_checksum),
             abi_version: header.abi_version,
-            ..serde_json::from_slice(manifest)
-                .map_err(|error| unsupported!("hloom cannot read the artifact's manifest: {error}"))?
+            ..serde_json::from_slice(manifest).map_err(|error| {
+                unsupported!("hloom cannot read the artifact's manifest: {error}")
+            })?
         };
         artifact.device.iter_mut().for_each(|device| device.image = image.into());
         if artifact.constants.len() <= EAGERLY_CHECKED_BYTES {

@@ -17,7 +17,7 @@ pub(crate) struct Processor {
 
 /// Defines the features that generated code may use, and whether this processor has one.
 macro_rules! features {
-    ($($architecture:literal by $detected:ident: $($name:tt)*;)*) => {
+    ($($architecture:literal by $detected:ident [$($name:tt)*])*) => {
         #[cfg(feature = "compiler")]
         const FEATURES: &[&str] = &[$($($name,)*)*];
 
@@ -34,14 +34,16 @@ macro_rules! features {
 }
 
 features! {
-    "x86_64" by is_x86_feature_detected:
+    "x86_64" by is_x86_feature_detected [
         "sse3" "ssse3" "sse4.1" "sse4.2" "sse4a" "popcnt" "avx" "avx2" "fma" "f16c" "bmi1" "bmi2"
         "lzcnt" "movbe" "adx" "tbm" "gfni" "avxvnni" "avxvnniint8" "avxvnniint16" "avxifma"
         "avxneconvert" "avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl" "avx512vbmi"
         "avx512vbmi2" "avx512vnni" "avx512bitalg" "avx512vpopcntdq" "avx512ifma" "avx512bf16"
-        "avx512fp16";
-    "aarch64" by is_aarch64_feature_detected:
-        "lse" "rcpc" "rdm" "dotprod" "fp16" "fhm" "bf16" "i8mm" "sha3" "sve" "sve2";
+        "avx512fp16"
+    ]
+    "aarch64" by is_aarch64_feature_detected [
+        "lse" "rcpc" "rdm" "dotprod" "fp16" "fhm" "bf16" "i8mm" "sha3" "sve" "sve2"
+    ]
 }
 
 impl Processor {

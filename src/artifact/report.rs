@@ -44,8 +44,12 @@ impl Artifact {
         let held = self.aliasing.aliases.iter().map(|alias| {
             let (result, argument) = (alias.result, alias.argument);
             match alias.kind {
-                AliasKind::May => format!("result{result} overwrites arg{argument} if it is donated"),
-                AliasKind::Must => format!("result{result} overwrites arg{argument}, which must be donated"),
+                AliasKind::May => {
+                    format!("result{result} overwrites arg{argument} if it is donated")
+                }
+                AliasKind::Must => {
+                    format!("result{result} overwrites arg{argument}, which must be donated")
+                }
                 AliasKind::PassThrough => format!("result{result} is arg{argument}"),
             }
         });

@@ -53,7 +53,8 @@ impl Drawing {
 
     fn node(&mut self, label: &str, style: &str, reads: &[Value], gives: &[Value]) -> usize {
         let node = self.nodes.len();
-        let shapes = gives.iter().map(|it| it.ty().shape().map_or("token".into(), |it| it.to_string()));
+        let shapes =
+            gives.iter().map(|it| it.ty().shape().map_or("token".into(), |it| it.to_string()));
         let label = std::iter::once(label.to_owned()).chain(shapes).join("\n");
         self.nodes.push(format!("n{node} [label={label:?}, {style}];"));
         let sources = reads.iter().filter_map(|value| self.sources.get(value)).unique();

@@ -62,7 +62,9 @@ fn read(source: &Path) -> Result<Vec<Input<'_>>> {
             return unnamed(Contents::Literal(literal));
         } else if word.starts_with('[') {
             let rule = "lists of equal length, of numbers or of true and false";
-            return Err(invalid(format!("{word} is neither a file nor a literal, which has {rule}")));
+            return Err(invalid(format!(
+                "{word} is neither a file nor a literal, which has {rule}"
+            )));
         }
         let mut splits = word.match_indices(':').map(|(at, _)| (&word[..at], &word[at + 1..]));
         if let Some((file, name)) = splits.find(|(file, _)| Path::new(file).exists()) {
@@ -130,7 +132,8 @@ impl Inputs<'_> {
             let buffer = input.upload(shape, device, self.convert);
             buffer.map_err(|error| error.context(format_args!("arg{index}")))
         };
-        let buffers = shapes.into_iter().zip(given).enumerate().map(upload).collect::<Result<_>>()?;
+        let buffers =
+            shapes.into_iter().zip(given).enumerate().map(upload).collect::<Result<_>>()?;
         match unnamed.next() {
             Some(Input { source, contents, .. }) => Err(invalid(format!(
                 "the program has no argument left for {contents} in {}",
@@ -144,7 +147,8 @@ impl Inputs<'_> {
 impl Input<'_> {
     fn upload(self, shape: &Shape, device: &Device, convert: bool) -> Result<Buffer> {
         let element = shape.element();
-        let wrong = format!("expected {shape}, but {} has {}", self.source.display(), self.contents);
+        let wrong =
+            format!("expected {shape}, but {} has {}", self.source.display(), self.contents);
         let given = match &self.contents {
             Contents::Stored(array) => Shape::new(element, array.dims()),
             Contents::Literal(literal) => Shape::new(element, &literal.dims),

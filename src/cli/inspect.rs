@@ -30,7 +30,8 @@ impl Inspect {
             }
             Source::Module(module) => {
                 let executable = Client::cpu()?.compile_with(&module, &options)?;
-                let open = || format!("{:#}the rest depends on the arguments", executable.signature());
+                let open =
+                    || format!("{:#}the rest depends on the arguments", executable.signature());
                 executable.artifact().map_or_else(open, ToString::to_string)
             }
         };

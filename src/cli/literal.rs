@@ -20,7 +20,11 @@ impl Literal {
         (tokens.next().is_none() && !is_bare_list).then_some(literal)
     }
 
-    fn read<'a>(first: &str, rest: &mut impl Iterator<Item = &'a str>, depth: usize) -> Option<Self> {
+    fn read<'a>(
+        first: &str,
+        rest: &mut impl Iterator<Item = &'a str>,
+        depth: usize,
+    ) -> Option<Self> {
         if first != "[" || depth == Shape::MAX_RANK {
             return Some(Self { dims: Vec::new(), values: vec![scalar(first)?] });
         }

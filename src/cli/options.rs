@@ -5,7 +5,9 @@ use std::io::Read;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use hloom::{Artifact, Client, ClientOptions, CompileOptions, Executable, ExecuteOptions, Module, Result};
+use hloom::{
+    Artifact, Client, ClientOptions, CompileOptions, Executable, ExecuteOptions, Module, Result,
+};
 
 use super::invalid;
 
@@ -44,7 +46,9 @@ impl Program {
         };
         if self.options() != CompileOptions::default() {
             let name = self.program.display();
-            return Err(invalid(format!("{name} is compiled already, and takes no options for that")));
+            return Err(invalid(format!(
+                "{name} is compiled already, and takes no options for that"
+            )));
         }
         Ok(Source::Artifact(artifact.into()))
     }
@@ -76,7 +80,9 @@ impl Source {
     pub fn module(&self, purpose: &str) -> Result<&Module> {
         match self {
             Self::Module(module) => Ok(module),
-            Self::Artifact(_) => Err(invalid(format!("{purpose} needs a program, not an artifact"))),
+            Self::Artifact(_) => {
+                Err(invalid(format!("{purpose} needs a program, not an artifact")))
+            }
         }
     }
 }

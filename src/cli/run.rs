@@ -26,7 +26,8 @@ impl Run {
         let (source, inputs) = (self.program.read()?, self.inputs.read()?);
         let executable = source.executable(&self.machine.client()?, &self.program.options())?;
         let leaves = executable.signature().result_leaves();
-        let positions: Vec<_> = (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
+        let positions: Vec<_> =
+            (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
         let single =
             self.output.as_ref().is_some_and(|path| path.extension() == Some("npy".as_ref()));
         if single && positions.len() != 1 {
@@ -50,7 +51,9 @@ impl Run {
         let results = positions.iter().map(download).collect::<Result<Vec<_>>>()?;
         match self.output {
             Some(path) if single => arrays::write_npy(path, &results[0].1),
-            Some(path) => arrays::write_npz(path, results.iter().map(|(name, array)| (name, array))),
+            Some(path) => {
+                arrays::write_npz(path, results.iter().map(|(name, array)| (name, array)))
+            }
             None => results.iter().try_for_each(|(name, array)| {
                 print(format_args!("{name}: {}\n{array}", array.shape()))
             }),

@@ -1,6 +1,8 @@
 //! Arguments that are made up from a seed, for a benchmark that is given none.
 
-use hloom::{Buffer, Complex, Element, ElementType, Executable, HostArray, Result, Shape, bf16, f16};
+use hloom::{
+    Buffer, Complex, Element, ElementType, Executable, HostArray, Result, Shape, bf16, f16,
+};
 
 use super::invalid;
 

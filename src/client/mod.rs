@@ -12,8 +12,9 @@ use std::sync::Arc;
 pub use compile::{CompileOptions, Listing, OptimizedModule};
 
 use crate::artifact::Artifact;
-use crate::runtime::{Executable, 
-    Allocator, CustomCall, Device, DeviceOptions, ForeignHandler, HandlerLibrary, Platform, Target,
+use crate::runtime::{
+    Allocator, CustomCall, Device, DeviceOptions, Executable, ForeignHandler, HandlerLibrary,
+    Platform, Target,
 };
 use crate::types::{Error, Result, invalid};
 

@@ -35,8 +35,9 @@ impl Program {
         passes.into_iter().try_for_each(|pass| {
             let manager = new_manager(module);
             mlir!(mlirPassManagerAddOwnedPass(manager.to_raw(), pass.create()));
-            run_manager(&manager, module)
-                .map_err(|reported| FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported)))?;
+            run_manager(&manager, module).map_err(|reported| {
+                FAILURE.take().unwrap_or_else(|| broken(pass.name, &reported))
+            })?;
             self.dump.iter().try_for_each(|dump| dump.write(pass.name, module))
         })
     }

@@ -77,7 +77,9 @@ impl Invocation<'_> {
         match (status, frame.error.take()) {
             (_, Some(error)) => Err(error),
             (abi::OK, None) => frame.invocation.gpu.map_or(Ok(()), Session::flush),
-            (abi::CANCELLED, None) if let Some(token) = &frame.invocation.state.cancel => Err(token.error()),
+            (abi::CANCELLED, None) if let Some(token) = &frame.invocation.state.cancel => {
+                Err(token.error())
+            }
             _ => Err(internal!("the compiled code returned the status {status}")),
         }
     }

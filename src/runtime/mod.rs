@@ -33,13 +33,13 @@ mod worker;
 
 pub use buffer::{Argument, Buffer};
 pub(crate) use builtin::Trial;
+pub use cancel::CancelToken;
 pub use code_cache::CacheCounters;
 pub(crate) use code_cache::CodeCache;
 pub use custom_call::CustomCall;
 pub(crate) use custom_call::Handler;
 pub use device::Device;
 pub(crate) use device::DeviceOptions;
-pub use cancel::CancelToken;
 pub use event::Event;
 pub use executable::Executable;
 pub use foreign::ForeignHandler;

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::runtime::sync::lock;
 use crate::runtime::CancelToken;
+use crate::runtime::sync::lock;
 use crate::types::{Error, ErrorKind, HostArray, Result};
 
 /// An unbounded queue of arrays, for infeed, outfeed or a channel. Clones are the same queue.

@@ -62,7 +62,9 @@ impl Header {
             .rev()
             .fold(0, |length, &byte| length << 8 | usize::from(byte));
         if length > LONGEST {
-            return Err(invalid!("the .npy header has {length} bytes, but at most {LONGEST} are allowed"));
+            return Err(invalid!(
+                "the .npy header has {length} bytes, but at most {LONGEST} are allowed"
+            ));
         }
         Self::parse(&String::from_utf8_lossy(&take(length)?).replace('"', "'"))
     }

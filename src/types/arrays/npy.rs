@@ -6,8 +6,8 @@ use std::path::Path;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{Item, StoredArray};
 use super::header::{self, Header};
+use super::{Item, StoredArray};
 use crate::types::{AlignedBytes, Error, HostArray, Result, file, invalid};
 
 pub(super) fn read_array(name: Option<String>, source: &mut impl Read) -> Result<StoredArray> {
@@ -16,7 +16,9 @@ pub(super) fn read_array(name: Option<String>, source: &mut impl Read) -> Result
         header.dims.iter().fold(header.item_bytes, |size, &dim| size.saturating_mul(dim as usize));
     let mut bytes = AlignedBytes::zeroed(size)?;
     source.read_exact(&mut bytes).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => invalid!("the file ends before the array's {size} bytes do"),
+        io::ErrorKind::UnexpectedEof => {
+            invalid!("the file ends before the array's {size} bytes do")
+        }
         _ => error.into(),
     })?;
     // An archive checks its checksum on reaching the end.

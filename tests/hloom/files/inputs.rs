@@ -43,7 +43,8 @@ fn a_literal_takes_the_type_of_its_parameter_or_is_refused() {
     let workspace = Workspace::new();
     let run = |status, ty: &str, literal: &str| {
         let ty = format!("tensor<{ty}>");
-        workspace.write("id.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{ return %x : {ty} }}"));
+        workspace
+            .write("id.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{ return %x : {ty} }}"));
         workspace.hloom(status, &format!("run id.mlir --inputs {literal}"))
     };
     for (ty, literal, printed) in [
@@ -84,7 +85,10 @@ fn each_form_of_a_program_gives_the_same_result() {
     for (source, flags) in [
         (format!("\u{feff}{}", ADD.replace('\n', "\r\n")), ""),
         (resource.into(), ""),
-        (ADD.replace("@main", "@sum") + &ADD.replace("stablehlo.add", "stablehlo.divide"), " --entry sum"),
+        (
+            ADD.replace("@main", "@sum") + &ADD.replace("stablehlo.add", "stablehlo.divide"),
+            " --entry sum",
+        ),
     ] {
         workspace.write("form.mlir", &source);
         assert_eq!(workspace.hloom(0, &format!("run form.mlir --inputs in.npz{flags}")), SUM);
@@ -102,7 +106,8 @@ fn safetensors_stay_in_their_file_even_when_donated() {
 
     let address = buffers[0].address().unwrap().addr();
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
-    let line = maps.lines().find(|line| line.ends_with(workspace.path("weights").to_str().unwrap()));
+    let line =
+        maps.lines().find(|line| line.ends_with(workspace.path("weights").to_str().unwrap()));
     let start = usize::from_str_radix(line.unwrap().split('-').next().unwrap(), 16).unwrap();
     assert_eq!(address - start, file.len() - 16);
 

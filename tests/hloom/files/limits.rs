@@ -92,7 +92,8 @@ fn a_program_past_a_limit_is_refused() {
 fn an_archive_that_unpacks_to_too_much_is_refused() {
     let workspace = Workspace::new();
     let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (100000000,), }\n";
-    let mut archive = zip::ZipWriter::new(std::fs::File::create(workspace.path("big.npz")).unwrap());
+    let mut archive =
+        zip::ZipWriter::new(std::fs::File::create(workspace.path("big.npz")).unwrap());
     archive.start_file("arg0.npy", zip::write::SimpleFileOptions::default()).unwrap();
     let start = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()].concat();
     archive.write_all(&start).unwrap();
@@ -108,10 +109,14 @@ fn a_deadline_stops_an_endless_loop() {
     let run = |x: f32, patience| {
         let token = CancelToken::with_deadline(Instant::now() + patience).unwrap();
         let x = client.device().upload(&HostArray::scalar(x)).unwrap();
-        let outputs = executable.execute_with([x.lend()], &ExecuteOptions::default().cancel_with(&token));
+        let outputs =
+            executable.execute_with([x.lend()], &ExecuteOptions::default().cancel_with(&token));
         outputs.map(|outputs| outputs[0].to_vec::<f32>().unwrap()).map_err(hloom::Error::from)
     };
-    assert_eq!(run(1.0, Duration::from_millis(20)).unwrap_err().kind(), ErrorKind::DeadlineExceeded);
+    assert_eq!(
+        run(1.0, Duration::from_millis(20)).unwrap_err().kind(),
+        ErrorKind::DeadlineExceeded
+    );
     assert_eq!(run(2.0, Duration::from_secs(3600)).unwrap(), [4.0]);
 }
 

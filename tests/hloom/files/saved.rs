@@ -19,10 +19,10 @@ fn load(client: &Client, artifact: Artifact) -> hloom::Result<hloom::Executable>
 /// Checks an artifact of `saved.mlir`.
 fn runs_right(client: &Client, artifact: Artifact) {
     let scale = |call: &hloom::CustomCall| {
-        let (x, by) = (call.input::<f32>(0)?, call.attributes().scalar::<f32>("by")?);
+        let (x, by) = (call.operand::<f32>(0)?, call.attributes().scalar::<f32>("by")?);
         assert_eq!(call.attributes().string("label")?, "a");
         assert_eq!(call.attributes().slice::<i64>("axes")?, [0]);
-        call.output::<f32>(0)?.iter_mut().zip(x.iter()).for_each(|(y, x)| *y = x * by);
+        call.result::<f32>(0)?.iter_mut().zip(x.iter()).for_each(|(y, x)| *y = x * by);
         Ok(())
     };
     client.register_custom_call("scale", client.platform(), scale).unwrap();

@@ -21,7 +21,7 @@ fn run_prints_the_results() {
 fn run_saves_the_results_even_of_a_type_that_numpy_lacks() {
     let workspace = Workspace::new();
     let halves = |values: [f32; 2]| HostArray::vector(&values.map(bf16::from_f32));
-    workspace.write("half.mlir", &ADD.replace("f32", "bf16"));
+    workspace.write("half.mlir", ADD.replace("f32", "bf16"));
     workspace.save("half.npz", &[("arr_0", &halves([1.0, 2.0])), ("arr_1", &halves([0.5, 4.0]))]);
     for (output, name) in [("out.npz", Some("result0")), ("out.npy", None)] {
         assert_eq!(
@@ -39,7 +39,7 @@ fn run_loads_handlers() {
     let workspace = Workspace::new();
     foreign::build(&workspace.path(""), "cc", "legacy.c", &[]);
     workspace
-        .write("call.mlir", &foreign::program("succeed", "api_version = 2 : i32", "tensor<2xf32>"));
+        .write("call.mlir", foreign::program("succeed", "api_version = 2 : i32", "tensor<2xf32>"));
     assert!(
         workspace
             .hloom(0, "run call.mlir --inputs in.npz --load handlers.so")
@@ -57,8 +57,8 @@ fn bad_input_gets_one_message_and_leaves_the_output_as_it_was() {
     let workspace = Workspace::new();
     let good = HostArray::vector(&[1f32, 2.0]);
     workspace.write("out.npz", "old");
-    workspace.write("syntax.mlir", &ADD.replace("%a, %b :", "%a %b :"));
-    workspace.write("type.mlir", &ADD.replace("stablehlo.add", "stablehlo.and"));
+    workspace.write("syntax.mlir", ADD.replace("%a, %b :", "%a %b :"));
+    workspace.write("type.mlir", ADD.replace("stablehlo.add", "stablehlo.and"));
     workspace.save("shape.npz", &[("arg0", &good), ("arg1", &HostArray::vector(&[1f32]))]);
     workspace.save("type.npz", &[("arg0", &HostArray::vector(&[1f64, 2.0])), ("arg1", &good)]);
     workspace.save("names.npz", &[("x", &good), ("y", &good)]);
@@ -105,7 +105,7 @@ fn bench_reports_its_figures_on_seeded_inputs_that_it_donates() {
     let workspace = Workspace::new();
     workspace.write(
         "donating.mlir",
-        &ADD.replacen("f32>,", "f32> {tf.aliasing_output = 0 : i32, loom.must_alias},", 1),
+        ADD.replacen("f32>,", "f32> {tf.aliasing_output = 0 : i32, loom.must_alias},", 1),
     );
     let report: serde_json::Value =
         serde_json::from_str(&workspace.hloom(0, "bench donating.mlir --json --profile")).unwrap();

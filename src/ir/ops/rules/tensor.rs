@@ -299,7 +299,11 @@ pub fn check_type(ty: Type) -> Result<()> {
     }
     let Some(tensor) = Tensor::of(ty) else { return Ok(()) };
     let most = crate::types::Shape::MAX_RANK;
-    require!(tensor.rank() <= most, "a tensor has {} dimensions, but at most {most} are allowed", tensor.rank());
+    require!(
+        tensor.rank() <= most,
+        "a tensor has {} dimensions, but at most {most} are allowed",
+        tensor.rank()
+    );
     if let Some(bounds) = ty.bounds() {
         let (count, rank) = (bounds.len(), tensor.rank());
         require!(count == rank, "{ty} has rank {rank}, but the number of its bounds is {count}");
