@@ -48,6 +48,7 @@ interop: toolchain python
 	$(PYTHON) scripts/compare_vhlo.py $(TARGET)/debug/hloom-opt examples/transformer.mlir \
 	    $(addprefix tests/passes/,syntax expand simplify)
 	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
+	$(PYTHON) scripts/compare_shapes.py $(TARGET)/debug/hloom
 
 # Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.
 bench: build python

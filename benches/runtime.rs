@@ -10,6 +10,13 @@ func.func @main(%a: tensor<f32>, %b: tensor<f32>) -> tensor<f32> {
   return %sum : tensor<f32>
 }";
 
+/// Reshapes its first argument to the dimensions in the second, which is a host input.
+const RESHAPE: &str = "
+func.func @main(%x: tensor<?xf32>, %dims: tensor<2xi32>) -> tensor<?x?xf32> {
+  %y = stablehlo.dynamic_reshape %x, %dims : (tensor<?xf32>, tensor<2xi32>) -> tensor<?x?xf32>
+  return %y : tensor<?x?xf32>
+}";
+
 const CUSTOM_CALL: &str = "
 func.func @main() {
   stablehlo.custom_call @work() {has_side_effect = true} : () -> ()
@@ -41,6 +48,7 @@ func.func @main(%start: !table {tf.aliasing_output = 0 : i32}, %trips: tensor<i3
 fn main() -> Result<()> {
     let client = Client::cpu()?;
     scalar_call(&client)?;
+    specialised_call(&client)?;
     fork_and_join()?;
     [1, 64].into_iter().try_for_each(|megabytes| row_updates(&client, megabytes))
 }
@@ -63,6 +71,21 @@ fn scalar_call(client: &Client) -> Result<()> {
     let (add, one) =
         (client.compile(&Module::new(SCALAR))?, client.device().upload_slice([], &[1f32])?);
     report("call of a scalar program", || Ok(add.execute([one.lend(), one.lend()]).map(drop)?))
+}
+
+/// The difference between the two is the cost of a hit in the cache of specialisations.
+fn specialised_call(client: &Client) -> Result<()> {
+    let (generic, device) = (client.compile(&Module::new(RESHAPE))?, client.device());
+    let (x, dims) = (device.upload_slice([6], &[1f32; 6])?, device.upload_slice([2], &[2, 3])?);
+    let specialised = generic.specialize([&x, &dims])?;
+    for (name, executable) in
+        [("of a specialisation", specialised), ("that looks it up first", generic)]
+    {
+        report(&format!("call {name}"), || {
+            Ok(executable.execute([x.lend(), dims.lend()]).map(drop)?)
+        })?;
+    }
+    Ok(())
 }
 
 /// The excess over the microseconds of work is the cost of the call and of the thread pool.

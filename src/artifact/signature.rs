@@ -34,12 +34,6 @@ impl Signature {
         self.results.iter().flat_map(ValueType::leaves).collect()
     }
 
-    /// Whether some dimension of a parameter is [`Shape::UNKNOWN`], or there is a host input.
-    pub(crate) fn is_open(&self) -> bool {
-        !self.host_inputs.is_empty()
-            || !self.argument_leaves().into_iter().flatten().all(Shape::is_static)
-    }
-
     /// What a message calls an argument: `parameter 1`, or `parameter 1 at {0,2}` within a tuple.
     pub(crate) fn argument_name(&self, argument: usize) -> String {
         let names = self.parameters.iter().enumerate().flat_map(|(number, parameter)| {

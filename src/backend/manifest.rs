@@ -25,7 +25,7 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
         processor: Processor::of_target(cpu.triple, |feature| cpu.has(feature)),
         signature: signature(entry)?,
         aliasing,
-        host_values: Vec::new(),
+        host_values: host_values(module, entry)?,
         object: Vec::new(),
         device: None,
         constants: constants(&ops)?.into(),
@@ -43,7 +43,14 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
 }
 
 pub fn signature(entry: Entry) -> Result<Signature> {
-    signature_of(entry.signature()).map_err(|error| entry.function.blame(error))
+    let signature = signature_of(entry.signature()).map_err(|error| entry.function.blame(error))?;
+    Ok(Signature { host_inputs: entry.host_inputs(), ..signature })
+}
+
+fn host_values(module: Op, entry: Entry) -> Result<Vec<Vec<u8>>> {
+    let arguments = module.attribute(Entry::ARGUMENTS).and_then(Attr::as_array).unwrap_or_default();
+    let values = entry.host_inputs().into_iter().filter_map(|position| arguments.get(position));
+    values.map(|&value| Ok(tensor(value)?.as_bytes().to_vec())).collect()
 }
 
 fn signature_of(function: Type) -> Result<Signature> {

@@ -8,6 +8,7 @@ mod isa;
 mod llvm;
 mod manifest;
 mod object;
+mod specialize;
 
 use std::path::PathBuf;
 use std::thread;
@@ -15,12 +16,13 @@ use std::thread;
 use itertools::chain;
 
 use self::isa::Isa;
-use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature};
+pub use self::specialize::Actual;
+use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Outline, Signature};
 use crate::codegen::target::Settings;
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};
-use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, donation};
+use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_OUTLINE, donation};
 use crate::types::{Result, internal};
 
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
@@ -44,6 +46,11 @@ pub struct Options {
     pub aliases: Vec<Alias>,
     /// Whether a result that is an argument shares its memory.
     pub alias_passthrough: bool,
+    /// The platforms that the program was exported for, if its platform index is to be dropped.
+    pub platforms: Vec<String>,
+    /// The leaves of the arguments to specialise for.
+    pub arguments: Option<Vec<Actual>>,
+    pub max_specializations: usize,
 }
 
 impl Default for Options {
@@ -58,6 +65,9 @@ impl Default for Options {
             grid: None,
             aliases: Vec::new(),
             alias_passthrough: false,
+            platforms: Vec::new(),
+            arguments: None,
+            max_specializations: 64,
         }
     }
 }
@@ -76,6 +86,22 @@ pub enum Listing {
     /// LLVM IR, as it is after optimisation.
     Llvm,
     Assembly,
+}
+
+/// What comes of a program of which it is not known whether its code depends on its arguments.
+pub enum Compiled {
+    Code(Box<Artifact>),
+    Outline(Outline),
+}
+
+pub fn compile_or_outline(module: &Module, options: &Options) -> Result<Compiled> {
+    on_large_stack(|| {
+        let program = to_outline(module, options)?;
+        Ok(match specialize::outline(program.module(), options)? {
+            Some(outline) => Compiled::Outline(outline),
+            None => Compiled::Code(to_artifact(&fuse(program, options)?)?.into()),
+        })
+    })
 }
 
 /// [`optimize`] and [`generate`] in one.
@@ -119,6 +145,10 @@ pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<Stri
 }
 
 fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
+    fuse(to_outline(module, options)?, options)
+}
+
+fn to_outline(module: &Module, options: &Options) -> Result<Program> {
     let defaults = Settings::for_target(options.target.as_deref())?;
     let program = frontend::parse(module.as_bytes(), module.name())?;
     let program = program.dumping_to(options.dump.as_deref())?;
@@ -132,8 +162,14 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
+    specialize::store(module, options)?;
+    program.run_passes(TO_OUTLINE)?;
+    Ok(program)
+}
+
+fn fuse(program: Program, options: &Options) -> Result<Program> {
     program.run_passes(TO_FUSIONS)?;
-    donation::request(Entry::of(module)?, &options.aliases, options.alias_passthrough)?;
+    donation::request(Entry::of(program.module())?, &options.aliases, options.alias_passthrough)?;
     Ok(program)
 }
 

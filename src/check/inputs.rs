@@ -1,10 +1,8 @@
 //! Turns the constant inputs of a case into arguments.
 //!
 //! The inputs are what the entry gets from *data functions*, which only return constants. A case
-//! with none has its inputs as constants in the entry itself. A use stays constant where the
-//! compiler needs the value, or where no real program would vary it.
-
-use rustc_hash::FxHashSet;
+//! with none has its inputs as constants in the entry itself. A use stays constant where no
+//! real program would vary it. One that the compiler needs becomes a host input.
 
 use super::is_named;
 use crate::ir::checks::Check;
@@ -23,10 +21,9 @@ pub fn extract(entry: Op, functions: &[Op]) -> Result<Vec<HostArray>> {
             entry.blame(invalid!("the entry of a self-checking case must take no arguments"))
         );
     }
-    let fixed = needed_when_compiling(functions);
     let can_vary = |user: &Use| !is_structural(*user);
     let inputs_among = |constants: Vec<(Value, Value)>| -> Vec<_> {
-        let varies = |value: Value| !fixed.contains(&value) && value.uses().iter().any(can_vary);
+        let varies = |value: Value| value.uses().iter().any(can_vary);
         constants.into_iter().filter(|&(value, _)| varies(value)).collect()
     };
     let mut inputs =
@@ -101,44 +98,4 @@ fn is_structural(Use { op, position }: Use) -> bool {
         _ => usize::MAX,
     };
     position >= first_structural || !op.ancestors().skip(1).all(is_control)
-}
-
-/// Every value that a shape operand is computed from, through calls in both directions.
-fn needed_when_compiling(functions: &[Op]) -> FxHashSet<Value> {
-    let ops: Vec<Op> = functions.iter().flat_map(|function| function.nested()).collect();
-    let mut pending: Vec<Value> = ops.iter().flat_map(|&op| shape_operands(op)).collect();
-    let mut needed = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if !needed.insert(value) {
-            continue;
-        }
-        let Some(owner) = value.producer().or_else(|| value.block()?.parent()) else { continue };
-        if owner.is("func.func") {
-            let calls = ops.iter().filter(|&&op| callee(op, &[owner]).is_some());
-            pending.extend(calls.filter_map(|call| call.operands().get(value.position()).copied()));
-        } else if let Some(body) =
-            callee(owner, functions).and_then(|callee| callee.regions().pop())
-        {
-            pending.extend(body.yielded().get(value.position()));
-        } else if !owner.is("stablehlo.get_dimension_size") {
-            pending.extend(owner.operands().into_iter().chain(owner.captures()));
-        }
-    }
-    needed
-}
-
-fn shape_operands(op: Op) -> Vec<Value> {
-    use OpKind::*;
-    let first = match OpKind::of(op) {
-        Ok(DynamicIota { .. }) => 0,
-        Ok(
-            DynamicBroadcastInDim { .. }
-            | DynamicReshape
-            | RealDynamicSlice
-            | SetDimensionSize { .. },
-        ) => 1,
-        Ok(DynamicConv(_) | DynamicGather(_) | DynamicPad | Rng(_)) => 2,
-        _ => return vec![],
-    };
-    op.operands().into_iter().skip(first).collect()
 }

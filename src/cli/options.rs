@@ -19,6 +19,9 @@ pub struct Program {
     /// The function to compile, if it is not main or the only one
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// The platforms that JAX exported it for, in order; it then takes no platform index
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    platforms: Vec<String>,
     #[command(flatten)]
     level: Level,
     /// Write the IR after each pass into this folder
@@ -54,7 +57,8 @@ impl Program {
     }
 
     pub fn options(&self) -> CompileOptions {
-        let options = self.dump.iter().fold(self.level.options(), CompileOptions::dump_to);
+        let options = self.level.options().platforms(&self.platforms);
+        let options = self.dump.iter().fold(options, CompileOptions::dump_to);
         self.entry.iter().fold(options, |options, name| options.entry(name))
     }
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::Client;
+use super::specialize::Specializations;
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
-use crate::backend;
+use crate::backend::{self, Compiled};
 use crate::codegen::target::GpuTarget;
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
@@ -59,6 +60,19 @@ impl CompileOptions {
     pub fn alias_passthrough(self, alias_passthrough: bool) -> Self {
         Self(backend::Options { alias_passthrough, ..self.0 })
     }
+
+    /// How many specialisations the executable keeps: those that were used last. The default is 64.
+    pub fn max_specializations(self, max_specializations: usize) -> Self {
+        Self(backend::Options { max_specializations, ..self.0 })
+    }
+
+    /// The platforms that JAX has exported the program for, in its order: `Exported.platforms`.
+    /// The program then takes no platform index, and runs what it has for the device's platform,
+    /// or else for `cpu`.
+    pub fn platforms(self, platforms: impl IntoIterator<Item: Into<String>>) -> Self {
+        let platforms = platforms.into_iter().map(Into::into).collect();
+        Self(backend::Options { platforms, ..self.0 })
+    }
 }
 
 /// A module that has been optimised, and that [`Client::generate`] makes an executable of.
@@ -83,12 +97,18 @@ impl Client {
         self.compile_with(module, &CompileOptions::default())
     }
 
-    /// Compiles a module, and loads it.
+    /// Compiles a module, and loads it. If it has unknown dimensions or host inputs, it is only
+    /// verified now, and compiled for the arguments of each execution that brings new ones.
     pub fn compile_with(&self, module: &Module, options: &CompileOptions) -> Result<Executable> {
-        Executable::load(
-            backend::compile(module, &options.for_device(self.device()))?,
-            self.device().clone(),
-        )
+        let (device, options) = (self.device().clone(), options.for_device(self.device()));
+        match backend::compile_or_outline(module, &options)? {
+            Compiled::Code(artifact) => Executable::load(*artifact, device),
+            Compiled::Outline(outline) => {
+                let specializer =
+                    Specializations::new(module, options, &outline.signature, &device);
+                Ok(Executable::generic(outline, device, specializer))
+            }
+        }
     }
 
     /// The first half of compiling: verifies and optimises a module, and settles its aliases.

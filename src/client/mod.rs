@@ -2,6 +2,8 @@
 
 #[cfg(feature = "compiler")]
 mod compile;
+#[cfg(feature = "compiler")]
+mod specialize;
 
 use std::fmt;
 use std::path::Path;

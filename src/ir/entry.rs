@@ -1,6 +1,6 @@
 //! The one function that is left after `expand`.
 
-use super::{Attr, Block, Op, Type};
+use super::{Attr, Block, Op, Type, Value};
 use crate::types::{Result, invalid};
 
 /// The function that an execution runs. Kernels, once there are any, are private.
@@ -21,6 +21,14 @@ impl Entry {
     pub const DONOR: &str = "jax.buffer_donor";
     /// A result that is the argument itself needs no copy.
     pub const PASS_THROUGH: &str = "loom.pass_through";
+    /// The attribute of the entry, or of a call, that lists the leaves among its arguments whose
+    /// values are needed when compiling.
+    pub const HOST_INPUTS: &str = "loom.host_inputs";
+    /// The module's attribute that says what the entry is specialised for. For each leaf of its
+    /// arguments it has a tensor type, or the dense value of a host input.
+    pub const ARGUMENTS: &str = "loom.arguments";
+    /// The module's attribute that gives the platform index of an export for several platforms.
+    pub const PLATFORM_INDEX: &str = "loom.platform_index";
 
     pub fn of(module: Op) -> Result<Self> {
         let functions = module.region(0).ops().into_iter();
@@ -45,6 +53,17 @@ impl Entry {
     pub fn argument_count(self) -> usize {
         let (parameters, _) = self.signature().signature().unwrap_or_default();
         parameters.into_iter().flat_map(Type::leaves).count()
+    }
+
+    pub fn host_inputs(self) -> Vec<usize> {
+        let listed = self.function.attribute(Self::HOST_INPUTS).and_then(Attr::as_i64s);
+        listed.into_iter().flatten().map(|position| position as usize).collect()
+    }
+
+    /// Whether the code depends on the shapes or the values of the arguments.
+    pub fn awaits_arguments(self) -> bool {
+        let is_open = |argument: Value| argument.ty().is_dynamic();
+        !self.host_inputs().is_empty() || self.body.arguments().into_iter().any(is_open)
     }
 
     /// The dictionary of attributes of each argument.

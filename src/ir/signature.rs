@@ -27,11 +27,29 @@ impl Type {
             return members.into_iter().map(Self::value_type).try_collect().map(ValueType::Tuple);
         }
         let element = self.element().or_else(|| Some(self.quantization()?.storage));
-        match element.zip(self.dims().filter(|dims| !dims.contains(&Self::DYNAMIC))) {
+        match element.zip(self.dims()) {
             Some((element, dims)) => Ok(ValueType::Array(Shape::new(element, dims))),
             None if self.is_token() => Ok(ValueType::Token),
             None => Err(unsupported!("`{self}` cannot be passed to or from a program")),
         }
+    }
+
+    /// Whether some dimension, or the rank, is unknown here or within.
+    pub fn is_dynamic(self) -> bool {
+        if let Some(dims) = self.dims() {
+            return dims.contains(&Self::DYNAMIC);
+        }
+        match self.tuple_members().or_else(|| self.future_members()) {
+            Some(members) => members.into_iter().any(Self::is_dynamic),
+            None => self.scalar() != self,
+        }
+    }
+
+    /// A type that nests as this one does, of the next of `leaves`, as far as they go.
+    pub fn with_leaves(self, leaves: &mut impl Iterator<Item = Self>) -> Self {
+        let Some(members) = self.tuple_members() else { return leaves.next().unwrap_or(self) };
+        let members = members.into_iter().map(|member| member.with_leaves(leaves));
+        Self::tuple(self.context(), &members.collect_vec())
     }
 
     /// The types within nested tuples, depth first. Any other type is its own only leaf.

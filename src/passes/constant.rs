@@ -5,13 +5,13 @@
 
 use itertools::{Itertools, izip};
 
-use super::edit::{inverse, pick, producer};
+use super::edit::{inverse, pick};
 use crate::ir::ops::{Direction, Elementwise, OpKind};
 use crate::ir::{Cursor, Value};
 use crate::types::{ElementClass, ElementType, Scalar, Shape};
 
 /// The most elements that are computed one by one.
-const BUDGET: i64 = 64;
+pub const BUDGET: i64 = 64;
 
 /// The bytes of one element.
 type Bytes = smallvec::SmallVec<[u8; 16]>;
@@ -35,11 +35,27 @@ impl Constant {
             .then(|| Self { shape, bytes: dense.bytes.to_vec() })
     }
 
+    /// An array of no elements.
+    pub fn empty(shape: Shape) -> Self {
+        Self { shape, bytes: Vec::new() }
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Every element of a small array of integers or booleans.
+    pub fn integers(&self) -> Option<Vec<i64>> {
+        let count = Some(self.shape.count()).filter(|&count| count <= BUDGET)?;
+        let scalars = self.scalars().collect_vec().into_iter().cycle().take(count as usize);
+        scalars.map(|scalar| integer(scalar)?.try_into().ok()).collect()
+    }
+
     pub fn build(&self, cursor: Cursor) -> Value {
         cursor.constant(&self.shape, &self.bytes)
     }
 
-    /// This splat, with other dimensions.
+    /// This splat, or these elements in their order, with other dimensions.
     pub fn resized(&self, dims: &[i64]) -> Self {
         Self { shape: self.shape.with_dims(dims), bytes: self.bytes.clone() }
     }
@@ -92,23 +108,6 @@ impl Constant {
             .fold(0, |position: i64, (at, &dim)| position.saturating_mul(dim).saturating_add(at));
         self.element(position)
     }
-}
-
-/// The integers that `value` holds, if a little arithmetic on constants gives them.
-pub fn evaluate(value: Value) -> Option<Vec<i64>> {
-    fn constant(value: Value, fuel: &mut usize) -> Option<Constant> {
-        *fuel = fuel.checked_sub(1)?;
-        Constant::of(value).or_else(|| {
-            let (kind, op) = producer(value)?;
-            let operands = op.operands().into_iter().map(|operand| constant(operand, fuel));
-            Constant::fold(&kind, &operands.collect::<Option<Vec<_>>>()?, value.ty().shape()?)
-        })
-    }
-    value.as_integers().or_else(|| {
-        let found = constant(value, &mut 500).filter(|found| found.shape.count() <= BUDGET)?;
-        let scalars = found.scalars().collect_vec().into_iter().cycle();
-        scalars.take(found.shape.count() as usize).map(|x| integer(x)?.try_into().ok()).collect()
-    })
 }
 
 /// The number that an integer or a boolean is.

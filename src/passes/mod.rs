@@ -6,17 +6,20 @@ mod alias;
 mod array;
 mod assign_buffers;
 mod choose_layouts;
+mod compile_time;
 mod constant;
 pub mod donation;
 mod edit;
 mod emit_kernels;
 mod emulate;
 mod expand;
+mod functions;
 mod fuse;
 mod llvm;
 pub mod lower_to_device;
 mod lower_to_runtime;
 mod place_on_host;
+mod refine_shapes;
 mod schedule;
 mod simplify;
 pub mod storage;
@@ -26,6 +29,7 @@ mod verify;
 use itertools::Itertools;
 
 pub use crate::ir::Pass;
+pub use functions::Functions;
 
 pub const VERIFY: Pass = Pass {
     name: "verify-stablehlo",
@@ -35,10 +39,26 @@ pub const VERIFY: Pass = Pass {
 const SIMPLIFY: Pass =
     Pass { name: "simplify", summary: "Remove work by exact rewrites", run: simplify::run };
 
-/// From any StableHLO to fusions of tensors.
-pub const TO_FUSIONS: &[Pass] = &[
+/// All that can be done to any StableHLO before its arguments are known.
+pub const TO_OUTLINE: &[Pass] = &[
     // First, so that no later pass has to doubt its input.
     VERIFY,
+    // While there are still calls to mark.
+    Pass {
+        name: "place-on-host",
+        summary: "Find the parameters whose values are needed when compiling",
+        run: place_on_host::run,
+    },
+];
+
+/// From there to fusions of tensors.
+pub const TO_FUSIONS: &[Pass] = &[
+    // Everything below knows only static shapes.
+    Pass {
+        name: "refine-shapes",
+        summary: "Make every shape static, given the arguments",
+        run: refine_shapes::run,
+    },
     // Everything below knows only the small core that this leaves.
     Pass { name: "expand", summary: "Reduce the program to a small core of ops", run: expand::run },
     // Folds transposes into products before their layouts are chosen.
@@ -117,22 +137,22 @@ pub const PIPELINES: &[Pipeline] = &[
     Pipeline {
         name: "hloom-optimize",
         summary: "From StableHLO to fusions",
-        stages: &[TO_FUSIONS],
+        stages: &[TO_OUTLINE, TO_FUSIONS],
     },
     Pipeline {
         name: "hloom-bufferize",
         summary: "From StableHLO to kernels on placed buffers",
-        stages: &[TO_FUSIONS, TO_BUFFERS],
+        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS],
     },
     Pipeline {
         name: "hloom-cpu",
         summary: "From StableHLO to CPU kernels and their host program",
-        stages: &[TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
+        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
     },
     Pipeline {
         name: "hloom-gpu",
         summary: "From StableHLO to the kernels of the GPU that --target names, and their host program",
-        stages: &[TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_DEVICE, TO_HOST],
+        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_DEVICE, TO_HOST],
     },
 ];
 

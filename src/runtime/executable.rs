@@ -253,10 +253,7 @@ impl Program {
                 "the device {device} belongs to another client than the executable"
             ));
         }
-        if arguments.len() != parameters.len() {
-            let (wanted, given) = (parameters.len(), arguments.len());
-            return Err(invalid!("the program takes {wanted} arguments, but was given {given}"));
-        }
+        check_count(parameters.len(), arguments.len())?;
         for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {
             let name = || artifact.signature.argument_name(index);
             parameter.admit(argument, device).map_err(|error| error.context(name()))?;
@@ -277,6 +274,13 @@ impl Program {
     pub(super) fn result_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
         self.results.iter().map(|result| result.shape.clone())
     }
+}
+
+pub(crate) fn check_count(wanted: usize, given: usize) -> Result<()> {
+    if wanted != given {
+        return Err(invalid!("the program takes {wanted} arguments, but was given {given}"));
+    }
+    Ok(())
 }
 
 impl Parameter {

@@ -87,8 +87,8 @@ impl Executable {
 
 /// Refuses a host input that does not hold the bytes that the code was compiled for.
 pub(super) fn admit_host_input(given: &Buffer, value: &[u8]) -> Result<()> {
-    let given = given.to_host()?;
-    if given.as_bytes() != value {
+    if given.read(|bytes| Ok(bytes != value))? {
+        let given = given.to_host()?;
         return Err(invalid!("the program was specialised for another value than {given}"));
     }
     Ok(())

@@ -42,6 +42,7 @@ pub use device::Device;
 pub(crate) use device::DeviceOptions;
 pub use event::Event;
 pub use executable::Executable;
+pub(crate) use executable::check_count;
 pub use foreign::ForeignHandler;
 pub(crate) use foreign::HandlerLibrary;
 pub(crate) use generic::Specializer;

@@ -2,7 +2,9 @@
 //!
 //! Every case runs, and the failures must be exactly those that `docs/conformance.md` explains.
 
-use crate::support::{Checked, conformance};
+use hloom::{Client, ElementType, HostArray, Module, Result, Shape};
+
+use crate::support::{Checked, conformance, files_in};
 
 const FAILING_PROGRAMS: &[&str] =
     &["sort_float32_5.mlir", "triangular_solve_float32_2_8_8_float32_2_10_8.mlir"];
@@ -37,4 +39,28 @@ fn math() {
 #[test]
 fn quantized() {
     assert_outcome("quantized", 155, &[]);
+}
+
+/// These have no expected values. Their dimension variables come first, as scalars of `i64`.
+#[test]
+fn dynamic() {
+    const SIZE: i64 = 6;
+    let Some(folder) = conformance("dynamic") else { return };
+    let argument = |shape: &Shape| {
+        if *shape == Shape::scalar(ElementType::I64) {
+            return Ok(HostArray::scalar(SIZE));
+        }
+        let dims = shape.dims().iter().map(|&dim| if dim == Shape::UNKNOWN { SIZE } else { dim });
+        HostArray::zeros(Shape::new(shape.element(), Vec::from_iter(dims)))
+    };
+    let (client, files) = (Client::cpu().unwrap(), files_in(&folder));
+    let run = |file| {
+        let executable = client.compile(&Module::read(file)?)?;
+        let shapes = executable.signature().argument_leaves().into_iter().flatten();
+        executable.run(&shapes.map(argument).collect::<Result<Vec<_>>>()?)
+    };
+    let failures: Vec<_> =
+        files.iter().filter_map(|file| Some(run(file).err()?.to_string())).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_eq!(files.len(), 266);
 }

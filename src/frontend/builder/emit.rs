@@ -173,7 +173,7 @@ impl Builder {
         let first = operands[0].ty();
         match declared {
             Declared::Nothing => Vec::new(),
-            Declared::Dims(dims) if dims.iter().any(|&size| size < 0) => {
+            Declared::Dims(dims) if dims.iter().any(|&size| size < 0 && size != Shape::UNKNOWN) => {
                 vec![self.checked(Err(invalid!("the dimensions {dims:?} cannot be negative")))]
             }
             Declared::Dims(dims) => vec![self.checked(Ok(with_dims(first, dims)))],

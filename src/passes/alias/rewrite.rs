@@ -37,7 +37,10 @@ pub fn to_buffers(entry: Entry, program: &Program, classes: &Classes, rings: &Ri
         ("function_type", Attr::of_type(Type::function(context, &types, &[]))),
         (Entry::SIGNATURE, Attr::of_type(entry.signature())),
     ];
-    Cursor::before(function).create("func.func", &[], &[], &attributes, &[body]);
+    let rewritten = Cursor::before(function).create("func.func", &[], &[], &attributes, &[body]);
+    if let Some(host_inputs) = function.attribute(Entry::HOST_INPUTS) {
+        rewritten.set_attribute(Entry::HOST_INPUTS, host_inputs);
+    }
     function.erase();
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::passes::edit::{inverse, pick, types_of};
 use crate::types::{Result, invalid};
 
 /// Targets that say where or how an array is kept, and give it back unchanged.
-const ANNOTATIONS: &[&str] = &[
+pub const ANNOTATIONS: &[&str] = &[
     "LayoutConstraint",
     "MoveToDevice",
     "MoveToHost",

@@ -1,4 +1,4 @@
-//! Reduces any StableHLO program to one function of a few kinds of op.
+//! Reduces any StableHLO program of static shapes to one function of a few kinds of op.
 //!
 //! What is left has static, unquantized tensors and tokens, and only these ops:
 //! - elementwise ops whose operands all have the result's dimensions, and `loom.math`;
@@ -19,7 +19,6 @@ mod collectives;
 mod custom_call;
 mod elementwise;
 mod futures;
-mod inline;
 mod loops;
 mod numerics;
 mod pooling;
@@ -31,16 +30,22 @@ mod shapes;
 mod top_k;
 mod tuples;
 
+use super::functions::Functions;
 use super::sweep::sweep;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::types::{ElementType, Result, unsupported};
 
+pub use custom_call::ANNOTATIONS;
+
 pub fn run(module: Op) -> Result<()> {
-    let entry = inline::into_entry(module)?;
+    let functions = Functions::of(module);
+    let entry = functions.inlined_entry()?;
+    shapes::require_static(entry)?;
+    top_k::approximate_all(entry, &functions)?;
+    functions.prune(entry)?;
     end_in_return(entry.region(0));
     futures::resolve(entry)?;
-    shapes::make_static(entry)?;
     quantized::to_storage(entry)?;
     checks::to_calls(entry)?;
     tuples::flatten(entry)?;

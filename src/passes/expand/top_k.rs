@@ -6,15 +6,28 @@ use crate::ir::ops::{CustomCall, Direction, Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::passes::array::values;
 use crate::passes::edit::types_of;
+use crate::passes::functions::{APPROXIMATE_TOP_K, Functions};
 use crate::types::{ElementType, Result, invalid, unsupported};
 
-pub const APPROXIMATE: &str = "ApproxTopK";
+pub fn approximate_all(entry: Op, functions: &Functions) -> Result<()> {
+    for op in entry.nested().into_iter().filter(|op| op.is("stablehlo.custom_call")) {
+        if let OpKind::CustomCall(call) = OpKind::of(op)?
+            && call.target == APPROXIMATE_TOP_K
+            && let Some(comparator) = functions.callee(op)?
+        {
+            let cursor = Cursor::before(op);
+            let results = approximate(cursor, op, &call, functions.region_of(cursor, comparator)?);
+            op.replace_with(&results.map_err(|error| op.blame(error))?);
+        }
+    }
+    Ok(())
+}
 
 /// An exact answer is also an approximate one: a sort, of which the first elements are kept. The
 /// operands are arrays and then a fill value for each.
-pub fn approximate(cursor: Cursor, op: Op, call: &CustomCall, before: Block) -> Result<Vec<Value>> {
+fn approximate(cursor: Cursor, op: Op, call: &CustomCall, comparator: Block) -> Result<Vec<Value>> {
     let mismatch =
-        || invalid!("the operands, results and attributes of @{APPROXIMATE} do not agree");
+        || invalid!("the operands, results and attributes of @{APPROXIMATE_TOP_K} do not agree");
     let axis = call.backend_config.and_then(|config| config.get("reduction_dim")?.as_i64());
     let axis = axis.and_then(|axis| usize::try_from(axis).ok()).ok_or_else(mismatch)?;
     let inputs = op.operands().into_iter().take(op.result_count()).collect_vec();
@@ -23,8 +36,6 @@ pub fn approximate(cursor: Cursor, op: Op, call: &CustomCall, before: Block) -> 
     let size = input.dims().get(axis).ok_or_else(mismatch)?;
     let kept = kept.filter(|kept| (0..=*size).contains(kept)).ok_or_else(mismatch)?;
 
-    let comparator = cursor
-        .region(&types_of(&before.arguments()), |inner, arguments| inner.inline(before, arguments));
     // Only in the total order can `simplify` select instead of sorting, and it is as good as any.
     for comparison in comparator.ops() {
         if let OpKind::Elementwise(Elementwise::Compare { direction, .. }) = OpKind::of(comparison)?

@@ -130,3 +130,15 @@ fn compile_lists_the_generated_code() {
     assert!(fs::read_to_string(workspace.path("add.s")).unwrap().contains("hloom_entry:"));
     assert!(workspace.hloom(1, "compile add.mlir --emit asm --target abacus").contains("`abacus`"));
 }
+
+#[test]
+fn unknown_dimensions_are_taken_from_the_inputs() {
+    let workspace = Workspace::new();
+    workspace.write("any.mlir", &ADD.replace("2x", "?x"));
+    assert_eq!(
+        workspace.hloom(0, "run any.mlir -i in.npz"),
+        workspace.hloom(0, "run add.mlir -i in.npz")
+    );
+    assert!(workspace.hloom(0, "bench any.mlir -i in.npz --json").contains("run_ms"));
+    assert!(workspace.hloom(1, "bench any.mlir").contains("give them with --inputs"));
+}

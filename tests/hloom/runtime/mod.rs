@@ -9,6 +9,8 @@ mod command_line;
 mod custom_calls;
 mod donation;
 mod foreign;
+mod host_placement;
+mod specialization;
 mod streams;
 
 use std::fmt::Debug;

@@ -1,16 +1,16 @@
-//! Chooses the entry, and inlines every call and composite into it.
+//! The functions of a module: which is the entry, which each op calls, and their inlining.
 //!
 //! Invariant: the size of the outcome is known, and bounded, before the first call is inlined.
 
 use std::collections::hash_map::Entry;
 use std::str::FromStr;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::top_k;
+use super::edit::types_of;
+use super::sweep::sweep;
 use crate::ir::ops::{Composite, Elementwise, MathFunction, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
-use crate::passes::sweep::sweep;
 use crate::types::{Result, invalid, unsupported};
 
 /// A few lines of nested calls can stand for billions of ops.
@@ -18,39 +18,37 @@ const MAX_OPS: usize = 4_000_000;
 /// Passes recurse into regions, on stacks of ordinary size.
 const MAX_NESTING: usize = 100;
 
-/// Leaves the entry as the only op of `module`, with no calls in it.
-pub fn into_entry(module: Op) -> Result<Op> {
-    let members: Vec<Op> = module.regions().into_iter().flat_map(Block::ops).collect();
-    let functions = Functions::among(&members);
-    let entry = functions.entry(module).map_err(|error| module.blame(error))?;
-    functions.bound_growth(entry)?;
-    functions.inline_within(entry.region(0))?;
-    for member in members.into_iter().filter(|&member| member != entry) {
-        if member.is_unused() {
-            member.erase();
-        }
-    }
-    Ok(entry)
-}
+/// The custom calls that apply their first called computation, and that the compiler expands.
+const APPLYING_TARGETS: [&str; 3] =
+    [APPROXIMATE_TOP_K, DYNAMIC_APPROXIMATE_TOP_K, DYNAMIC_REDUCE_WINDOW];
+pub const APPROXIMATE_TOP_K: &str = "ApproxTopK";
+pub const DYNAMIC_APPROXIMATE_TOP_K: &str = "stablehlo.dynamic_approx_top_k";
+pub const DYNAMIC_REDUCE_WINDOW: &str = "stablehlo.dynamic_reduce_window";
 
 /// The functions of a module, by name.
-struct Functions(FxHashMap<String, Op>);
+pub struct Functions {
+    module: Op,
+    named: FxHashMap<String, Op>,
+}
 
 /// What a function comes to once its calls are inlined.
 #[derive(Clone, Copy, Default)]
 struct Extent {
     ops: usize,
     nesting: usize,
+    /// The longest chain of calls.
+    depth: usize,
 }
 
 impl Functions {
-    fn among(members: &[Op]) -> Self {
-        let named = |op: &Op| Some((op.attribute("sym_name")?.as_str()?.to_owned(), *op));
-        Self(members.iter().filter(|op| op.is("func.func")).filter_map(named).collect())
+    pub fn of(module: Op) -> Self {
+        let named = |op: Op| Some((op.attribute("sym_name")?.as_str()?.to_owned(), op));
+        let members = module.regions().into_iter().flat_map(Block::ops);
+        Self { module, named: members.filter(|op| op.is("func.func")).filter_map(named).collect() }
     }
 
     fn get(&self, name: &str) -> Result<Op> {
-        match self.0.get(name) {
+        match self.named.get(name) {
             None => Err(invalid!("the module has no function @{name}")),
             Some(function) if function.regions().is_empty() => {
                 Err(function.blame(invalid!("function @{name} is declared, but has no body")))
@@ -62,12 +60,16 @@ impl Functions {
         }
     }
 
-    fn entry(&self, module: Op) -> Result<Op> {
-        if let Some(name) = module.attribute("loom.entry") {
+    pub fn entry(&self) -> Result<Op> {
+        self.choose_entry().map_err(|error| self.module.blame(error))
+    }
+
+    fn choose_entry(&self) -> Result<Op> {
+        if let Some(name) = self.module.attribute("loom.entry") {
             let name = name.as_symbol().or(name.as_str());
             return self.get(name.ok_or_else(|| invalid!("`loom.entry` must name a function"))?);
         }
-        match (self.0.len(), self.0.keys().next()) {
+        match (self.named.len(), self.named.keys().next()) {
             (0, _) => Err(invalid!("the module has no function to run")),
             (1, Some(name)) => self.get(name),
             _ => self.get("main"),
@@ -75,14 +77,14 @@ impl Functions {
     }
 
     /// The function that `op` stands for or applies, if any.
-    fn callee(&self, op: Op) -> Result<Option<Op>> {
+    pub fn callee(&self, op: Op) -> Result<Option<Op>> {
         if !["func.call", "stablehlo.composite", "stablehlo.custom_call"].contains(&op.name()) {
             return Ok(None);
         }
         let name = match OpKind::of(op)? {
             OpKind::Call { callee } => Some(callee),
             OpKind::Composite(composite) => Some(composite.decomposition),
-            OpKind::CustomCall(call) if call.target == top_k::APPROXIMATE => {
+            OpKind::CustomCall(call) if APPLYING_TARGETS.contains(&call.target.as_str()) => {
                 call.called_computations.first().cloned()
             }
             _ => None,
@@ -90,8 +92,9 @@ impl Functions {
         name.map(|name| self.get(&name).map_err(|error| op.blame(error))).transpose()
     }
 
-    /// Refuses recursion, and a program that would be too large or too deep.
-    fn bound_growth(&self, entry: Op) -> Result<()> {
+    /// Refuses recursion, and a program that would be too large or too deep. Gives the length of the
+    /// longest chain of calls.
+    pub fn bound_growth(&self, entry: Op) -> Result<usize> {
         // A function maps to `None` while the functions that it calls are being measured.
         let mut extents: FxHashMap<Op, Option<Extent>> = FxHashMap::default();
         let mut pending = vec![(entry, false)];
@@ -111,7 +114,7 @@ impl Functions {
                 }
             }
         }
-        Ok(())
+        Ok(extents[&entry].unwrap_or_default().depth)
     }
 
     fn measure(&self, function: Op, extents: &FxHashMap<Op, Option<Extent>>) -> Result<Extent> {
@@ -121,6 +124,7 @@ impl Functions {
             let nesting = op.ancestors().skip(1).take_while(|&outer| outer != function).count();
             total.ops += 1 + inlined.ops;
             total.nesting = total.nesting.max(nesting + inlined.nesting);
+            total.depth = total.depth.max(1 + inlined.depth);
             if total.ops > MAX_OPS {
                 let error =
                     unsupported!("with its calls inlined, the program has over {MAX_OPS} ops");
@@ -133,23 +137,51 @@ impl Functions {
         Ok(total)
     }
 
+    /// The entry, with every call and composite in it inlined.
+    pub fn inlined_entry(&self) -> Result<Op> {
+        let entry = self.entry()?;
+        self.bound_growth(entry)?;
+        self.inline_within(entry.region(0))?;
+        Ok(entry)
+    }
+
+    /// A region that does what `function` does, and has no calls.
+    pub fn region_of(&self, cursor: Cursor, function: Op) -> Result<Block> {
+        let body = function.region(0);
+        let region = cursor
+            .region(&types_of(&body.arguments()), |inner, arguments| inner.inline(body, arguments));
+        self.inline_within(region)?;
+        Ok(region)
+    }
+
     fn inline_within(&self, block: Block) -> Result<()> {
         sweep(block, |op| {
-            let Some(callee) = self.callee(op)? else {
+            let Some(callee) = self.callee(op)?.filter(|_| !op.is("stablehlo.custom_call")) else {
                 return op.regions().into_iter().try_for_each(|region| self.inline_within(region));
             };
-            let (cursor, body) = (Cursor::before(op), callee.region(0));
-            let results = match OpKind::of(op)? {
-                OpKind::CustomCall(call) => {
-                    top_k::approximate(cursor, op, &call, body).map_err(|error| op.blame(error))?
-                }
-                OpKind::Composite(composite) => as_chlo(cursor, op, &composite)
-                    .unwrap_or_else(|| cursor.inline(body, &op.operands())),
-                _ => cursor.inline(body, &op.operands()),
+            let cursor = Cursor::before(op);
+            let direct = match OpKind::of(op)? {
+                OpKind::Composite(composite) => as_chlo(cursor, op, &composite),
+                _ => None,
             };
-            op.replace_with(&results);
+            op.replace_with(
+                &direct.unwrap_or_else(|| cursor.inline(callee.region(0), &op.operands())),
+            );
             Ok(())
         })
+    }
+
+    /// Erases all of the module but `entry` and the functions that it still needs.
+    pub fn prune(self, entry: Op) -> Result<()> {
+        let (mut needed, mut pending) = (FxHashSet::from_iter([entry]), vec![entry]);
+        while let Some(function) = pending.pop() {
+            for op in function.nested() {
+                pending.extend(self.callee(op)?.filter(|&callee| needed.insert(callee)));
+            }
+        }
+        let members = self.module.regions().into_iter().flat_map(Block::ops);
+        members.filter(|member| !needed.contains(member) && member.is_unused()).for_each(Op::erase);
+        Ok(())
     }
 }
 

@@ -1,0 +1,72 @@
+//! What the passes are told of a program's arguments, and what a client is told if they need more.
+
+use itertools::Itertools;
+
+use super::{Options, manifest};
+use crate::artifact::Outline;
+use crate::ir::grid::Grid;
+use crate::ir::{Attr, Entry, Op, Type};
+use crate::passes::Functions;
+use crate::types::{HostArray, Result, Shape, invalid};
+
+/// What a specialisation knows of an argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Actual {
+    Shape(Shape),
+    /// A host input.
+    Value(HostArray),
+}
+
+pub fn store(module: Op, options: &Options) -> Result<()> {
+    let context = module.context();
+    let attribute = |actual: &Actual| match actual {
+        Actual::Shape(shape) => Attr::of_type(Type::tensor(context, shape)),
+        Actual::Value(array) => Attr::dense(Type::tensor(context, array.shape()), array.as_bytes()),
+    };
+    module.remove_attribute(Entry::ARGUMENTS);
+    if let Some(arguments) = &options.arguments {
+        let arguments = arguments.iter().map(attribute).collect_vec();
+        module.set_attribute(Entry::ARGUMENTS, Attr::array(context, &arguments));
+    }
+    if !options.platforms.is_empty() {
+        module.set_attribute(
+            Entry::PLATFORM_INDEX,
+            Attr::i64(context, platform_index(options)? as i64),
+        );
+    }
+    Ok(())
+}
+
+/// The target's own platform, or else the CPU, whose custom calls a GPU can make through the host.
+fn platform_index(options: &Options) -> Result<usize> {
+    let own =
+        options.target.as_deref().and_then(|target| target.split(':').next()).unwrap_or("cpu");
+    let position = |name| options.platforms.iter().position(|platform| platform == name);
+    position(own).or_else(|| position("cpu")).ok_or_else(|| {
+        invalid!(
+            "the program was exported for {}, but not for {own}",
+            options.platforms.iter().format(", ")
+        )
+    })
+}
+
+/// The outline of a module whose code depends on its arguments, once it has been placed on the host.
+pub fn outline(module: Op, options: &Options) -> Result<Option<Outline>> {
+    let function = Functions::of(module).entry()?;
+    let entry = Entry { function, body: function.region(0) };
+    if !entry.awaits_arguments() {
+        return Ok(None);
+    }
+    let (signature, grid) = (manifest::signature(entry)?, Grid::of(module)?);
+    if let Some(alias) =
+        options.aliases.iter().find(|alias| signature.host_inputs.contains(&alias.argument))
+    {
+        let name = signature.argument_name(alias.argument);
+        return Err(invalid!("{name} is a host input, so result {} cannot alias it", alias.result));
+    }
+    Ok(Some(Outline {
+        signature,
+        replicas: grid.replicas as usize,
+        partitions: grid.partitions as usize,
+    }))
+}
