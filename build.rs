@@ -4,7 +4,7 @@
 //! `mlir-tblgen --gen-GENERATOR` makes of `NAME.td`. Objects are cached under a hash of all that
 //! they are made from, so that every profile, and clippy, share them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -41,6 +41,7 @@ fn main() -> ExitCode {
 }
 
 fn build() -> Result<()> {
+    println!("cargo::rustc-env=HLOOM_BUILD={:016x}", identity()?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let toolchain = Toolchain::find(&out)?;
 
@@ -79,6 +80,22 @@ fn build() -> Result<()> {
         println!("cargo::rustc-link-lib=static:-bundle={library}");
     }
     Ok(())
+}
+
+/// A hash of the compiler's sources, by which a compile cache tells one build from another.
+fn identity() -> Result<u64> {
+    println!("cargo::rerun-if-changed=src");
+    let mut hasher = DefaultHasher::new();
+    let mut pending = vec![PathBuf::from("src"), SOURCES.into()];
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
+            pending.extend(entries.collect::<Result<BTreeSet<_>>>()?);
+        } else if path.is_file() {
+            (fs::read(&path)?, path).hash(&mut hasher);
+        }
+    }
+    Ok(hasher.finish())
 }
 
 struct Toolchain {

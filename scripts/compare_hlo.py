@@ -128,6 +128,7 @@ def failure(hloom: str, case: Case, text: str) -> str | None:
     program, output = case.folder / "prog.hlo", case.folder / "output.npz"
     program.write_text(text)
     command = [hloom, "run", str(program), "--inputs", str(case.inputs), "--output", str(output)]
+    command.append("--no-cache")
     run = subprocess.run(command, capture_output=True, text=True)
     if run.returncode != 0:
         return run.stderr.strip() or f"exit status {run.returncode}"

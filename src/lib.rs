@@ -38,7 +38,7 @@ pub use check::CheckCase;
 pub use cli::cli_main;
 pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
-pub use client::{CompileOptions, Listing, OptimizedModule};
+pub use client::{CompileOptions, DiskCache, Listing, OptimizedModule};
 #[cfg(feature = "compiler")]
 pub use frontend::{Module, builder};
 pub use half::{bf16, f16};
@@ -53,8 +53,6 @@ pub use runtime::{
     Outputs, Platform, Profile, Queued, ResultStream, Stream,
 };
 pub use types::arrays;
-#[doc(hidden)]
-pub use types::arrays as npy;
 pub use types::write_file;
 pub use types::{Element, HostArray, Scalar, ValueType};
 pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
@@ -62,6 +60,8 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 /// The Rust in the manual runs as doctests.
 #[cfg(all(doctest, feature = "compiler"))]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/artifacts.md")]
+#[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/custom-calls.md")]
 #[doc = include_str!("../docs/gpus.md")]

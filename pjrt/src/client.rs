@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
-use hloom::{ClientOptions, Result};
+use hloom::{ClientOptions, DiskCache, Result};
 
 use crate::abi::Span;
 use crate::device::Device;
@@ -39,6 +39,10 @@ impl Client {
         }
         if named("num_nodes").map(NamedValue::count).transpose()?.is_some_and(|nodes| nodes > 1) {
             return Err(invalid("hloom runs in one process, and cannot join a distributed system"));
+        }
+        match DiskCache::from_env() {
+            Ok(cache) => options = cache.into_iter().fold(options, ClientOptions::disk_cache),
+            Err(error) => eprintln!("hloom: warning: there is no compile cache: {error}"),
         }
         let inner = Arc::new(hloom::Client::new(options)?);
         ffi::serve(&inner)?;

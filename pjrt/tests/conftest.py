@@ -3,4 +3,5 @@
 import os
 
 os.environ["JAX_PLATFORMS"] = "hloom"
+os.environ["HLOOM_CACHE_LIMIT"] = "0"
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"

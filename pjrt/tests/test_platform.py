@@ -32,6 +32,18 @@ def test_an_emulated_gpu() -> None:
     assert done.stdout.startswith("[0. 2. 4. 6.] hloom") and "cpu" not in done.stdout, done.stderr
 
 
+def test_a_second_process_finds_the_program_in_the_cache(tmp_path: Path) -> None:
+    def entries() -> list[int]:
+        code = "import jax; print(jax.jit(lambda x: x * 3)(2.0))"
+        done = python(code, HLOOM_CACHE_DIR=str(tmp_path), HLOOM_CACHE_LIMIT="1M")
+        assert done.stdout == "6.0\n", done.stderr
+        # A miss would replace the file.
+        return [entry.stat().st_ino for entry in tmp_path.glob("*.hloom")]
+
+    first = entries()
+    assert first and entries() == first
+
+
 @pytest.mark.parametrize(
     ("entry", "arguments", "status", "text"),
     [

@@ -18,8 +18,9 @@ use crate::types::{
 const MAGIC: [u8; 8] = *b"\x89hloom\r\n";
 const VERSION: u32 = 1;
 
-/// Constants up to this size are checked on reading. Larger ones stay untouched until they are used.
-const EAGERLY_CHECKED_BYTES: usize = 4 << 20;
+/// Constants up to this size are checked and copied on reading, so that the file is not needed
+/// again. Larger ones stay mapped, and untouched until they are used.
+const MOST_COPIED_BYTES: usize = 1 << 20;
 
 /// Little-endian, as every target is.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -45,7 +46,7 @@ impl Artifact {
 
     /// The artifact in a file. No code of it runs before [`Client::load`](crate::Client::load).
     ///
-    /// The constants are mapped and not copied, so the file must not be changed in place while the
+    /// Large constants are mapped and not copied, so the file must not be changed in place while the
     /// program is in use. Replacing or deleting it is safe.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let read = |path| Self::decode(&SharedBytes::of_file(File::open(path)?)?);
@@ -79,6 +80,18 @@ impl Artifact {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The artifact, once its constants have been checked for good.
+    pub(crate) fn checked(self) -> Result<Self> {
+        self.check_constants()?;
+        Ok(Self { unchecked_constants: None, ..self })
+    }
+
+    /// The size of the file that [`Self::write`] writes.
+    #[cfg(feature = "compiler")]
+    pub(crate) fn file_bytes(&self) -> Result<u64> {
+        Ok((self.head()?.len() + self.constants.len()) as u64)
     }
 
     /// All that comes before the constants.
@@ -133,11 +146,11 @@ impl Artifact {
             })?
         };
         artifact.device.iter_mut().for_each(|device| device.image = image.into());
-        if artifact.constants.len() <= EAGERLY_CHECKED_BYTES {
-            artifact.check_constants()?;
-            artifact.unchecked_constants = None;
+        if artifact.constants.len() > MOST_COPIED_BYTES {
+            return Ok(artifact);
         }
-        Ok(artifact)
+        artifact.constants = artifact.constants.into_owned()?.into();
+        artifact.checked()
     }
 }
 

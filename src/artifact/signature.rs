@@ -68,7 +68,7 @@ pub struct Aliasing {
 }
 
 /// A result that lives in the memory of an argument. Both are numbered as leaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alias {
     /// The result's position.
@@ -87,7 +87,7 @@ impl Alias {
 }
 
 /// The kinds of [`Alias`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AliasKind {
     /// The program overwrites the argument if it is donated, and a copy of it if it is lent.

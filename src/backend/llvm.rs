@@ -263,3 +263,11 @@ fn c_string(text: &str) -> CString {
 fn failure(reason: &str) -> Error {
     internal!("LLVM failed: {}", reason.trim_end())
 }
+
+/// That of the library which is loaded, and which may be newer than the one hloom was built with.
+pub fn version() -> [u32; 3] {
+    let [mut major, mut minor, mut patch] = [0; 3];
+    // SAFETY: the call only writes the three numbers.
+    unsafe { LLVMGetVersion(&mut major, &mut minor, &mut patch) };
+    [major, minor, patch]
+}

@@ -28,7 +28,7 @@ use crate::types::{Result, internal};
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     /// False for `-O0`.
     pub optimize: bool,
@@ -102,6 +102,12 @@ pub fn compile_or_outline(module: &Module, options: &Options) -> Result<Compiled
             None => Compiled::Code(to_artifact(&fuse(program, options)?)?.into()),
         })
     })
+}
+
+/// All that decides the code, beside the module and the options: this build, LLVM and the processor.
+pub fn identity(options: &Options) -> Result<String> {
+    let settings = Settings::for_target(options.target.as_deref())?;
+    Ok(format!("{} {:?} {settings:?}", env!("HLOOM_BUILD"), llvm::version()))
 }
 
 /// [`optimize`] and [`generate`] in one.

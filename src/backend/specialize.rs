@@ -10,7 +10,7 @@ use crate::passes::Functions;
 use crate::types::{HostArray, Result, Shape, invalid};
 
 /// What a specialisation knows of an argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Actual {
     Shape(Shape),
     /// A host input.

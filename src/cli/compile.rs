@@ -40,6 +40,7 @@ impl Compile {
     pub fn run(self) -> Result<()> {
         let (source, options) = (self.program.read()?, self.program.options());
         let module = source.module("compiling")?;
+        let options = self.target.settle(module, options)?;
         let list =
             |listing| module.listing(&self.target, &options, listing).map(String::into_bytes);
         let image =

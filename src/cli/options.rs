@@ -6,9 +6,11 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use hloom::{
-    Artifact, Client, ClientOptions, CompileOptions, Executable, ExecuteOptions, Module, Result,
+    Artifact, Client, ClientOptions, CompileOptions, DiskCache, Executable, ExecuteOptions, Module,
+    Result,
 };
 
+use super::inputs::Sources;
 use super::invalid;
 
 /// A program, and how to compile it.
@@ -98,6 +100,24 @@ pub struct Target {
     /// rocm:gfx942
     #[arg(long, default_value = "cpu")]
     target: String,
+    #[command(flatten)]
+    inputs: Sources,
+}
+
+impl Target {
+    /// Whether it is this machine, with arguments that are yet to come.
+    pub fn is_default(&self) -> bool {
+        self.target == "cpu" && self.inputs.is_empty()
+    }
+
+    /// The options, with any arguments that the module is to be specialised for.
+    pub fn settle(&self, module: &Module, options: CompileOptions) -> Result<CompileOptions> {
+        if self.inputs.is_empty() {
+            return Ok(options);
+        }
+        let open = Client::cpu()?.compile_with(module, &options)?;
+        options.for_arguments(open.signature(), &self.inputs.read()?.upload(&open)?)
+    }
 }
 
 impl Deref for Target {
@@ -154,7 +174,12 @@ pub struct Machine {
 
 impl Machine {
     pub fn client(&self) -> Result<Client> {
+        self.client_with(None)
+    }
+
+    pub fn client_with(&self, cache: Option<DiskCache>) -> Result<Client> {
         let options = self.device.clone().devices(1);
+        let options = cache.into_iter().fold(options, ClientOptions::disk_cache);
         let options =
             self.threads.iter().fold(options, |options, &count| options.threads(count.into()));
         let client = Client::new(options)?;

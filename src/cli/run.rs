@@ -1,11 +1,11 @@
 //! `hloom run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hloom::{Buffer, Result, arrays};
+use hloom::{Buffer, DiskCache, Result, arrays};
 
 use super::inputs::Sources;
-use super::options::{Machine, Program};
+use super::options::{Machine, Program, Source};
 use super::{invalid, note, print};
 
 #[derive(clap::Args)]
@@ -19,12 +19,18 @@ pub struct Run {
     output: Option<PathBuf>,
     #[command(flatten)]
     machine: Machine,
+    /// Compile afresh, and leave the compile cache alone
+    #[arg(long)]
+    no_cache: bool,
 }
 
 impl Run {
     pub fn run(self) -> Result<()> {
+        self.output.as_deref().map_or(Ok(()), admit_output)?;
         let (source, inputs) = (self.program.read()?, self.inputs.read()?);
-        let executable = source.executable(&self.machine.client()?, &self.program.options())?;
+        let wants_cache = !self.no_cache && matches!(source, Source::Module(_));
+        let client = self.machine.client_with(wants_cache.then(cache).flatten())?;
+        let executable = source.executable(&client, &self.program.options())?;
         let leaves = executable.signature().result_leaves();
         let positions: Vec<_> =
             (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
@@ -59,4 +65,23 @@ impl Run {
             }),
         }
     }
+}
+
+fn cache() -> Option<DiskCache> {
+    let warn = |error: &_| note(format_args!("warning: there is no compile cache: {error}"));
+    DiskCache::from_env().inspect_err(warn).unwrap_or_default()
+}
+
+/// Refuses now what would otherwise be found out only after a long run.
+fn admit_output(path: &Path) -> Result<()> {
+    let fault = if path.is_dir() {
+        "it is a folder"
+    } else if !std::path::absolute(path)?.parent().is_some_and(Path::is_dir) {
+        "its folder does not exist"
+    } else if path.extension() == Some("safetensors".as_ref()) {
+        "results are saved as .npz or .npy"
+    } else {
+        return Ok(());
+    };
+    Err(invalid(format!("cannot write {}: {fault}", path.display())))
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::Client;
-use super::specialize::Specializations;
+use super::specialize::{self, Specializations};
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::backend::{self, Compiled};
 use crate::codegen::target::GpuTarget;
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
-use crate::runtime::{Device, Executable};
+use crate::runtime::{Buffer, Device, Executable};
 use crate::types::{Result, invalid};
 
 /// How to compile a module.
@@ -61,6 +61,17 @@ impl CompileOptions {
         Self(backend::Options { alias_passthrough, ..self.0 })
     }
 
+    /// Makes [`Module::compile_for`] and [`Module::listing`] settle a program's unknown dimensions
+    /// and host inputs by these arguments. `signature` is that of the program's executable.
+    pub fn for_arguments<'a>(
+        self,
+        signature: &Signature,
+        arguments: impl IntoIterator<Item = &'a Buffer>,
+    ) -> Result<Self> {
+        let arguments = Some(specialize::actuals(signature, &Vec::from_iter(arguments))?);
+        Ok(Self(backend::Options { arguments, ..self.0 }))
+    }
+
     /// How many specialisations the executable keeps: those that were used last. The default is 64.
     pub fn max_specializations(self, max_specializations: usize) -> Self {
         Self(backend::Options { max_specializations, ..self.0 })
@@ -101,11 +112,14 @@ impl Client {
     /// verified now, and compiled for the arguments of each execution that brings new ones.
     pub fn compile_with(&self, module: &Module, options: &CompileOptions) -> Result<Executable> {
         let (device, options) = (self.device().clone(), options.for_device(self.device()));
+        let entry = self.entry(module, &options);
+        if let Some(artifact) = entry.recall() {
+            return Executable::load(artifact, device);
+        }
         match backend::compile_or_outline(module, &options)? {
-            Compiled::Code(artifact) => Executable::load(*artifact, device),
+            Compiled::Code(artifact) => Executable::load(entry.keep(*artifact), device),
             Compiled::Outline(outline) => {
-                let specializer =
-                    Specializations::new(module, options, &outline.signature, &device);
+                let specializer = Specializations::new(module, options, &outline.signature, self);
                 Ok(Executable::generic(outline, device, specializer))
             }
         }

@@ -3,6 +3,8 @@
 #[cfg(feature = "compiler")]
 mod compile;
 #[cfg(feature = "compiler")]
+mod disk_cache;
+#[cfg(feature = "compiler")]
 mod specialize;
 
 use std::fmt;
@@ -12,6 +14,8 @@ use std::sync::Arc;
 
 #[cfg(feature = "compiler")]
 pub use compile::{CompileOptions, Listing, OptimizedModule};
+#[cfg(feature = "compiler")]
+pub use disk_cache::DiskCache;
 
 use crate::artifact::Artifact;
 use crate::runtime::{
@@ -28,6 +32,8 @@ const MAX_COUNT: usize = 4096;
 pub struct ClientOptions {
     devices: DeviceOptions,
     threads: Option<usize>,
+    #[cfg(feature = "compiler")]
+    disk_cache: Option<DiskCache>,
 }
 
 impl ClientOptions {
@@ -56,6 +62,13 @@ impl ClientOptions {
         self.devices.source = Some(allocator);
         self
     }
+
+    /// Where the client looks for a program before compiling it, and keeps it afterwards. The default
+    /// is nowhere.
+    #[cfg(feature = "compiler")]
+    pub fn disk_cache(self, cache: DiskCache) -> Self {
+        Self { disk_cache: Some(cache), ..self }
+    }
 }
 
 /// As the command line's `--device`: a platform, or a GPU target such as `cuda:sm_80` or
@@ -71,7 +84,7 @@ impl FromStr for ClientOptions {
         }
         Ok(Self {
             devices: DeviceOptions { platform, target, ..Default::default() },
-            threads: None,
+            ..Self::default()
         })
     }
 }
@@ -91,6 +104,8 @@ impl fmt::Debug for ClientOptions {
 #[derive(Clone, Debug)]
 pub struct Client {
     devices: Arc<[Device]>,
+    #[cfg(feature = "compiler")]
+    disk_cache: Option<DiskCache>,
 }
 
 impl Client {
@@ -111,7 +126,11 @@ impl Client {
                 ));
             }
         }
-        Ok(Self { devices: Device::create(options.devices, threads)?.into() })
+        Ok(Self {
+            devices: Device::create(options.devices, threads)?.into(),
+            #[cfg(feature = "compiler")]
+            disk_cache: options.disk_cache,
+        })
     }
 
     /// The kind of the devices.

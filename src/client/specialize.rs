@@ -6,11 +6,12 @@
 use itertools::{Itertools, izip};
 use smallvec::SmallVec;
 
+use super::Client;
 use crate::artifact::Signature;
 use crate::backend::{self, Actual, Options};
 use crate::frontend::Module;
 use crate::runtime::{
-    Argument, Buffer, CacheCounters, CodeCache, Device, Executable, Specializer, check_count,
+    Argument, Buffer, CacheCounters, CodeCache, Executable, Specializer, check_count,
 };
 use crate::types::{Result, Shape, invalid};
 
@@ -19,7 +20,7 @@ type Key = SmallVec<[u8; 256]>;
 pub(super) struct Specializations {
     module: Module,
     options: Options,
-    device: Device,
+    client: Client,
     signature: Signature,
     parameters: Vec<Parameter>,
     cache: CodeCache<Executable>,
@@ -34,40 +35,30 @@ struct Parameter {
 }
 
 impl Specializations {
-    pub fn new(module: &Module, options: Options, signature: &Signature, device: &Device) -> Self {
-        let parameter = |(position, shape): (usize, Option<&Shape>)| {
-            let is_host_input = signature.host_inputs.contains(&position);
-            let matters = is_host_input || shape.is_some_and(|shape| !shape.is_static());
-            Parameter { shape: shape.cloned(), is_host_input, matters }
-        };
+    pub fn new(module: &Module, options: Options, signature: &Signature, client: &Client) -> Self {
         Self {
             module: module.clone(),
-            device: device.clone(),
+            client: client.clone(),
             signature: signature.clone(),
-            parameters: signature
-                .argument_leaves()
-                .into_iter()
-                .enumerate()
-                .map(parameter)
-                .collect(),
+            parameters: Parameter::all(signature),
             cache: CodeCache::new(options.max_specializations),
             options,
         }
     }
 
     fn compile(&self, arguments: &[Argument<'_>]) -> Result<Executable> {
-        let buffers = arguments.iter().map(Argument::buffer);
-        let actuals =
-            izip!(&self.parameters, buffers).map(|(parameter, buffer)| parameter.actual(buffer));
-        let actuals: Vec<Actual> = actuals.try_collect()?;
+        let buffers = arguments.iter().map(Argument::buffer).collect_vec();
+        let actuals = actuals(&self.signature, &buffers)?;
         let described =
             izip!(&self.parameters, &actuals).filter(|(parameter, _)| parameter.matters);
         let described = described.map(|(_, actual)| describe(actual)).join(", ");
         let options = Options { arguments: Some(actuals), ..self.options.clone() };
-        let artifact = backend::compile(&self.module, &options);
+        let entry = self.client.entry(&self.module, &options);
+        let compile = || backend::compile(&self.module, &options).map(|it| entry.keep(it));
+        let artifact = entry.recall().map_or_else(compile, Ok);
         let artifact =
             artifact.map_err(|error| error.context(format_args!("for ({described})")))?;
-        Executable::load(artifact, self.device.clone())
+        Executable::load(artifact, self.client.device().clone())
     }
 }
 
@@ -89,7 +80,23 @@ impl Specializer for Specializations {
     }
 }
 
+/// What a specialisation for these arguments knows of each.
+pub(super) fn actuals(signature: &Signature, buffers: &[&Buffer]) -> Result<Vec<Actual>> {
+    let parameters = Parameter::all(signature);
+    check_count(parameters.len(), buffers.len())?;
+    izip!(parameters, buffers).map(|(parameter, buffer)| parameter.actual(buffer)).collect()
+}
+
 impl Parameter {
+    fn all(signature: &Signature) -> Vec<Self> {
+        let parameter = |(position, shape): (usize, Option<&Shape>)| {
+            let is_host_input = signature.host_inputs.contains(&position);
+            let matters = is_host_input || shape.is_some_and(|shape| !shape.is_static());
+            Self { shape: shape.cloned(), is_host_input, matters }
+        };
+        signature.argument_leaves().into_iter().enumerate().map(parameter).collect()
+    }
+
     /// The parameter fixes the rank and the element type, so no two arguments add the same bytes.
     fn add_to_key(&self, buffer: &Buffer, key: &mut Key) -> Result<()> {
         let Some(shape) = self.shape.as_ref().filter(|_| self.matters) else { return Ok(()) };

@@ -8,7 +8,7 @@ use super::{Attr, Op};
 use crate::types::{Result, invalid};
 
 /// The numbers of replicas and partitions, which travel as attributes of the module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     pub replicas: i64,
     pub partitions: i64,

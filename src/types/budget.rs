@@ -31,7 +31,7 @@ impl Claim {
         CLAIMED.fetch_update(Relaxed, Relaxed, add).map(|_| Self(bytes)).map_err(|claimed| {
             let message = format!(
                 "out of memory: cannot allocate {bytes} bytes beside the {claimed} in use, \
-                 within the limit of {limit}"
+                 within the limit of {limit}, which {LIMIT_VARIABLE} can change"
             );
             Error::new(ErrorKind::ResourceExhausted, message)
         })
@@ -51,12 +51,21 @@ impl Drop for Claim {
 }
 
 fn limit() -> Result<usize> {
-    match std::env::var(LIMIT_VARIABLE) {
-        Ok(text) if !text.is_empty() => text.parse().map_err(|_| {
-            super::invalid!("{LIMIT_VARIABLE} must be a number of bytes, not `{text}`")
-        }),
-        _ => Ok(installed().into_iter().chain(of_control_groups()).min().unwrap_or(usize::MAX)),
-    }
+    let of_machine = || installed().into_iter().chain(of_control_groups()).min();
+    Ok(bytes_in_variable(LIMIT_VARIABLE)?.or_else(of_machine).unwrap_or(usize::MAX))
+}
+
+/// The size, such as `4096` or `2G`, that a variable of the environment holds, if it is set.
+pub(crate) fn bytes_in_variable(name: &str) -> Result<Option<usize>> {
+    let parse = |text: String| {
+        let mut units = ['K', 'M', 'G', 'T'].into_iter().zip([10, 20, 30, 40]);
+        let in_units = units.find_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
+        let (count, shift) = in_units.unwrap_or((&text, 0));
+        count.parse::<usize>().map(|count| count.saturating_mul(1 << shift)).map_err(|_| {
+            super::invalid!("{name} must be a number of bytes, such as 4096 or 2G, not `{text}`")
+        })
+    };
+    std::env::var(name).ok().filter(|text| !text.is_empty()).map(parse).transpose()
 }
 
 /// Memory and swap.

@@ -1,9 +1,14 @@
 //! Writes a file so that it is either whole or as it was before.
 
-use std::fs::{self, File, Permissions};
+use std::ffi::CString;
+use std::fs::{self, File};
 use std::io::{self, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+
+use tempfile::TempPath;
 
 use super::Result;
 
@@ -29,18 +34,52 @@ fn try_replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Resu
     }
     // A link stays, and the file behind it is replaced.
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let permissions =
-        existing.map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
-    let mut builder = tempfile::Builder::new();
-    let draft = builder
-        .prefix(".hloom-")
-        .permissions(permissions)
-        .tempfile_in(path.parent().unwrap_or(&path));
-    // The error would otherwise name the draft, of which the user knows nothing.
-    let mut draft = draft.map_err(|error| io::Error::from(error.kind()))?;
-    write(draft.as_file_mut())?;
-    draft.persist(&path).map_err(|failure| failure.error)?;
+    let folder = path.parent().unwrap_or(&path);
+    let (mut draft, name) = draft_in(folder)?;
+    if let Some(old) = &existing {
+        // Some file systems have no permissions.
+        _ = draft.set_permissions(old.permissions());
+    }
+    write(&mut draft)?;
+    if existing.is_some() {
+        // A network's file system may tell only now that the disk is full.
+        draft.sync_data()?;
+    }
+    let link = || Ok::<_, io::Error>(new_name(folder, |name| link(&draft, name))?.1);
+    name.map_or_else(link, Ok)?.persist(&path).map_err(|failure| failure.error)?;
     Ok(())
+}
+
+/// An empty file. Where the system allows, it has no name, so that nothing is left of it if the
+/// process is killed.
+fn draft_in(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
+    match File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder) {
+        Ok(draft) if Path::new(&descriptor_path(&draft)).exists() => Ok((draft, None)),
+        _ => new_name(folder, |name| File::create_new(name)).map(|(file, name)| (file, Some(name))),
+    }
+}
+
+/// Has `make` put something under a name that nothing in `folder` has yet.
+fn new_name<T>(
+    folder: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, TempPath)> {
+    Ok(tempfile::Builder::new().prefix(".hloom-").make_in(folder, make)?.into_parts())
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    let (from, to) =
+        (CString::new(descriptor_path(file))?, CString::new(name.as_os_str().as_bytes())?);
+    let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
+    // SAFETY: both paths are C strings.
+    match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 #[cfg(test)]

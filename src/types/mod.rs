@@ -18,6 +18,8 @@ mod shared;
 mod value_type;
 
 pub use array::HostArray;
+#[cfg(feature = "compiler")]
+pub(crate) use budget::bytes_in_variable;
 pub(crate) use bytes::{ALIGNMENT, AlignedBytes, out_of_memory};
 pub(crate) use element::ElementClass;
 pub use element::ElementType;

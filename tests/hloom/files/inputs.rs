@@ -2,12 +2,10 @@
 
 use hloom::{Client, ElementType, HostArray, Module, arrays};
 
-use super::mutate;
+use super::{SUM, mutate};
 use crate::random::Dice;
 use crate::runtime::ADD;
 use crate::workspace::Workspace;
-
-const SUM: &str = "result0: f32[2]\n[6.  9.5]\n";
 
 /// A file with the two arguments of `add.mlir` under these names.
 fn safetensors([a, b]: [&str; 2], padding: usize) -> Vec<u8> {
@@ -49,7 +47,7 @@ fn a_literal_takes_the_type_of_its_parameter_or_is_refused() {
     };
     for (ty, literal, printed) in [
         ("f32", "-2.5", "-2.5"),
-        ("2xi1", "[True,false]", "[ True False]"),
+        ("2xi1", "[True,false]", "[ true false]"),
         ("ui64", "18446744073709551615", "18446744073709551615"),
         ("2x1xi4", "[[-8],[7]]", "[[-8]\n [ 7]]"),
         ("complex<f32>", "1-2j", "1.-2.j"),

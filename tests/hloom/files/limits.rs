@@ -26,7 +26,7 @@ fn refusal(workspace: &Workspace, line: &str) -> String {
     let mut command = workspace.command(line);
     cap(&mut command, libc::RLIMIT_AS, 4 << 30);
     cap(&mut command, libc::RLIMIT_CPU, 10);
-    finish(1, command.env("HLOOM_MEMORY_LIMIT", "64000000").args(["--threads", "1"]))
+    finish(1, command.env("HLOOM_MEMORY_LIMIT", "64M").args(["--threads", "1"]))
 }
 
 fn cap(command: &mut std::process::Command, resource: u32, most: u64) {
@@ -141,4 +141,7 @@ fn an_interrupt_or_a_failed_write_leaves_the_old_output() {
     cap(&mut command, libc::RLIMIT_FSIZE, 1 << 20);
     assert!(!command.output().unwrap().status.success());
     assert_eq!(workspace.read("out.npz"), b"old");
+
+    let error = refusal(&workspace, "run endless.mlir --inputs 1 --output absent/out.npz");
+    assert!(error.contains("absent/out.npz: its folder does not exist"), "{error}");
 }

@@ -1,5 +1,6 @@
 //! The files that users bring and take away.
 
+mod cache;
 mod inputs;
 mod inspect;
 mod limits;
@@ -8,11 +9,27 @@ mod saved;
 
 use std::path::{Path, PathBuf};
 
+use hloom::Module;
+
 use crate::random::Dice;
+
+/// What `hloom run` prints for a workspace's `add.mlir` and `in.npz`.
+const SUM: &str = "result0: f32[2]\n[6.  9.5]\n";
 
 /// A file of tests/files.
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(name)
+}
+
+/// A program whose result, 1, 2, 1, 2 and so on, is large enough to stay mapped in an artifact.
+fn with_large_constant() -> Module {
+    let (ty, bytes) = ("tensor<1100000xi8>", "0102".repeat(550_000));
+    Module::new(format!(
+        "func.func @main() -> {ty} {{
+           %c = stablehlo.constant dense<\"0x{bytes}\"> : {ty}
+           return %c : {ty}
+         }}"
+    ))
 }
 
 /// A copy of `original` in which a byte or two may have changed.

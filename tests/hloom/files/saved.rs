@@ -2,7 +2,7 @@
 
 use hloom::{Artifact, Client, CompileOptions, ErrorKind, HostArray, Module};
 
-use super::{mutate, sample};
+use super::{SUM, mutate, sample, with_large_constant};
 use crate::random::Dice;
 use crate::workspace::{Workspace, finish};
 
@@ -65,16 +65,8 @@ fn damage_and_newer_versions_are_refused_with_the_cause() {
 
 #[test]
 fn large_constants_are_checked_before_their_first_use() {
-    let ty = "tensor<4200000xi8>";
-    let source = format!(
-        "func.func @main() -> {ty} {{
-           %c = stablehlo.constant dense<\"0x{}\"> : {ty}
-           return %c : {ty}
-         }}",
-        "0102".repeat(2_100_000)
-    );
     let client = Client::cpu().unwrap();
-    let compiled = client.compile(&Module::new(source)).unwrap();
+    let compiled = client.compile(&with_large_constant()).unwrap();
     let mut bytes = compiled.artifact().unwrap().to_bytes().unwrap();
     let run = |bytes: &[u8]| load(&client, Artifact::from_bytes(bytes).unwrap()).unwrap().run(&[]);
     assert_eq!(run(&bytes).unwrap()[0].as_bytes()[..3], [1, 2, 1]);
@@ -98,10 +90,9 @@ fn code_for_another_machine_is_refused() {
 fn the_command_line_saves_and_runs_artifacts() {
     let workspace = Workspace::new();
     workspace.hloom(0, "compile add.mlir -o add.hloom");
-    let sum = "result0: f32[2]\n[6.  9.5]\n";
-    assert_eq!(workspace.hloom(0, "run add.hloom --inputs in.npz"), sum);
+    assert_eq!(workspace.hloom(0, "run add.hloom --inputs in.npz"), SUM);
     let piped = std::fs::File::open(workspace.path("add.hloom")).unwrap();
-    assert_eq!(finish(0, workspace.command("run - --inputs in.npz").stdin(piped)), sum);
+    assert_eq!(finish(0, workspace.command("run - --inputs in.npz").stdin(piped)), SUM);
     assert!(workspace.hloom(0, "bench add.hloom --json").contains("run_ms"));
 
     workspace.write("cut.hloom", &workspace.read("add.hloom")[..500]);
@@ -114,4 +105,17 @@ fn the_command_line_saves_and_runs_artifacts() {
         let error = workspace.hloom(1, line);
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_program_of_unknown_shapes_is_saved_only_for_given_inputs() {
+    let workspace = Workspace::new();
+    workspace.write("open.mlir", crate::runtime::ADD.replace("<2xf32>", "<?xf32>"));
+    assert!(workspace.hloom(0, "inspect open.mlir").contains("arg0: f32[?]"));
+    let error = workspace.hloom(1, "compile open.mlir -o open.hloom");
+    assert!(error.contains("arguments") && !workspace.path("open.hloom").exists(), "{error}");
+
+    workspace.hloom(0, "compile open.mlir -o open.hloom --inputs [0,0] [0,0]");
+    assert_eq!(workspace.hloom(0, "run open.hloom --inputs in.npz"), SUM);
+    assert!(workspace.hloom(1, "run open.hloom --inputs [0] [0]").contains("expected f32[2]"));
 }
