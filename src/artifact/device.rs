@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::routine::Routine;
+
 /// The kernels of a program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct DeviceCode {
@@ -21,4 +23,7 @@ pub(crate) struct DeviceLaunch {
     pub block: [u32; 3],
     /// The size of each of the kernel's parameters, which is at most 8.
     pub parameter_bytes: Vec<u8>,
+    /// What a vendor's library may do in place of the kernel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub routine: Option<Routine>,
 }

@@ -11,6 +11,7 @@ pub(crate) mod emulation;
 mod file;
 mod processor;
 mod report;
+pub(crate) mod routine;
 mod signature;
 
 pub use attribute::{Attribute, Attributes};

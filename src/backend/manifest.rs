@@ -10,6 +10,7 @@ use crate::codegen::target::Settings;
 use crate::frontend::attributes::{dictionary, tensor};
 use crate::ir::buffers::{self, Call, Dispatch, Launch};
 use crate::ir::{Attr, Entry, Op, Type};
+use crate::passes::routines;
 use crate::passes::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
@@ -83,7 +84,7 @@ fn constants(ops: &[Op]) -> Result<AlignedBytes> {
 
 fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
     KernelInfo {
-        device: device_launch(&launch),
+        device: device_launch(op, &launch),
         name: launch.kernel,
         summary: launch.summary,
         location: op.location().source(),
@@ -93,7 +94,7 @@ fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
     }
 }
 
-fn device_launch(launch: &Launch) -> Option<DeviceLaunch> {
+fn device_launch(op: Op, launch: &Launch) -> Option<DeviceLaunch> {
     let Launch { buffers, dispatch, scratch_bytes, .. } = launch;
     let Dispatch { grid, block, scalars } = dispatch.as_ref()?;
     let pointers = buffers.ins.len() + buffers.outs.len() + usize::from(*scratch_bytes > 0);
@@ -101,6 +102,7 @@ fn device_launch(launch: &Launch) -> Option<DeviceLaunch> {
         grid: grid.map(|blocks| blocks as u32),
         block: block.map(|threads| threads as u32),
         parameter_bytes: vec![8; pointers + scalars.len()],
+        routine: routines::offered(op),
     })
 }
 

@@ -4,6 +4,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::routines;
 use super::storage::host_ops;
 use crate::codegen::scalarize::fold_length;
 use crate::codegen::target::Settings;
@@ -46,8 +47,10 @@ pub fn run(module: Op) -> Result<()> {
             };
             known.insert(key.clone(), code.map_err(|error| op.blame(error))?);
         }
-        for launch in known[&key].launches(buffers, describe(body)?) {
-            launch.create(Cursor::before(op));
+        let launches = known[&key].launches(buffers, describe(body)?);
+        let launches = launches.iter().map(|it| it.create(Cursor::before(op))).collect_vec();
+        if let (&[launch], Some((gpu, _))) = (&launches[..], device.filter(|_| settings.optimize)) {
+            routines::offer(launch, body, gpu);
         }
         op.erase();
     }

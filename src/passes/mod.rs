@@ -20,6 +20,7 @@ pub mod lower_to_device;
 mod lower_to_runtime;
 mod place_on_host;
 mod refine_shapes;
+pub mod routines;
 mod schedule;
 mod simplify;
 pub mod storage;

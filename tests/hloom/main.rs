@@ -6,6 +6,7 @@ mod check;
 mod conformance;
 mod examples;
 mod files;
+mod gpu_products;
 mod hlo;
 mod math;
 mod passes;

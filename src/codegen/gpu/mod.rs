@@ -13,6 +13,7 @@ mod atomic;
 mod kernels;
 mod layout;
 mod loops;
+mod product;
 mod scan;
 mod scatter;
 mod share;
@@ -24,6 +25,7 @@ mod transpose;
 
 use self::kernels::Kernels;
 pub use self::kernels::{Step, Summary};
+pub use self::product::allows_tf32;
 use super::Usage;
 use super::graph::Expr;
 use super::scalarize::{AlongAxis, Scalarizer};
@@ -77,6 +79,7 @@ pub fn emit_kernels(
     match root.map(OpKind::of).transpose()? {
         _ if nest.roots.is_empty() => {}
         Some(OpKind::Scatter(op)) => scatter::emit(&mut kernels, nest, op.unique_indices),
+        _ if product::emit(&mut kernels, &nest, body) => {}
         _ => stages::emit(&mut kernels, nest),
     }
     Ok(kernels.finish(flops))

@@ -52,7 +52,11 @@ fn repeated_fold(graph: &Graph, nest: &Nest, layout: &Layout) -> Option<Node> {
 }
 
 /// Stores of `values` in new scratch memory at each point of `vars`, and loads of them there.
-fn through_scratch(kernels: &mut Kernels, vars: &[Var], values: &[Node]) -> (Vec<Node>, Vec<Node>) {
+pub fn through_scratch(
+    kernels: &mut Kernels,
+    vars: &[Var],
+    values: &[Node],
+) -> (Vec<Node>, Vec<Node>) {
     let pass = |&value: &Node| {
         let ty = kernels.graph.ty(value);
         let memory = kernels.scratch(volume(vars), ty);

@@ -19,6 +19,7 @@ mod guard;
 mod loops;
 mod order;
 mod positions;
+mod product;
 mod rewrite;
 
 use std::rc::Rc;

@@ -5,6 +5,7 @@
 //! work on the left operand, which would be repeated for each column, and work that a loop should
 //! not repeat.
 
+mod gpu_products;
 mod phases;
 mod products;
 mod reductions;
@@ -23,11 +24,13 @@ pub fn run(module: Op) -> Result<()> {
         if op.is_erased() {
             continue;
         }
-        match OpKind::of(op)? {
-            OpKind::DotGeneral(dot) => products::dot(op, dot)?,
-            OpKind::Convolution(convolution) => products::convolution(op, convolution),
+        match (OpKind::of(op)?, settings.gpu) {
+            (OpKind::DotGeneral(dot), None) => products::dot(op, dot)?,
+            (OpKind::Convolution(convolution), None) => products::convolution(op, convolution),
             // The kernels of a GPU cut long folds themselves.
-            OpKind::Reduce { axes } if settings.gpu.is_none() => reductions::split(op, &axes)?,
+            (OpKind::Reduce { axes }, None) => reductions::split(op, &axes)?,
+            (kind @ OpKind::DotGeneral(_), Some(gpu)) => gpu_products::dot(op, kind, gpu),
+            (OpKind::Convolution(kind), Some(gpu)) => gpu_products::convolution(op, kind, gpu),
             _ => {}
         }
     }

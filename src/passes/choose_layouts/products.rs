@@ -76,14 +76,19 @@ fn inner_product(op: Op) -> Result<()> {
     sum.producer().map_or(Ok(()), |reduce| reductions::split(reduce, &[0]))
 }
 
+/// Whether a convolution is not empty, and is a matrix product within each of its groups.
+pub fn has_many_features(op: Op, convolution: &Convolution) -> bool {
+    let result = op.result(0).shape();
+    let groups = convolution.feature_groups * convolution.batch_groups;
+    result.count() > 0
+        && op.operand(0).shape().count() > 0
+        && result.dims()[convolution.output.feature] >= 4 * groups
+}
+
 /// Pads the input beforehand, so that the innermost loop tests no bounds.
 pub fn convolution(op: Op, mut convolution: Convolution) {
     let (cursor, result) = (Cursor::before(op), op.result(0).shape());
-    let groups = convolution.feature_groups * convolution.batch_groups;
-    if result.count() == 0
-        || op.operand(0).shape().count() == 0
-        || result.dims()[convolution.output.feature] < 4 * groups
-    {
+    if !has_many_features(op, &convolution) {
         return;
     }
     let mut operands = widened(op);

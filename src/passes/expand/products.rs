@@ -34,6 +34,10 @@ pub fn with_algorithm(cursor: Cursor, op: Op, mut dot: Dot) -> Result<Vec<Value>
     let accumulation = algorithm.accumulation_type;
     let accumulation = accumulation.element().ok_or_else(|| unknown(accumulation))?;
     let is_composed = algorithm.primitive_operations > 1;
+    // The factors are rounded here, and the product must round them no further.
+    let is_tf32 = |ty: Type| ty.to_string() == "tf32";
+    let may_use_tf32 = !is_composed && algorithm.precision_types.into_iter().all(is_tf32);
+    dot.precision = [if may_use_tf32 { Precision::High } else { Precision::Highest }; 2];
     let mut factors = factors(cursor, op);
     for (factor, ty) in factors.iter_mut().zip(algorithm.precision_types) {
         if factor.element().is_complex() {
@@ -43,7 +47,7 @@ pub fn with_algorithm(cursor: Cursor, op: Op, mut dot: Dot) -> Result<Vec<Value>
         *factor = match ty.element() {
             Some(BF16) | None if is_composed => factor.convert(F32),
             Some(element) => factor.convert(element),
-            None if ty.to_string() == "tf32" => factor.convert(F32).unary(to_tf32),
+            None if is_tf32(ty) => factor.convert(F32).unary(to_tf32),
             None => return Err(unknown(ty)),
         };
     }

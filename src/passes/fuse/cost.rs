@@ -21,13 +21,26 @@ pub struct Prices {
     /// Whether the loops over a row share what they compute through registers, unasked, and have no
     /// other place to keep a row.
     pub has_rows_in_registers: bool,
+    /// How many rows or columns of a matrix product share one evaluation of an operand's element,
+    /// if its kernel treats both operands alike.
+    pub product_tile: Option<i64>,
 }
 
 impl Prices {
-    pub const CPU: Self =
-        Self { memory: 12, kernel: 200, most_repeated: 4, has_rows_in_registers: false };
-    pub const GPU: Self =
-        Self { memory: 48, kernel: 200_000, most_repeated: 20, has_rows_in_registers: true };
+    pub const CPU: Self = Self {
+        memory: 12,
+        kernel: 200,
+        most_repeated: 4,
+        has_rows_in_registers: false,
+        product_tile: None,
+    };
+    pub const GPU: Self = Self {
+        memory: 48,
+        kernel: 200_000,
+        most_repeated: 20,
+        has_rows_in_registers: true,
+        product_tile: Some(64),
+    };
 }
 
 /// An array of no more elements than this is replaced whole, and not updated in place.

@@ -300,18 +300,34 @@ impl Group {
             for var in union(self.pending.iter().flat_map(|(_, index)| index).map(Index::vars)) {
                 self.trips.assume(var, steps);
             }
-            // A product packs its right operand, and so reads it about once.
             if profile.class == Class::Product
                 && !op.is("stablehlo.reduce")
                 && !op.is("stablehlo.reduce_window")
-                && let Some((right, index)) = self.pending.pop()
             {
-                let times = self.times(&index).min(right.shape().count().saturating_mul(2));
-                self.reads.entry(right).or_default().insert(index, times);
+                self.note_factors(op, steps)?;
             }
             // What is read about once in all is not read more often further up.
             let most = if profile.length.is_some() { steps } else { times };
             self.note_reads(|group, index| group.times(index).min(most));
+        }
+        Ok(())
+    }
+
+    /// Notes the pending reads of a product of `steps` multiplications that its kernel shares.
+    fn note_factors(&mut self, product: Op, steps: i64) -> Result<()> {
+        if let Some(tile) = self.prices.product_tile {
+            let reuse = scalarize::reuse(product)?;
+            if scalarize::is_matrix_product(product)? {
+                let is_left = |value| value == product.operand(0);
+                for (value, index) in std::mem::take(&mut self.pending) {
+                    let times = steps / reuse[usize::from(!is_left(value))].min(tile);
+                    self.reads.entry(value).or_default().insert(index, times);
+                }
+            }
+        } else if let Some((right, index)) = self.pending.pop() {
+            // It packs its right operand, and so reads it about once.
+            let times = self.times(&index).min(right.shape().count().saturating_mul(2));
+            self.reads.entry(right).or_default().insert(index, times);
         }
         Ok(())
     }

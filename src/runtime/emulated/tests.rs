@@ -90,7 +90,12 @@ impl Bench {
         program.run_passes(TO_DEVICE)?;
         let gpu = Settings::of(program.module())?.gpu.unwrap();
         let module = self.driver.load(&backend::device::image(program.module(), gpu)?)?;
-        let launch = DeviceLaunch { grid: shape[0], block: shape[1], parameter_bytes: vec![8] };
+        let launch = DeviceLaunch {
+            grid: shape[0],
+            block: shape[1],
+            parameter_bytes: vec![8],
+            routine: None,
+        };
         // SAFETY: the emulator checks the pointer, and the kernel's accesses through it.
         unsafe { self.queue.launch(module.kernel("kernel")?, &launch, &[data.as_ptr() as u64]) }?;
         self.copy(&*self.queue, Direction::ToHost)?;

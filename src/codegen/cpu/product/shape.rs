@@ -6,7 +6,6 @@ use crate::codegen::cpu::lanes::{MOST_SHARING_ROWS, Machine, load_cost, shares_l
 use crate::codegen::evaluate::is_transposed;
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
 use crate::codegen::index::{Index, Var};
-use crate::ir::ops::Elementwise;
 
 /// A sum down columns that is no longer than this is done at once by the general kernel.
 const LONGEST_PLAIN_COLUMN: i64 = 32;
@@ -39,22 +38,13 @@ struct Orientation {
 
 impl Product {
     pub fn find(graph: &mut Graph, machine: Machine, nest: &Nest) -> Option<Self> {
-        let nodes = graph.reachable(&nest.roots);
-        let loops = nodes.iter().filter(|&&node| !graph.expr(node).own_vars().is_empty());
-        let sum = *loops.exactly_one().ok()?;
+        let (sum, input) = graph.sole_fold(nest).filter(|_| machine.optimize)?;
         let fold = graph.expr(sum).as_fold()?;
-        let &[input] = &fold.inputs[..] else { return None };
         fold.combiner.identity_bits(&[graph.ty(sum)])?;
-        let only_stores = nest.roots.iter().all(|&root| {
-            matches!(graph.expr(root), Expr::Store(..)) && graph.vars(root).len() == nest.vars.len()
-        });
-        if !machine.optimize || !only_stores || graph.vars(sum).len() != nest.vars.len() {
-            return None;
-        }
 
         let mut factors = vec![(None, input)];
-        if let Expr::Apply(Elementwise::Multiply, pair) = graph.expr(input) {
-            factors = vec![(Some(pair[0]), pair[1]), (Some(pair[1]), pair[0]), (None, input)];
+        if let Some([a, b]) = graph.factors(input) {
+            factors = vec![(Some(a), b), (Some(b), a), (None, input)];
         }
         let orientations = factors.into_iter().cartesian_product(nest.vars.iter().rev());
         let orientations = orientations.map(|((left, right), &n)| Orientation { left, right, n });

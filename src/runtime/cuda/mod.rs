@@ -1,13 +1,19 @@
 //! NVIDIA's GPUs, through the driver's library alone, which is loaded when a client asks for it.
 
+mod libraries;
+
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUjit_option, CUresult};
 
+use self::libraries::{Call, Libraries, WORKSPACE_BYTES};
 use super::gpu::driver::{Direction, Driver};
 use super::gpu::vendor::{self, Api, Handle, Kind, output, text};
+use super::sync::lock;
 use crate::artifact::DeviceLaunch;
+use crate::artifact::routine::Routine;
 use crate::types::{Error, ErrorKind, Result, invalid};
 
 /// The first driver with every function used here; cudarc panics at one that is missing.
@@ -53,7 +59,8 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
     let context = created(|context| call!(cuDevicePrimaryCtxRetain(context, device)))?;
     let (name, target) = (text(&name), format!("cuda:sm_{major}{minor}"));
-    Ok(vendor::driver(Cuda { device, context: context.expose_provenance(), name, target }))
+    let context = context.expose_provenance();
+    Ok(vendor::driver(Cuda { device, context, name, target, delegates: Mutex::default() }))
 }
 
 /// A device's primary context, which is also the one that CUDA's runtime gives to handlers.
@@ -62,10 +69,47 @@ struct Cuda {
     context: usize,
     name: String,
     target: String,
+    delegates: Mutex<Delegates>,
+}
+
+/// The libraries, and the address of their workspace once one of them has accepted a routine.
+/// One is enough, since all kernels of a device run on one stream.
+#[derive(Default)]
+struct Delegates {
+    libraries: Libraries,
+    workspace: Option<sys::CUdeviceptr>,
+}
+
+impl Cuda {
+    /// Queues `routine` if a library takes it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Api::launch`], of the launch that has this routine.
+    unsafe fn delegate(
+        &self,
+        stream: Handle,
+        routine: &Routine,
+        parameters: &[*mut c_void],
+    ) -> Option<()> {
+        let Delegates { libraries, workspace } = &mut *lock(&self.delegates);
+        libraries.accepts(routine).then_some(())?;
+        if workspace.is_none() {
+            *workspace = Some(self.allocate(WORKSPACE_BYTES).ok()? as _);
+        }
+        // SAFETY: each parameter points to its value, and these are pointers.
+        let arrays = routine.parameters.map(|at| unsafe { parameters[at].cast::<Handle>().read() });
+        // SAFETY: as the caller promises.
+        unsafe { libraries.queue(routine, Call { stream, arrays, workspace: (*workspace)? as _ }) }
+    }
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
+        let _ = self.make_current();
+        if let Some(workspace) = std::mem::take(&mut *lock(&self.delegates)).workspace {
+            let _ = call!(cuMemFree_v2(workspace));
+        }
         let _ = call!(cuDevicePrimaryCtxRelease_v2(self.device));
     }
 }
@@ -167,9 +211,15 @@ impl Api for Cuda {
         &self,
         stream: Handle,
         function: Handle,
-        &DeviceLaunch { grid: [gx, gy, gz], block: [bx, by, bz], .. }: &DeviceLaunch,
+        launch: &DeviceLaunch,
         parameters: &mut [*mut c_void],
     ) -> Result<()> {
+        let &DeviceLaunch { grid: [gx, gy, gz], block: [bx, by, bz], ref routine, .. } = launch;
+        // SAFETY: as the caller promises.
+        let delegate = |routine| unsafe { self.delegate(stream, routine, parameters) };
+        if routine.as_ref().and_then(delegate).is_some() {
+            return Ok(());
+        }
         let (function, stream, parameters) =
             (function.cast(), stream.cast(), parameters.as_mut_ptr());
         call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, 0, stream, parameters, null_mut()))

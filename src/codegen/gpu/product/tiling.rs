@@ -1,0 +1,157 @@
+//! The sizes of a block's tile, and how its warps share it.
+
+use itertools::iproduct;
+
+use super::factor::Factor;
+use super::shape::Product;
+use super::unit::FRAGMENT;
+use crate::codegen::index::ceil_div;
+use crate::codegen::target::GpuTarget;
+
+const TILES: [[i64; 2]; 9] = [
+    [128, 128],
+    [128, 64],
+    [64, 128],
+    [64, 64],
+    [64, 32],
+    [32, 64],
+    [16, 64],
+    [64, 16],
+    SMALLEST_TILE,
+];
+const SMALLEST_TILE: [i64; 2] = [32, 32];
+const DEPTHS: [i64; 4] = [16, 32, 64, 128];
+
+/// One for each of a processor's schedulers.
+const LEAST_WARPS: i64 = 4;
+/// In a larger block a thread cannot have all the registers that it may need.
+const MOST_THREADS: i64 = 256;
+/// The most bytes of sums that a thread keeps in registers, and the most sums of narrower types.
+const SUM_BYTES: i64 = 256;
+const MOST_SUMS: i64 = 64;
+/// The most vectors that a thread with few sums fetches for one step, and the most instructions
+/// that compute them.
+const MOST_FETCHES: i64 = 16;
+const FETCH_CODE: i64 = 600;
+
+/// The multiplications that take as long as bringing one element into shared memory.
+const FETCH_COST: i64 = 32;
+/// Likewise for the barriers of a step, and for one more launch.
+const WAIT_COST: i64 = 100_000;
+const LAUNCH_COST: i64 = 2_500_000;
+/// The least number of terms that is worth a block of its own.
+const SHORTEST_PART: i64 = 256;
+
+/// What the rows of the sums are padded by, so that a warp's stores go to different banks.
+const SUMS_PADDING: i64 = 8;
+
+/// Pairs are for m and for n. Every size but `parts` is a power of two.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    pub tile: [i64; 2],
+    /// How much of k is in shared memory at a time.
+    pub depth: i64,
+    /// How many blocks share the sum of each tile.
+    pub parts: i64,
+    pub warps: [i64; 2],
+    pub threads: i64,
+    /// In how many bands of rows the sums go through shared memory.
+    pub bands: i64,
+    most_fetches: i64,
+}
+
+impl Tiling {
+    pub fn choose(
+        product: &Product,
+        factors: &[Factor; 2],
+        sum_bytes: i64,
+        gpu: GpuTarget,
+    ) -> Self {
+        let tilings = TILES.into_iter().filter_map(|tile| Self::of_tile(tile, sum_bytes, gpu));
+        let tilings = iproduct!(tilings, DEPTHS, [false, true]).map(|(tiling, depth, is_split)| {
+            let idle = gpu.processors / tiling.tile_count(product);
+            let parts = if is_split { idle.min(product.k.extent() / SHORTEST_PART) } else { 1 };
+            Self { depth, parts: parts.max(1), ..tiling }
+        });
+        let best =
+            tilings.filter(|it| it.fits(factors, gpu)).min_by_key(|it| it.time(product, gpu));
+        best.expect("the smallest tile fits")
+    }
+
+    /// The threads and the bands for a tile, if its sums fit in registers.
+    fn of_tile(tile: [i64; 2], sum_bytes: i64, gpu: GpuTarget) -> Option<Self> {
+        let most_sums = MOST_SUMS.min(SUM_BYTES / sum_bytes);
+        let count = LEAST_WARPS.max(tile[0] * tile[1] / (most_sums * gpu.warp));
+        let (warps, threads) = (arrange(tile, count), count * gpu.warp);
+        let is_crowded = 2 * tile[0] * tile[1] / threads > most_sums;
+        let most_fetches = if is_crowded { MOST_FETCHES / 2 } else { MOST_FETCHES };
+        let plan =
+            Self { tile, depth: DEPTHS[0], parts: 1, warps, threads, bands: 1, most_fetches };
+        let mut banded = (0..=warps[0].ilog2()).map(|level| Self { bands: 1 << level, ..plan });
+        banded
+            .find(|plan| threads <= MOST_THREADS && plan.band_bytes(sum_bytes) <= gpu.shared_bytes)
+    }
+
+    /// Whether shared memory holds the stages, and the registers hold the next step's part of them.
+    fn fits(&self, factors: &[Factor; 2], gpu: GpuTarget) -> bool {
+        let fetches = factors.map(|factor| factor.fetches(self));
+        let code = fetches[0] * factors[0].code_size + fetches[1] * factors[1].code_size;
+        let is_light = fetches[0] + fetches[1] <= self.most_fetches && code <= FETCH_CODE;
+        let is_least = self.depth == DEPTHS[0] && self.tile == SMALLEST_TILE;
+        is_least || is_light && self.stage_bytes(factors) <= gpu.shared_bytes
+    }
+
+    /// An estimate, in multiplications of one processor.
+    fn time(&self, product: &Product, gpu: GpuTarget) -> i64 {
+        let ([m, n], steps) = (self.tile, self.steps(product.k.extent()));
+        let waves = ceil_div(self.tile_count(product) * self.parts, gpu.processors);
+        let block = steps * self.depth * (m * n + FETCH_COST * (m + n)) + steps * WAIT_COST;
+        let joining = if self.parts > 1 { LAUNCH_COST + 2 * FETCH_COST * m * n } else { 0 };
+        waves.saturating_mul(block).saturating_add(joining)
+    }
+
+    /// The number of steps of each block, for a sum of `k` terms.
+    pub fn steps(&self, k: i64) -> i64 {
+        ceil_div(k, self.depth * self.parts)
+    }
+
+    /// The number of tiles along m and n.
+    pub fn tiles(&self, product: &Product) -> [i64; 2] {
+        [0, 1].map(|side| ceil_div(product.sides[side].extent(), self.tile[side]))
+    }
+
+    pub fn tile_count(&self, product: &Product) -> i64 {
+        product.batch.extent() * self.tiles(product).iter().product::<i64>()
+    }
+
+    /// The number of fragments that a warp has along m and n.
+    pub fn fragments(&self) -> [i64; 2] {
+        [0, 1].map(|side| self.tile[side] / self.warps[side] / FRAGMENT)
+    }
+
+    pub fn stage_bytes(&self, factors: &[Factor; 2]) -> i64 {
+        factors.iter().map(|factor| factor.stage_bytes(self)).sum()
+    }
+
+    pub fn band_rows(&self) -> i64 {
+        self.tile[0] / self.bands
+    }
+
+    /// The distance between the rows of a band.
+    pub fn band_pitch(&self) -> i64 {
+        self.tile[1] + SUMS_PADDING
+    }
+
+    pub fn band_bytes(&self, sum_bytes: i64) -> i64 {
+        self.band_rows() * self.band_pitch() * sum_bytes
+    }
+}
+
+/// Halves the longer side until each of `count` warps has a part. Square parts read the least.
+fn arrange(tile: [i64; 2], count: i64) -> [i64; 2] {
+    let mut warps = [1, 1];
+    for _ in 0..count.ilog2() {
+        warps[usize::from(tile[1] / warps[1] > tile[0] / warps[0])] *= 2;
+    }
+    warps
+}

@@ -1,0 +1,119 @@
+//! Which products NVIDIA's libraries can compute, and in what terms.
+
+use itertools::{Itertools, chain};
+
+use crate::artifact::routine::{Arithmetic, Form, Images, Matrices, Routine};
+use crate::codegen::gpu::allows_tf32;
+use crate::codegen::scalarize::is_matrix_product;
+use crate::codegen::target::{GpuTarget, Vendor};
+use crate::ir::ops::{Convolution, Dot, OpKind, WindowAxis};
+use crate::ir::{Attr, Block, Op, Value};
+use crate::types::ElementType::{BF16, F16, F32, F64};
+
+/// The attribute of a launch that holds its routine, as JSON.
+const ATTRIBUTE: &str = "routine";
+
+/// Notes on the only launch of `fusion` what a library may do in its place, if anything.
+pub fn offer(launch: Op, fusion: Block, gpu: GpuTarget) {
+    if let Some(text) = of_fusion(fusion, gpu).and_then(|it| serde_json::to_string(&it).ok()) {
+        launch.set_attribute(ATTRIBUTE, Attr::string(launch.context(), text));
+    }
+}
+
+/// What [`offer`] has noted.
+pub fn offered(launch: Op) -> Option<Routine> {
+    serde_json::from_str(launch.attribute(ATTRIBUTE)?.as_str()?).ok()
+}
+
+/// The routine for a fusion that does nothing but one product.
+fn of_fusion(fusion: Block, gpu: GpuTarget) -> Option<Routine> {
+    let [result] = fusion.yielded()[..] else { return None };
+    let product = unreshaped(result).producer()?;
+    let (left, right) = product.operands().into_iter().map(unreshaped).collect_tuple()?;
+    let parameter = |value: Value| value.producer().is_none().then(|| value.position());
+    let parameters = [parameter(left)?, parameter(right)?, fusion.argument_count()];
+    Some(Routine { parameters, ..of_op(product, gpu)? })
+}
+
+fn unreshaped(value: Value) -> Value {
+    let reshape = value.producer().filter(|op| op.is("stablehlo.reshape"));
+    reshape.map_or(value, |reshape| unreshaped(reshape.operand(0)))
+}
+
+/// The routine for `op` and its own operands.
+pub fn of_op(op: Op, gpu: GpuTarget) -> Option<Routine> {
+    if gpu.vendor != Vendor::Nvidia || !is_matrix_product(op).ok()? {
+        return None;
+    }
+    let (left, right) = op.operands().into_iter().map(Value::shape).collect_tuple()?;
+    let result = op.result(0).shape();
+    let factors = match [&left, &right, &result].map(|shape| shape.element()) {
+        [F16, F16, F16 | F32] => Arithmetic::F16,
+        [BF16, BF16, BF16 | F32] => Arithmetic::BF16,
+        [F32, F32, F32] if allows_tf32(op, gpu) => Arithmetic::TF32,
+        [F32, F32, F32] => Arithmetic::F32,
+        [F64, F64, F64] => Arithmetic::F64,
+        _ => return None,
+    };
+    // Both libraries count in 32 bits, and cuDNN also the elements of a whole array.
+    if [&left, &right, &result].iter().any(|shape| !(1..=i32::MAX.into()).contains(&shape.count()))
+    {
+        return None;
+    }
+    let dims = [left.dims(), right.dims(), result.dims()];
+    let widens = result.element() != left.element();
+    let form = match OpKind::of(op).ok()? {
+        OpKind::DotGeneral(dot) => Form::Matrices(matrices(&dot, dims)?),
+        OpKind::Convolution(convolution) if !widens => Form::Images(images(&convolution, dims)?),
+        _ => return None,
+    };
+    Some(Routine { form, factors, widens, parameters: [0, 1, 2] })
+}
+
+fn matrices(dot: &Dot, [left, right, _]: [&[i64]; 3]) -> Option<Matrices> {
+    let (rows, columns) = (dot.lhs_free(left.len()), dot.rhs_free(right.len()));
+    let is_transposed = |batch: &[usize], outer: &[usize], inner: &[usize]| {
+        let is_stored = |outer, inner| chain!(batch, outer, inner).is_sorted();
+        is_stored(outer, inner).then_some(false).or(is_stored(inner, outer).then_some(true))
+    };
+    let size = |dims: &[i64], axes: &[usize]| axes.iter().map(|&axis| dims[axis] as i32).product();
+    Some(Matrices {
+        batch: size(left, &dot.lhs_batch),
+        m: size(left, &rows),
+        n: size(right, &columns),
+        k: size(left, &dot.lhs_contracting),
+        transposed: [
+            is_transposed(&dot.lhs_batch, &rows, &dot.lhs_contracting)?,
+            is_transposed(&dot.rhs_batch, &dot.rhs_contracting, &columns)?,
+        ],
+    })
+}
+
+fn images(convolution: &Convolution, dims: [&[i64]; 3]) -> Option<Images> {
+    let Convolution { input, kernel, output, window, .. } = convolution;
+    let window: [WindowAxis; 2] = window[..].try_into().ok()?;
+    let is_plain = |axis: &WindowAxis| {
+        axis.low == axis.high && axis.low >= 0 && axis.base_dilation == 1 && !axis.reversed
+    };
+    let has_groups = convolution.feature_groups > 1 || convolution.batch_groups > 1;
+    let orders = [
+        [input.batch, input.feature, input.spatial[0], input.spatial[1]],
+        [kernel.output_feature, kernel.input_feature, kernel.spatial[0], kernel.spatial[1]],
+        [output.batch, output.feature, output.spatial[0], output.spatial[1]],
+    ];
+    let order = orders.into_iter().all_equal_value().ok()?;
+    let features_last = order == [0, 3, 1, 2];
+    if has_groups || !window.iter().all(is_plain) || !(features_last || order.is_sorted()) {
+        return None;
+    }
+    let pair = |field: fn(WindowAxis) -> i64| {
+        Some([field(window[0]).try_into().ok()?, field(window[1]).try_into().ok()?])
+    };
+    Some(Images {
+        features_last,
+        dims: dims.map(|dims| order.map(|axis| dims[axis] as i32)),
+        padding: pair(|axis| axis.low)?,
+        strides: pair(|axis| axis.stride)?,
+        dilations: pair(|axis| axis.window_dilation)?,
+    })
+}

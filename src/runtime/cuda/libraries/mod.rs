@@ -1,0 +1,150 @@
+//! cuBLASLt and cuDNN, for the products that they can take over.
+//!
+//! Every such product also has a kernel. That runs whenever a library is missing, or refuses
+//! anything at any point, so no failure here is an error.
+
+mod blas;
+mod dnn;
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+use std::sync::LazyLock;
+
+use libloading::Library;
+use rustc_hash::FxHashMap;
+
+use crate::artifact::routine::{Arithmetic, Form, Routine};
+use crate::runtime::gpu::vendor::Handle;
+
+/// What NVIDIA advises for the largest of its GPUs.
+pub(super) const WORKSPACE_BYTES: usize = 32 << 20;
+
+/// Set to `0`, it leaves every product to its kernel.
+const SWITCH: &str = "HLOOM_CUDA_LIBRARIES";
+
+/// Declares a struct of a library's functions, each of which returns a status.
+macro_rules! functions {
+    ($($name:ident($($parameter:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        pub(super) struct Functions {
+            $($name: unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int,)*
+        }
+
+        impl Functions {
+            fn find(library: &'static libloading::Library) -> Option<Self> {
+                // SAFETY: each type is the one in NVIDIA's header, and the library stays loaded.
+                unsafe { Some(Self { $($name: *library.get(stringify!($name).as_bytes()).ok()?,)* }) }
+            }
+        }
+    };
+}
+use functions;
+
+/// The first of these libraries that loads. It is never unloaded.
+fn open(names: &[&str]) -> Option<&'static Library> {
+    // SAFETY: NVIDIA's libraries are trusted.
+    let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok())?;
+    Some(Box::leak(Box::new(library)))
+}
+
+fn succeeds(status: c_int) -> Option<()> {
+    (status == 0).then_some(())
+}
+
+/// One of a library's objects, and the function that destroys it.
+struct Object(Handle, unsafe extern "C" fn(Handle) -> c_int);
+
+// SAFETY: neither library ties an object to a thread.
+unsafe impl Send for Object {}
+
+impl Object {
+    fn new(
+        create: impl FnOnce(*mut Handle) -> c_int,
+        destroy: unsafe extern "C" fn(Handle) -> c_int,
+    ) -> Option<Self> {
+        let mut handle = null_mut();
+        succeeds(create(&raw mut handle)).map(|()| Self(handle, destroy))
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        // SAFETY: the function is the one for this object, which has no other owner.
+        unsafe { self.1(self.0) };
+    }
+}
+
+/// One and zero, by which both libraries scale the product and the old result.
+fn scales(arithmetic: Arithmetic) -> [*const u8; 2] {
+    match arithmetic {
+        Arithmetic::F64 => [&1f64, &0f64].map(|scale| std::ptr::from_ref(scale).cast()),
+        _ => [&1f32, &0f32].map(|scale| std::ptr::from_ref(scale).cast()),
+    }
+}
+
+/// Where a routine runs, and on what.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub stream: Handle,
+    /// The left factor, the right factor and the result.
+    pub arrays: [Handle; 3],
+    /// [`WORKSPACE_BYTES`] of device memory, which only work that is ordered with the call uses.
+    pub workspace: Handle,
+}
+
+enum Plan {
+    Blas(blas::Plan),
+    Dnn(dnn::Plan),
+}
+
+/// The libraries on one device, which must be current whenever this is used or dropped.
+pub(super) struct Libraries {
+    /// `None` for a routine that was refused.
+    plans: FxHashMap<Routine, Option<Plan>>,
+    blas: LazyLock<Option<blas::Blas>>,
+    dnn: LazyLock<Option<dnn::Dnn>>,
+}
+
+impl Default for Libraries {
+    fn default() -> Self {
+        let (blas, dnn) = (blas::Blas::load as fn() -> _, dnn::Dnn::load as fn() -> _);
+        Self { plans: FxHashMap::default(), blas: LazyLock::new(blas), dnn: LazyLock::new(dnn) }
+    }
+}
+
+impl Libraries {
+    /// Whether a library will compute `routine`.
+    pub fn accepts(&mut self, routine: &Routine) -> bool {
+        if !self.plans.contains_key(routine) {
+            self.plans.insert(routine.clone(), self.plan(routine));
+        }
+        self.plans[routine].is_some()
+    }
+
+    fn plan(&self, routine: &Routine) -> Option<Plan> {
+        if std::env::var_os(SWITCH).is_some_and(|value| value == "0") {
+            return None;
+        }
+        match &routine.form {
+            Form::Matrices(shape) => self.blas.as_ref()?.plan(routine, shape).map(Plan::Blas),
+            Form::Images(shape) => self.dnn.as_ref()?.plan(routine, shape).map(Plan::Dnn),
+        }
+    }
+
+    /// Queues a routine that was accepted, or gives nothing if the library refuses after all.
+    ///
+    /// # Safety
+    ///
+    /// The stream must be live, and the arrays those of `routine` until it has run.
+    pub unsafe fn queue(&mut self, routine: &Routine, call: Call) -> Option<()> {
+        let (plan, scales) = (self.plans.get_mut(routine)?, scales(routine.factors));
+        let queued = match plan.as_ref()? {
+            // SAFETY: as the caller promises.
+            Plan::Blas(plan) => unsafe { self.blas.as_ref()?.queue(plan, scales, call) },
+            // SAFETY: as the caller promises.
+            Plan::Dnn(plan) => unsafe { self.dnn.as_ref()?.queue(plan, scales, call) },
+        };
+        plan.take_if(|_| queued.is_none());
+        queued
+    }
+}
