@@ -81,3 +81,13 @@ XLA_FFI_DEFINE_HANDLER(kCount, Count,
                        ffi::Ffi::Bind().Ctx<ffi::State<Counter>>().Ctx<ffi::ScratchAllocator>()
                            .RemainingArgs().Ret<Vector>().Attr<int32_t>("start"));
 XLA_FFI_REGISTER_HANDLER(XLA_FFI_GetApi(), "count_runs", "Host", {kStartCounting, nullptr, nullptr, kCount});
+
+// For a GPU. It touches no data, and reports its stream and addresses as an error.
+static ffi::Error Report(void *stream, Vector a, Vector, ffi::Result<Vector>) {
+  auto number = [](void *address) { return std::to_string(reinterpret_cast<uintptr_t>(address)); };
+  return ffi::Error::Internal("stream " + number(stream) + ", data " + number(a.untyped_data()));
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(report, Report,
+                              ffi::Ffi::Bind().Ctx<ffi::PlatformStream<void *>>()
+                                  .Arg<Vector>().Arg<Vector>().Ret<Vector>());

@@ -23,6 +23,14 @@ pub fn hloom_opt<'a>(flags: impl IntoIterator<Item = &'a str>, source: &[u8]) ->
     child.wait_with_output().unwrap()
 }
 
+/// Compiles a file under `tests` into the shared library `library`.
+pub fn shared_library(library: &Path, compiler: &str, source: &str, flags: &[&str]) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(source);
+    let mut command = Command::new(compiler);
+    command.args(["-shared", "-fPIC", "-w"]).args(flags).arg(source).arg("-o").arg(library);
+    assert!(command.status().unwrap().success());
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -91,17 +91,15 @@ fn executables_and_buffers_outlive_their_client() {
 
 #[test]
 fn wrong_arguments_are_named() {
-    for (client, stranger) in clients_with(ClientOptions::default().devices(2)).zip(clients()) {
+    for (client, stranger) in clients().zip(clients()) {
         let (add, good) = (compile(&client, ADD), vector(&client, &[1.0, 2.0]));
         assert_fails(add.execute([good.lend()]), InvalidArgument, &["takes 2", "given 1"]);
-        let second = &client.devices()[1];
         for (bad, cause) in [
             (vector(&client, &[1.0]), "expected f32[2], but got f32[1]"),
             (
                 client.device().upload_slice([2], &[1, 2]).unwrap(),
                 "expected f32[2], but got i32[2]",
             ),
-            (good.copy_to(second).unwrap(), &format!("is on {second}")),
             (good.copy_to(stranger.device()).unwrap(), "another client"),
         ] {
             assert_fails(
@@ -110,8 +108,21 @@ fn wrong_arguments_are_named() {
                 &["parameter 1", cause],
             );
         }
+    }
+}
+
+#[test]
+fn a_program_runs_on_a_second_device_with_the_buffers_there() {
+    for platform in clients().map(|client| client.platform()) {
+        let options = ClientOptions::default().platform(platform);
+        let is_real = matches!(platform, Platform::Cuda | Platform::Rocm);
+        let client = Client::new(if is_real { options } else { options.devices(2) }).unwrap();
+        let Some(second) = client.devices().get(1) else { continue };
+        let (add, good) = (compile(&client, ADD), vector(&client, &[1.0, 2.0]));
         let (moved, there) =
             (good.copy_to(second).unwrap(), ExecuteOptions::default().device(second));
+        let cause = ["parameter 1", &format!("is on {second}")];
+        assert_fails(add.execute([good.lend(), moved.lend()]), InvalidArgument, &cause);
         let results = add.execute_with([moved.lend(), moved.lend()], &there).unwrap();
         assert_eq!((results[0].device(), floats(&results[0])), (second, vec![2.0, 4.0]));
     }
@@ -147,9 +158,8 @@ fn a_result_too_large_for_memory_is_an_error() {
 fn a_clients_own_allocator_is_asked_only_for_fresh_memory() {
     for source in clients() {
         let allocator = CountingAllocator::new(&source, usize::MAX);
-        let options =
-            ClientOptions::default().platform(source.platform()).allocator(allocator.clone());
-        let client = Client::new(options).unwrap();
+        let options = ClientOptions::default().platform(source.platform()).devices(1);
+        let client = Client::new(options.allocator(allocator.clone())).unwrap();
         (0..3).for_each(|_| drop(vector(&client, &[1.0])));
         assert_eq!((allocator.given.load(SeqCst), allocator.live()), (1, 1));
         client.device().release_cached_memory();
@@ -200,10 +210,11 @@ fn a_token_stops_an_endless_loop() {
 }
 
 #[test]
-fn subnormals_are_flushed_only_on_request() {
+fn subnormals_are_flushed_only_on_request_and_only_by_the_cpu() {
     for client in clients() {
+        let flushed = if client.platform() == Platform::Cpu { 0.0 } else { 1e-20 * 1e-20 };
         let (square, tiny) = (compile(&client, SQUARE), vector(&client, &vec![1e-20; 1_000_000]));
-        for (flush, expected) in [(true, 0.0), (false, 1e-20 * 1e-20)] {
+        for (flush, expected) in [(true, flushed), (false, 1e-20 * 1e-20)] {
             let options = ExecuteOptions::default().flush_subnormals(flush);
             assert!(
                 floats(&square.execute_with([tiny.lend()], &options).unwrap()[0])

@@ -78,7 +78,10 @@ fn a_handler_copies_on_the_device() {
       return %copy : tensor<128xf32>
     }";
     for client in clients() {
-        register(&client, |call| copy_operand(call, 0, 0));
+        register(&client, |call| {
+            assert_eq!(call.stream(), call.device().raw_stream()?);
+            call.copy(0, 0)
+        });
         assert_eq!(floats(&compile(&client, program).execute([]).unwrap()[0]), [42.0; 128]);
     }
 }
@@ -137,7 +140,7 @@ fn tuples_are_flattened_depth_first() {
             [3, 0, 1, 2]
                 .into_iter()
                 .zip(0..)
-                .try_for_each(|(from, to)| copy_operand(call, from, to))
+                .try_for_each(|(from, to)| call.copy(from, to))
         });
         let arguments = [(128, 1.0), (256, 2.0), (1024, 3.0), (8, 4.0)].map(filled);
         let expected = [(8, 4.0), (128, 1.0), (256, 2.0), (1024, 3.0)].map(filled);
@@ -253,7 +256,7 @@ fn an_aliased_operand_is_the_result_after_a_copy_if_it_is_still_needed() {
       %both = stablehlo.add %square, %bumped : tensor<2xf32>
       return %both : tensor<2xf32>
     }";
-    let client = Client::cpu().unwrap();
+    for client in clients() {
     register(&client, |call| {
         assert_eq!(call.pointers()[0], call.pointers()[1]);
         assert_fails(call.operand::<f32>(0), InvalidArgument, &["is also result 0"]);
@@ -263,6 +266,7 @@ fn an_aliased_operand_is_the_result_after_a_copy_if_it_is_still_needed() {
     });
     let results = compile(&client, program).execute([vector(&client, &[2.0, 3.0]).lend()]).unwrap();
     assert_eq!(floats(&results[0]), [108.0, 118.0]);
+    }
 }
 
 #[test]
@@ -280,7 +284,7 @@ fn layouts_are_honoured() {
     let matrix = |values: [i32; 6]| HostArray::new([2, 3], &values).unwrap();
     for client in clients() {
         let seen = observe(&client, |call| {
-            copy_operand(call, 0, 0).unwrap();
+            call.copy(0, 0).unwrap();
             assert_eq!(
                 [call.operand_shape(0), call.result_shape(0)].map(|shape| shape.unwrap().dims()),
                 [[2, 3]; 2]

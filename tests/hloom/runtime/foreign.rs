@@ -2,23 +2,20 @@
 
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::ptr::NonNull;
 
 use hloom::ErrorKind::{Internal, InvalidArgument, NotFound, OutOfRange};
 use hloom::{ForeignHandler, HostArray};
 
 use super::*;
+use crate::support::shared_library;
 
 const VECTOR: &str = "tensor<2xf32>";
 
 /// Compiles a file of `tests/handlers` into a shared library in `directory`.
 pub fn build(directory: &Path, compiler: &str, source: &str, flags: &[&str]) -> PathBuf {
     let library = directory.join("handlers.so");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/handlers").join(source);
-    let mut command = Command::new(compiler);
-    command.args(["-shared", "-fPIC", "-w"]).args(flags).arg(source).arg("-o").arg(&library);
-    assert!(command.status().unwrap().success());
+    shared_library(&library, compiler, &format!("handlers/{source}"), flags);
     library
 }
 
@@ -104,7 +101,19 @@ fn a_typed_handler_gets_its_frame_and_its_error_keeps_its_kind() {
 #[ignore = "needs jaxlib's headers, in the directory that HLOOM_JAXLIB_INCLUDE names"]
 fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
     let include = std::env::var("HLOOM_JAXLIB_INCLUDE").unwrap();
-    let client = client_with("c++", "typed.cc", &["-std=c++17", "-I", &include]);
+    let (client, directory) = (Client::new(ClientOptions::default().threads(2)).unwrap(), tempfile::tempdir().unwrap());
+    let library = build(directory.path(), "c++", "typed.cc", &["-std=c++17", "-I", &include]);
+    // SAFETY: these handlers check their own frames, and a GPU is given only `report`.
+    let load = |client: &Client| unsafe { client.load_handlers(&library) }.unwrap();
+    load(&client);
+
+    for gpu in gpu_clients().inspect(load) {
+        let data = vector(&gpu, &[1.0, 2.0]);
+        let (stream, address) = (gpu.device().raw_stream().unwrap(), data.address().unwrap());
+        let report = compile(&gpu, &program("report", "mhlo.backend_config = {}", VECTOR));
+        let expected = format!("stream {}, data {}", stream.addr(), address.addr());
+        assert_fails(report.execute([data.lend(), data.lend()]), Internal, &[&expected]);
+    }
 
     let attributes = r#"{scale = 2.0 : f32, offsets = array<i64: 10, 20>, name = "abc", inner = {bias = 100 : i32}}"#;
     for spelling in ["api_version = 4 : i32, backend_config", "mhlo.backend_config"] {

@@ -1,16 +1,18 @@
 //! The runtime, through the public API alone.
 //!
-//! A test that is not about one platform takes its clients from [`clients`], and its handlers touch
-//! buffers through [`copy_operand`], so that it runs unchanged on every platform.
+//! A test that is not about one platform takes its clients from [`clients`], so that it runs on
+//! every platform that the machine has.
 
 mod callbacks;
 mod client;
 mod command_line;
 mod custom_calls;
 mod donation;
+mod drivers;
 mod foreign;
 mod host_placement;
 mod specialization;
+mod gpus;
 mod streams;
 
 use std::fmt::Debug;
@@ -29,13 +31,22 @@ pub const ADD: &str = "func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> 
 
 /// A new client of each platform that this machine has.
 fn clients() -> impl Iterator<Item = Client> {
-    clients_with(ClientOptions::default().threads(3))
+    clients_with(|options| options.threads(3).devices(1))
 }
 
-fn clients_with(options: ClientOptions) -> impl Iterator<Item = Client> {
-    [Platform::Cpu]
-        .into_iter()
-        .map(move |platform| Client::new(options.clone().platform(platform)).unwrap())
+fn gpu_clients() -> impl Iterator<Item = Client> {
+    clients().filter(|client| client.platform() != Platform::Cpu)
+}
+
+/// `HLOOM_TEST_DEVICES`, such as `cpu,cuda`, names the devices instead, and they must be there.
+fn clients_with(options: impl Fn(ClientOptions) -> ClientOptions) -> impl Iterator<Item = Client> {
+    let demanded = std::env::var("HLOOM_TEST_DEVICES").ok();
+    let names = demanded.as_deref().unwrap_or("cpu,gpu-emu,cuda,rocm").split(',');
+    let devices: Vec<ClientOptions> = names.map(|name| name.parse().unwrap()).collect();
+    devices.into_iter().filter_map(move |device| match Client::new(options(device)) {
+        Err(error) if error.kind() == ErrorKind::Unavailable && demanded.is_none() => None,
+        client => Some(client.unwrap()),
+    })
 }
 
 fn compile(client: &Client, program: &str) -> Executable {
@@ -52,11 +63,6 @@ fn scalar(client: &Client, value: f32) -> Buffer {
 
 fn floats(buffer: &Buffer) -> Vec<f32> {
     buffer.to_vec().unwrap()
-}
-
-/// What a handler does to copy on its device.
-fn copy_operand(call: &CustomCall<'_>, operand: usize, result: usize) -> Result<()> {
-    call.update_bytes(operand, result).map(drop)
 }
 
 #[track_caller]

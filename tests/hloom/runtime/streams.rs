@@ -14,12 +14,12 @@ const DOUBLE: &str =
 }";
 
 /// A program that copies its argument once it is sent `Ok`, or fails with the error that it is sent.
-fn gate(client: &Client) -> (Executable, mpsc::Sender<Result<()>>) {
+pub fn gate(client: &Client) -> (Executable, mpsc::Sender<Result<()>>) {
     let (open, opened) = mpsc::channel::<Result<()>>();
     let opened = Mutex::new(opened);
     let handler = move |call: &CustomCall<'_>| {
         opened.lock().unwrap().recv().unwrap()?;
-        copy_operand(call, 0, 0)
+        call.copy(0, 0)
     };
     client.register_custom_call("gate", client.platform(), handler).unwrap();
     let program = "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {

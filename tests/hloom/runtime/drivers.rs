@@ -1,0 +1,139 @@
+//! The CUDA and ROCm platforms on `tests/drivers/mock.c`. It runs no kernel, so these tests show how
+//! the drivers are called and what their failures become, and nothing of a kernel's results.
+
+use std::fs;
+use std::process::Command;
+
+use hloom::npy;
+use tempfile::TempDir;
+
+use super::*;
+use crate::support::{shared_library, text};
+
+/// Three kernels, which the barriers keep apart.
+const CHAIN: &str = "func.func @main() -> tensor<4096xf32> {
+  %0 = stablehlo.iota dim = 0 : tensor<4096xf32>
+  %1 = stablehlo.optimization_barrier %0 : tensor<4096xf32>
+  %2 = stablehlo.sine %1 : tensor<4096xf32>
+  %3 = stablehlo.optimization_barrier %2 : tensor<4096xf32>
+  %4 = stablehlo.negate %3 : tensor<4096xf32>
+  return %4 : tensor<4096xf32>
+}";
+
+struct Mock {
+    platform: Platform,
+    directory: TempDir,
+}
+
+impl Mock {
+    fn new(platform: Platform, flags: &[&str]) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let (name, api) = match platform {
+            Platform::Cuda => ("libcuda.so", "-DCUDA"),
+            _ => ("libamdhip64.so", "-DHIP"),
+        };
+        let flags = [flags, &[api]].concat();
+        shared_library(&directory.path().join(name), "cc", "drivers/mock.c", &flags);
+        Self { platform, directory }
+    }
+
+    fn both() -> [Self; 2] {
+        [Platform::Cuda, Platform::Rocm].map(|platform| Self::new(platform, &[]))
+    }
+
+    /// Runs a command on `program`, checks its exit status, and gives all that it prints.
+    #[track_caller]
+    fn hloom(&self, fault: &str, status: i32, line: &str, program: &str) -> String {
+        fs::write(self.directory.path().join("program.mlir"), program).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
+        command.current_dir(&self.directory).env("LD_LIBRARY_PATH", self.directory.path());
+        command.args(line.split(' ')).args(["--device", &self.platform.to_string(), "program.mlir"]);
+        let output = command.env("MOCK_FAULT", fault).output().unwrap();
+        let printed = text(&output.stdout) + &text(&output.stderr);
+        assert_eq!(output.status.code(), Some(status), "{printed}");
+        assert_eq!(count(&printed, "leaks"), 0, "{printed}");
+        printed
+    }
+
+    #[track_caller]
+    fn assert_refuses(&self, fault: &str, fragments: &[&str]) {
+        let printed = self.hloom(fault, 1, "run", CHAIN);
+        assert!(fragments.iter().all(|fragment| printed.contains(fragment)), "{printed}");
+    }
+}
+
+/// One of the counts that the mock prints when it is unloaded for the last time.
+fn count(printed: &str, what: &str) -> u64 {
+    let number = |line: &str| line.strip_prefix(what)?.trim().parse().ok();
+    printed.lines().rev().find_map(number).unwrap()
+}
+
+#[test]
+fn without_a_driver_or_a_device_a_client_is_refused() {
+    for (platform, vendor) in [(Platform::Cuda, ["NVIDIA", "CUDA"]), (Platform::Rocm, ["ROCm"; 2])] {
+        if let Err(error) = Client::new(ClientOptions::default().platform(platform)) {
+            assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
+            assert!(vendor.iter().any(|name| error.message().contains(name)), "{error}");
+        }
+        let missing = format!("there is no {} device", vendor[1]);
+        Mock::new(platform, &[]).assert_refuses("no-device", &[&missing, "no device is detected"]);
+    }
+}
+
+#[test]
+fn a_driver_that_is_too_old_says_so() {
+    let [cuda, rocm] = Mock::both();
+    cuda.assert_refuses("old-driver", &["too old", "CUDA 10.2", "needs 11.4"]);
+    cuda.assert_refuses("bad-image", &["CUDA 12.0", "too old for", "PTX", "Unsupported .version"]);
+    rocm.assert_refuses("bad-image", &["cannot load the kernels on rocm:gfx942", "error 209"]);
+    Mock::new(Platform::Rocm, &["-DWITHOUT_GRAPHS"])
+        .assert_refuses("", &["too old", "hipGraphInstantiateWithFlags"]);
+}
+
+#[test]
+fn a_fault_in_a_kernel_is_the_executions_error() {
+    Mock::both().iter().for_each(|mock| mock.assert_refuses("kernel", &["error 700"]));
+}
+
+#[test]
+fn after_memory_has_run_out_the_client_goes_on_and_its_cache_makes_room() {
+    let case = |elements: usize| {
+        let ty = format!("tensor<{elements}xf32>");
+        format!(
+            "func.func @main() -> {ty} {{
+              %0 = stablehlo.iota dim = 0 : {ty}
+              return %0 : {ty}
+            }}"
+        )
+    };
+    // The mock has 4 MiB, so the last two do not fit together.
+    let cases = [2_000_000, 600_000, 800_000].map(case).join("\n// -----\n");
+    for mock in Mock::both() {
+        let printed = mock.hloom("", 1, "check --jobs 1", &cases);
+        assert!(printed.contains("Mock GPU: out of memory"), "{printed}");
+        assert!(printed.contains("2 passed, 1 failed"), "{printed}");
+    }
+}
+
+#[test]
+fn data_goes_to_the_device_and_back() {
+    let identity = "func.func @main(%x: tensor<1000xi32>) -> tensor<1000xi32> { return %x : tensor<1000xi32> }";
+    let array = hloom::HostArray::vector(&Vec::from_iter(0..1000));
+    for mock in Mock::both() {
+        let path = |name| mock.directory.path().join(name);
+        npy::write_npy(path("in.npy"), &array).unwrap();
+        mock.hloom("", 0, "run --inputs in.npy --output out.npy", identity);
+        assert_eq!(fs::read(path("out.npy")).unwrap(), fs::read(path("in.npy")).unwrap());
+    }
+}
+
+#[test]
+fn launches_that_repeat_become_one_graph_and_a_profile_has_the_devices_times() {
+    for mock in Mock::both() {
+        let printed = mock.hloom("", 0, "bench", CHAIN);
+        assert_eq!([count(&printed, "launches"), count(&printed, "graphs")], [3, 1], "{printed}");
+        assert!(count(&printed, "replays") >= 5, "{printed}");
+        let printed = mock.hloom("", 0, "bench --profile", CHAIN);
+        assert_eq!(printed.matches("    0.2500 ").count(), 3, "{printed}");
+    }
+}
