@@ -13,7 +13,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PYTHON := .venv/bin/python
 EVERYTHING := --locked --workspace --all-features
 
-.PHONY: demo build test lint interop bench gpu-check toolchain python
+.PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -27,9 +27,20 @@ demo: build
 build: toolchain
 	cargo build --locked --release --bins
 
+# Leaves in target/runtime a hloom that only runs artifacts. It needs no LLVM.
+runtime: rust
+	cargo build --locked --profile runtime --no-default-features
+
 # With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
 test: toolchain
 	cargo test $(EVERYTHING) --no-fail-fast
+
+# Builds the runtime alone, with LLVM out of its reach, and runs an artifact with it.
+test-runtime: toolchain
+	cargo test $(EVERYTHING) --test hloom --no-run
+	$(TARGET)/debug/hloom compile examples/deploy.mlir -o $(TARGET)/deploy.hloom
+	MLIR_SYS_220_PREFIX=/nonexistent \
+	    cargo run --locked --no-default-features --example deploy $(TARGET)/deploy.hloom
 
 lint: toolchain python
 	cargo fmt --all --check
@@ -58,5 +69,5 @@ bench: build python
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain python:
+toolchain rust python:
 	@scripts/setup $@

@@ -108,7 +108,8 @@ struct Toolchain {
 
 impl Toolchain {
     fn find(out: &Path) -> Result<Self> {
-        let prefix = variable(PREFIX_VARIABLE).unwrap_or_else(|| "/usr/lib/llvm-22".into());
+        let prefix = variable(PREFIX_VARIABLE).or_else(prefix_on_path);
+        let prefix = prefix.unwrap_or_else(|| "/usr/lib/llvm-22".into());
         for part in ["bin/mlir-tblgen", "include/mlir/IR/OpBase.td", "lib/liblldELF.a"] {
             if !prefix.join(part).exists() {
                 return Err(format!(
@@ -208,6 +209,13 @@ fn inputs(unit: &str) -> Result<BTreeMap<String, String>> {
 fn generated(name: &str) -> Option<(String, &str)> {
     let (stem, generator) = name.strip_suffix(".inc")?.split_once('.')?;
     Some((format!("{stem}.td"), generator))
+}
+
+/// The LLVM that the crates of bindings take when no variable names one.
+fn prefix_on_path() -> Option<PathBuf> {
+    let answer = run(Command::new("llvm-config").args(["--version", "--prefix"])).ok()?;
+    let (version, prefix) = answer.trim_end().split_once('\n')?;
+    version.starts_with("22.").then(|| prefix.into())
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -1,7 +1,6 @@
 //! A compiler and runtime for StableHLO.
 
 // The command names the crate as its users do, and so keeps to the public API.
-#[cfg(feature = "compiler")]
 extern crate self as hloom;
 
 mod artifact;
@@ -9,7 +8,6 @@ mod artifact;
 mod backend;
 #[cfg(feature = "compiler")]
 mod check;
-#[cfg(feature = "compiler")]
 mod cli;
 mod client;
 #[cfg(feature = "compiler")]
@@ -33,7 +31,6 @@ pub use artifact::{
 };
 #[cfg(feature = "compiler")]
 pub use check::CheckCase;
-#[cfg(feature = "compiler")]
 #[doc(hidden)]
 pub use cli::cli_main;
 pub use client::{Client, ClientOptions};

@@ -74,6 +74,14 @@ impl CheckCase {
         };
         catching(run).map_err(|error| error.at(Some(start)))
     }
+
+    /// The case as an ordinary program and its arguments, to be run elsewhere; `None` if it has no
+    /// function. It fails there if a check does not hold, but not if one never runs. Probes and
+    /// `interpreter.run_parallel` work only in [`Self::run`].
+    pub fn program(&self) -> Result<Option<(Module, Vec<HostArray>)>> {
+        let prepared = on_large_stack(|| Prepared::new(&self.module))?;
+        Ok(prepared.map(|prepared| (prepared.module, prepared.inputs)))
+    }
 }
 
 /// A case as an ordinary program, and what it needs to run.

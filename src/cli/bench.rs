@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
 
 use super::inputs::Sources;
-use super::options::{Machine, Program};
+use super::options::Machine;
+use super::program::Program;
 use super::{note, print, seeded};
 
 /// The least time and number of calls of the warm-up and of the sample.
@@ -36,10 +37,10 @@ impl Bench {
     pub fn run(self) -> Result<()> {
         let (source, inputs) = (self.program.read()?, self.inputs.read()?);
         let wants_profile = self.profile || self.trace.is_some();
-        let to_profile = wants_profile.then(|| source.module("a profile")).transpose()?;
+        let to_profile = wants_profile.then(|| source.profiled()).transpose()?;
         let (client, options) = (self.machine.client()?, self.machine.options());
         let start = Instant::now();
-        let executable = source.executable(&client, &self.program.options())?;
+        let executable = source.executable(&client)?;
         let compiling = start.elapsed();
         let buffers = if self.inputs.is_empty() {
             seeded::arguments(&executable)
@@ -69,10 +70,10 @@ impl Bench {
             ))?;
             print(format_args!("temp     {temp_bytes} bytes"))?;
         }
-        let Some(module) = to_profile else { return Ok(()) };
+        let Some(profiled) = to_profile else { return Ok(()) };
 
         // The figures above are those of code that does not time itself.
-        let executable = client.compile_with(module, &self.program.options().profile(true))?;
+        let executable = profiled.executable(&client)?;
         let mut profile = Profile::default();
         caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
         caller.repeat(SAMPLE, |arguments| {

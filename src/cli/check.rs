@@ -12,7 +12,10 @@ use hloom::{CheckCase, Module, Result};
 use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
-use super::options::{Level, Machine, read_module};
+use super::compiling::{Level, module};
+use super::options::Machine;
+use super::program::read_bytes;
+use super::runner::Runner;
 use super::{invalid, print};
 
 #[derive(clap::Args)]
@@ -27,6 +30,8 @@ pub struct Check {
     level: Level,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    runner: Runner,
 }
 
 impl Check {
@@ -35,14 +40,17 @@ impl Check {
         for path in &self.paths {
             cases.extend(files(path)?.iter().flat_map(CheckCase::split));
         }
-        let client = self.machine.client()?;
+        let (client, is_elsewhere) = (self.machine.client()?, self.runner.is_wanted()?);
         let (compile, execute) = (self.level.options(), self.machine.options());
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
 
         // It draws on standard error, and only if that is a terminal.
         let progress = ProgressBar::new(cases.len() as u64);
         let mut failed = 0;
-        let run = |case: &CheckCase| case.run(&client, &compile, &execute);
+        let run = |case: &CheckCase| match is_elsewhere {
+            true => self.runner.run(case, &compile),
+            false => case.run(&client, &compile, &execute),
+        };
         in_parallel(&cases, jobs, run, |case, outcome| {
             progress.inc(1);
             let Err(error) = outcome else { return Ok(()) };
@@ -61,7 +69,7 @@ impl Check {
 /// The file itself, or those in the folder, by name.
 fn files(path: &Path) -> Result<Vec<Module>> {
     if !path.is_dir() {
-        return Ok(vec![read_module(path)?]);
+        return Ok(vec![module(path, &read_bytes(path)?)]);
     }
     let mut modules = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use hloom::{Listing, Result};
 
-use super::options::{Program, Target};
+use super::compiling::Target;
+use super::program::Program;
 use super::{invalid, print_bytes};
 
 #[derive(clap::Args)]
@@ -38,9 +39,8 @@ enum Form {
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let (source, options) = (self.program.read()?, self.program.options());
-        let module = source.module("compiling")?;
-        let options = self.target.settle(module, options)?;
+        let (module, options) = self.program.read()?.module("compiling")?;
+        let options = self.target.settle(&module, options)?;
         let list =
             |listing| module.listing(&self.target, &options, listing).map(String::into_bytes);
         let image =

@@ -1,36 +1,45 @@
 //! `hloom inspect`.
 
-use hloom::{Client, Listing, Result};
+use hloom::Result;
+#[cfg(feature = "compiler")]
+use hloom::{Client, Listing};
 
-use super::options::{Program, Source, Target};
-use super::{print, print_bytes};
+#[cfg(feature = "compiler")]
+use super::compiling::Target;
+use super::print;
+use super::program::{Program, Source};
 
 #[derive(clap::Args)]
 pub struct Inspect {
     #[command(flatten)]
     program: Program,
+    #[cfg(feature = "compiler")]
     #[command(flatten)]
     target: Target,
     /// Draw the fused program instead, as a graph for Graphviz's dot
+    #[cfg(feature = "compiler")]
     #[arg(long)]
     graph: bool,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        let (source, options) = (self.program.read()?, self.program.options());
+        let source = self.program.read()?;
+        #[cfg(feature = "compiler")]
         if self.graph {
-            let module = source.module("--graph")?;
-            let options = self.target.settle(module, options)?;
-            return print_bytes(module.listing(&self.target, &options, Listing::Graph)?.as_bytes());
+            let (module, options) = source.module("--graph")?;
+            let options = self.target.settle(&module, options)?;
+            return print(module.listing(&self.target, &options, Listing::Graph)?.trim_end());
         }
         let report = match source {
             Source::Artifact(artifact) => artifact.to_string(),
-            Source::Module(module) if !self.target.is_default() => {
+            #[cfg(feature = "compiler")]
+            Source::Module(module, options) if !self.target.is_default() => {
                 let options = self.target.settle(&module, options)?;
                 module.compile_for(&self.target, &options)?.to_string()
             }
-            Source::Module(module) => {
+            #[cfg(feature = "compiler")]
+            Source::Module(module, options) => {
                 let executable = Client::cpu()?.compile_with(&module, &options)?;
                 let open = || {
                     format!(

@@ -1,14 +1,21 @@
 //! The `hloom` command. It exits with 0, with 1 for refused input or a failed check,
-//! and with 2 for wrong usage.
+//! and with 2 for wrong usage. Built without the compiler, it takes only artifacts.
 
 mod bench;
+#[cfg(feature = "compiler")]
 mod check;
+#[cfg(feature = "compiler")]
 mod compile;
+#[cfg(feature = "compiler")]
+mod compiling;
 mod inputs;
 mod inspect;
 mod literal;
 mod options;
+mod program;
 mod run;
+#[cfg(feature = "compiler")]
+mod runner;
 mod seeded;
 
 use std::ffi::OsString;
@@ -20,16 +27,19 @@ use clap::Parser;
 /// Compiles and runs StableHLO programs.
 #[derive(Parser)]
 #[command(version)]
+#[cfg_attr(not(feature = "compiler"), command(about = "Runs the artifacts of hloom compile"))]
 enum Command {
     /// Run a program once, and print or save its results
     Run(run::Run),
     /// Time the compilation and the steady calls of a program
     Bench(bench::Bench),
     /// Save a program as an artifact that runs without compiling, or show its generated code
+    #[cfg(feature = "compiler")]
     Compile(compile::Compile),
     /// Describe a program or an artifact: its signature, kernels and memory
     Inspect(inspect::Inspect),
     /// Run self-checking programs, and report the cases that fail
+    #[cfg(feature = "compiler")]
     Check(check::Check),
 }
 
@@ -39,8 +49,10 @@ pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
     let outcome = match Command::parse_from(arguments) {
         Command::Run(command) => command.run().map(succeeded),
         Command::Bench(command) => command.run().map(succeeded),
+        #[cfg(feature = "compiler")]
         Command::Compile(command) => command.run().map(succeeded),
         Command::Inspect(command) => command.run().map(succeeded),
+        #[cfg(feature = "compiler")]
         Command::Check(command) => command.run(),
     };
     match outcome {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use hloom::{Buffer, DiskCache, Result, arrays};
+use hloom::{Buffer, Result, arrays};
 
 use super::inputs::Sources;
-use super::options::{Machine, Program, Source};
+use super::options::Machine;
+use super::program::Program;
 use super::{invalid, note, print};
 
 #[derive(clap::Args)]
@@ -20,6 +21,7 @@ pub struct Run {
     #[command(flatten)]
     machine: Machine,
     /// Compile afresh, and leave the compile cache alone
+    #[cfg(feature = "compiler")]
     #[arg(long)]
     no_cache: bool,
 }
@@ -28,9 +30,14 @@ impl Run {
     pub fn run(self) -> Result<()> {
         self.output.as_deref().map_or(Ok(()), admit_output)?;
         let (source, inputs) = (self.program.read()?, self.inputs.read()?);
-        let wants_cache = !self.no_cache && matches!(source, Source::Module(_));
-        let client = self.machine.client_with(wants_cache.then(cache).flatten())?;
-        let executable = source.executable(&client, &self.program.options())?;
+        let client = match source {
+            #[cfg(feature = "compiler")]
+            super::program::Source::Module(..) if !self.no_cache => {
+                self.machine.client_with(super::compiling::with_cache)
+            }
+            _ => self.machine.client(),
+        };
+        let executable = source.executable(&client?)?;
         let leaves = executable.signature().result_leaves();
         let positions: Vec<_> =
             (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
@@ -65,11 +72,6 @@ impl Run {
             }),
         }
     }
-}
-
-fn cache() -> Option<DiskCache> {
-    let warn = |error: &_| note(format_args!("warning: there is no compile cache: {error}"));
-    DiskCache::from_env().inspect_err(warn).unwrap_or_default()
 }
 
 /// Refuses now what would otherwise be found out only after a long run.

@@ -2,7 +2,7 @@
 // are made at once, and kernels are looked up but not run. It aborts at a call that breaks the
 // interface's rules, and counts on standard error what was done and what was never released.
 //
-// MOCK_FAULT chooses a failure: no-device, old-driver, bad-image, or kernel.
+// MOCK_FAULT chooses a failure: stub, no-device, old-driver, bad-image, or kernel.
 
 #define _GNU_SOURCE
 #include <assert.h>
@@ -175,9 +175,9 @@ int hipModuleLoadData(void **module, const Elf64_Ehdr *image) {
 
 #else
 
-enum { CAPABILITY_MAJOR = 75, ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
+enum { CAPABILITY_MAJOR = 75, ERROR_LOG = 5, ERROR_LOG_BYTES = 6, STUB = 34 };
 
-int cuDriverGetVersion(int *version) { return ANSWER(version, fault("old-driver") ? 10020 : 12000); }
+int cuDriverGetVersion(int *version) { return fault("stub") ? STUB : ANSWER(version, fault("old-driver") ? 10020 : 12000); }
 int cuGetErrorString(int error, const char **text) { return ANSWER(text, describe(error)); }
 int cuDeviceGet(int *device, int ordinal) { return ANSWER(device, ordinal); }
 int cuCtxSetCurrent(void *context) { return ANSWER(&is_current, context == &objects); }

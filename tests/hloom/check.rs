@@ -5,6 +5,7 @@ use std::process::Command;
 use hloom::{CheckCase, Client, CompileOptions, ExecuteOptions, Module};
 
 use crate::support::{Checked, text};
+use crate::workspace::Workspace;
 
 /// Why the only case in `source` fails, if it does.
 fn failure(source: &str) -> Option<String> {
@@ -133,6 +134,42 @@ fn the_command_reports_each_failing_case_at_its_line() {
     };
     assert!(wrong.starts_with("./a.mlir:9:") && refused.starts_with("./a.mlir:14:"), "{printed}");
     assert_eq!((summary, output.status.code()), ("1 passed, 2 failed", Some(1)));
+}
+
+#[test]
+fn a_runner_is_given_each_case_as_an_artifact() {
+    let workspace = Workspace::new();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_hloom"), workspace.path("there")).unwrap();
+    let case = |expected: i32| {
+        format!(
+            "func.func @main() {{
+               %0 = stablehlo.constant dense<3> : tensor<9xi32>
+               %1 = stablehlo.multiply %0, %0 : tensor<9xi32>
+               check.expect_eq_const %1, dense<{expected}> : tensor<9xi32>
+               return
+             }}\n"
+        )
+    };
+    workspace.write("a.mlir", [case(9), case(8)].join("// -----\n"));
+    let check = |target: &str| {
+        let line = format!("check a.mlir --runner ./there --target {target}");
+        text(&workspace.command(&line).output().unwrap().stdout)
+    };
+    let printed = check("cpu");
+    assert!(printed.contains("a.mlir:11:") && printed.contains("is 9, expected 8"), "{printed}");
+    assert!(printed.ends_with("1 passed, 1 failed\n"), "{printed}");
+    let printed = check(if cfg!(target_arch = "x86_64") { "cpu:aarch64" } else { "cpu:x86-64-v2" });
+    assert_eq!(printed.matches("compile it for another target").count(), 2, "{printed}");
+
+    for (status, options, cause) in [
+        (1, "--runner ./absent", "cannot run ./absent"),
+        (1, "--runner ./there --target cpu:z80", "`z80`"),
+        (2, "--target cpu:aarch64", "--runner"),
+        (2, "--runner ./there --threads 2", "--threads"),
+    ] {
+        let error = workspace.hloom(status, &format!("check a.mlir {options}"));
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 fn own_programs_pass(level: &str) {

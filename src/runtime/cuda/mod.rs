@@ -34,7 +34,11 @@ pub(super) fn count() -> Result<usize> {
     if !unsafe { sys::is_culib_present() } {
         return unavailable("there is no NVIDIA driver: libcuda.so.1 cannot be loaded".into());
     }
-    let version = output(|version| call!(cuDriverGetVersion(version)))?;
+    // The toolkit's stub of the library loads too, and refuses every call.
+    let version = match output(|version| call!(cuDriverGetVersion(version))) {
+        Ok(version) => version,
+        Err(error) => return unavailable(format!("there is no NVIDIA driver to use: {error}")),
+    };
     if version < OLDEST_DRIVER {
         let (found, oldest) = (release(version), release(OLDEST_DRIVER));
         return unavailable(format!(

@@ -1,4 +1,6 @@
-//! The functions and numbers of HIP's runtime (`hip/hip_runtime_api.h`), versions 5.2 to 7.
+//! The functions and numbers of HIP's runtime (`hip/hip_runtime_api.h`), from version 5.2 on.
+//!
+//! They agree with the headers of 5.2 and 6.3.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::PathBuf;
@@ -26,7 +28,7 @@ pub struct Properties {
     _limits: [u8; 140],
     /// With features, such as `gfx942:sramecc+:xnack-`.
     pub architecture: [u8; 256],
-    /// Ten times what the remaining fields take.
+    /// Far more than the 140 bytes that the remaining fields take.
     _rest: [u8; 1396],
 }
 

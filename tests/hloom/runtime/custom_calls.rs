@@ -137,10 +137,7 @@ fn tuples_are_flattened_depth_first() {
     for client in clients() {
         register(&client, |call| {
             assert_eq!(call.pointers().len(), 8);
-            [3, 0, 1, 2]
-                .into_iter()
-                .zip(0..)
-                .try_for_each(|(from, to)| call.copy(from, to))
+            [3, 0, 1, 2].into_iter().zip(0..).try_for_each(|(from, to)| call.copy(from, to))
         });
         let arguments = [(128, 1.0), (256, 2.0), (1024, 3.0), (8, 4.0)].map(filled);
         let expected = [(8, 4.0), (128, 1.0), (256, 2.0), (1024, 3.0)].map(filled);
@@ -257,15 +254,16 @@ fn an_aliased_operand_is_the_result_after_a_copy_if_it_is_still_needed() {
       return %both : tensor<2xf32>
     }";
     for client in clients() {
-    register(&client, |call| {
-        assert_eq!(call.pointers()[0], call.pointers()[1]);
-        assert_fails(call.operand::<f32>(0), InvalidArgument, &["is also result 0"]);
-        call.update::<f32>(0, 0)?.iter_mut().for_each(|value| *value += 100.0);
-        assert_fails(call.result::<f32>(0), InvalidArgument, &["already taken"]);
-        Ok(())
-    });
-    let results = compile(&client, program).execute([vector(&client, &[2.0, 3.0]).lend()]).unwrap();
-    assert_eq!(floats(&results[0]), [108.0, 118.0]);
+        register(&client, |call| {
+            assert_eq!(call.pointers()[0], call.pointers()[1]);
+            assert_fails(call.operand::<f32>(0), InvalidArgument, &["is also result 0"]);
+            call.update::<f32>(0, 0)?.iter_mut().for_each(|value| *value += 100.0);
+            assert_fails(call.result::<f32>(0), InvalidArgument, &["already taken"]);
+            Ok(())
+        });
+        let results =
+            compile(&client, program).execute([vector(&client, &[2.0, 3.0]).lend()]).unwrap();
+        assert_eq!(floats(&results[0]), [108.0, 118.0]);
     }
 }
 

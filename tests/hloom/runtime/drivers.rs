@@ -4,7 +4,7 @@
 use std::fs;
 use std::process::Command;
 
-use hloom::npy;
+use hloom::arrays;
 use tempfile::TempDir;
 
 use super::*;
@@ -47,8 +47,16 @@ impl Mock {
         fs::write(self.directory.path().join("program.mlir"), program).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
         command.current_dir(&self.directory).env("LD_LIBRARY_PATH", self.directory.path());
-        command.args(line.split(' ')).args(["--device", &self.platform.to_string(), "program.mlir"]);
-        let output = command.env("MOCK_FAULT", fault).output().unwrap();
+        command.args(line.split(' ')).args([
+            "--device",
+            &self.platform.to_string(),
+            "program.mlir",
+        ]);
+        let output = command
+            .env("MOCK_FAULT", fault)
+            .env("HLOOM_CACHE_DIR", self.directory.path().join("cache"))
+            .output()
+            .unwrap();
         let printed = text(&output.stdout) + &text(&output.stderr);
         assert_eq!(output.status.code(), Some(status), "{printed}");
         assert_eq!(count(&printed, "leaks"), 0, "{printed}");
@@ -70,7 +78,8 @@ fn count(printed: &str, what: &str) -> u64 {
 
 #[test]
 fn without_a_driver_or_a_device_a_client_is_refused() {
-    for (platform, vendor) in [(Platform::Cuda, ["NVIDIA", "CUDA"]), (Platform::Rocm, ["ROCm"; 2])] {
+    for (platform, vendor) in [(Platform::Cuda, ["NVIDIA", "CUDA"]), (Platform::Rocm, ["ROCm"; 2])]
+    {
         if let Err(error) = Client::new(ClientOptions::default().platform(platform)) {
             assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
             assert!(vendor.iter().any(|name| error.message().contains(name)), "{error}");
@@ -78,6 +87,7 @@ fn without_a_driver_or_a_device_a_client_is_refused() {
         let missing = format!("there is no {} device", vendor[1]);
         Mock::new(platform, &[]).assert_refuses("no-device", &[&missing, "no device is detected"]);
     }
+    Mock::new(Platform::Cuda, &[]).assert_refuses("stub", &["no NVIDIA driver", "error 34"]);
 }
 
 #[test]
@@ -121,7 +131,7 @@ fn data_goes_to_the_device_and_back() {
     let array = hloom::HostArray::vector(&Vec::from_iter(0..1000));
     for mock in Mock::both() {
         let path = |name| mock.directory.path().join(name);
-        npy::write_npy(path("in.npy"), &array).unwrap();
+        arrays::write_npy(path("in.npy"), &array).unwrap();
         mock.hloom("", 0, "run --inputs in.npy --output out.npy", identity);
         assert_eq!(fs::read(path("out.npy")).unwrap(), fs::read(path("in.npy")).unwrap());
     }

@@ -101,7 +101,8 @@ fn a_typed_handler_gets_its_frame_and_its_error_keeps_its_kind() {
 #[ignore = "needs jaxlib's headers, in the directory that HLOOM_JAXLIB_INCLUDE names"]
 fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
     let include = std::env::var("HLOOM_JAXLIB_INCLUDE").unwrap();
-    let (client, directory) = (Client::new(ClientOptions::default().threads(2)).unwrap(), tempfile::tempdir().unwrap());
+    let (client, directory) =
+        (Client::new(ClientOptions::default().threads(2)).unwrap(), tempfile::tempdir().unwrap());
     let library = build(directory.path(), "c++", "typed.cc", &["-std=c++17", "-I", &include]);
     // SAFETY: these handlers check their own frames, and a GPU is given only `report`.
     let load = |client: &Client| unsafe { client.load_handlers(&library) }.unwrap();

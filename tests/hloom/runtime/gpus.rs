@@ -117,7 +117,9 @@ unsafe extern "C" fn original(
     length: usize,
 ) {
     // SAFETY: the program has two operands and a result.
-    SEEN.set(Some(unsafe { (stream, *buffers, std::slice::from_raw_parts(opaque, length).into()) }));
+    SEEN.set(Some(unsafe {
+        (stream, *buffers, std::slice::from_raw_parts(opaque, length).into())
+    }));
 }
 
 /// Fails with its opaque bytes as the message, if there are any.
@@ -138,14 +140,16 @@ unsafe extern "C" fn with_status(
 #[test]
 fn the_older_conventions_get_the_stream_and_device_pointers() {
     for client in gpu_clients() {
-        for (name, address) in [("original", original as *mut c_void), ("status", with_status as _)] {
+        for (name, address) in [("original", original as *mut c_void), ("status", with_status as _)]
+        {
             // SAFETY: each is called in its own convention below.
             let handler = unsafe { ForeignHandler::new(NonNull::new(address).unwrap()) };
             client.register_foreign(name, client.platform(), handler).unwrap();
         }
         let [a, b] = [[5.0, 7.0], [1.0, 2.0]].map(|values| vector(&client, &values));
         let call = |target, version: u8, opaque| {
-            let attributes = format!(r#"api_version = {version} : i32, backend_config = "{opaque}""#);
+            let attributes =
+                format!(r#"api_version = {version} : i32, backend_config = "{opaque}""#);
             let program = foreign::program(target, &attributes, "tensor<2xf32>");
             compile(&client, &program).execute([a.lend(), b.lend()])
         };

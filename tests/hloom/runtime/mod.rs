@@ -10,9 +10,9 @@ mod custom_calls;
 mod donation;
 mod drivers;
 mod foreign;
+mod gpus;
 mod host_placement;
 mod specialization;
-mod gpus;
 mod streams;
 
 use std::fmt::Debug;

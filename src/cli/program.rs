@@ -1,0 +1,118 @@
+//! What a command is given to run: a program to compile, or an artifact.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use hloom::{Artifact, Client, Error, Executable, Result};
+#[cfg(feature = "compiler")]
+use hloom::{CompileOptions, Module};
+
+#[cfg(feature = "compiler")]
+use super::compiling::{Compiling, module};
+use super::invalid;
+
+/// A program, and how to compile it.
+#[derive(clap::Args)]
+pub struct Program {
+    /// StableHLO in any form, HLO text, or an artifact of hloom compile; - is standard input
+    #[cfg_attr(not(feature = "compiler"), arg(help = "An artifact; - is standard input"))]
+    program: PathBuf,
+    #[cfg(feature = "compiler")]
+    #[command(flatten)]
+    compiling: Compiling,
+}
+
+/// A program, or what has been compiled of one.
+pub enum Source {
+    #[cfg(feature = "compiler")]
+    Module(Module, CompileOptions),
+    Artifact(Box<Artifact>),
+}
+
+impl Program {
+    pub fn read(&self) -> Result<Source> {
+        let path = &self.program;
+        let artifact = if is_mappable_artifact(path) {
+            Artifact::read(path)?
+        } else {
+            match read_bytes(path)? {
+                piped if Artifact::is_format_of(&piped) => Artifact::from_bytes(&piped)?,
+                #[cfg(feature = "compiler")]
+                source => {
+                    return Ok(Source::Module(module(path, &source), self.compiling.options()));
+                }
+                #[cfg(not(feature = "compiler"))]
+                _ => {
+                    return Err(invalid(format!(
+                        "{} is not an artifact, and this hloom was built without its compiler; \
+                         make one with `hloom compile -o` of a full build",
+                        path.display()
+                    )));
+                }
+            }
+        };
+        #[cfg(feature = "compiler")]
+        if self.compiling.options() != CompileOptions::default() {
+            let name = path.display();
+            return Err(invalid(format!(
+                "{name} is compiled already, and takes no options for that"
+            )));
+        }
+        Ok(Source::Artifact(artifact.into()))
+    }
+}
+
+/// A pipe is not looked into, since what is read from it is gone.
+fn is_mappable_artifact(path: &Path) -> bool {
+    let mut start = [0; 16];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read(&mut start)).is_ok()
+        && Artifact::is_format_of(&start)
+}
+
+/// The contents of a file, or for `-` of standard input.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    if path.as_os_str() != "-" {
+        let named = |error: Error| Error::new(error.kind(), format!("{}: {error}", path.display()));
+        return fs::read(path).map_err(|error| named(error.into()));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+impl Source {
+    pub fn executable(&self, client: &Client) -> Result<Executable> {
+        match self {
+            #[cfg(feature = "compiler")]
+            Self::Module(module, options) => client.compile_with(module, options),
+            // SAFETY: the user trusts the artifact that they name, as they would a program.
+            Self::Artifact(artifact) => unsafe { client.load(Artifact::clone(artifact)) },
+        }
+    }
+
+    /// The same program, to be compiled so that it times its kernels.
+    pub fn profiled(&self) -> Result<Self> {
+        match self {
+            #[cfg(feature = "compiler")]
+            Self::Module(module, options) => {
+                Ok(Self::Module(module.clone(), options.clone().profile(true)))
+            }
+            Self::Artifact(_) => Err(needs_a_program("a profile")),
+        }
+    }
+
+    /// The module and its options, which `purpose` needs.
+    #[cfg(feature = "compiler")]
+    pub fn module(self, purpose: &str) -> Result<(Module, CompileOptions)> {
+        match self {
+            Self::Module(module, options) => Ok((module, options)),
+            Self::Artifact(_) => Err(needs_a_program(purpose)),
+        }
+    }
+}
+
+fn needs_a_program(purpose: &str) -> Error {
+    invalid(format!("{purpose} needs a program, not an artifact"))
+}
