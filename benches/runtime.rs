@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use hloom::eager::*;
 use hloom::{Client, ElementType, HostArray, Module, Platform, Result, Shape};
 
 const SCALAR: &str = "
@@ -49,6 +50,7 @@ fn main() -> Result<()> {
     let client = Client::cpu()?;
     scalar_call(&client)?;
     specialised_call(&client)?;
+    eager_ops()?;
     fork_and_join()?;
     [1, 64].into_iter().try_for_each(|megabytes| row_updates(&client, megabytes))
 }
@@ -86,6 +88,29 @@ fn specialised_call(client: &Client) -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+/// `bench/eager.py` shows these beside JAX's.
+fn eager_ops() -> Result<()> {
+    let context = Context::cpu()?;
+    let x = context.tensor(&HostArray::new([4, 4], &[1f32; 16])?)?;
+    let (scalar, variable) = (x.sum([0, 1]), context.variable(&x)?);
+    let transpose = NamedOp::new("transpose").with_attribute("permutation", [1, 0]);
+    let (function, factor) = (context.function("add", &Module::new(SCALAR))?, 2f32);
+    type Call<'a> = &'a dyn Fn() -> Result<()>;
+    let ops: [(&str, Call); _] = [
+        ("x + x", &|| (&x + &x).status()),
+        ("x * 2.0", &|| (&x * 2.0).status()),
+        ("tanh", &|| x.tanh().status()),
+        ("dot", &|| x.dot(&x).status()),
+        ("sum", &|| x.sum([1]).status()),
+        ("transpose by name", &|| context.execute(&transpose, &[&x]).map(drop)),
+        ("function", &|| function.call(&[&scalar, &scalar]).map(drop)),
+        ("update in place", &|| variable.assign_add(&x)),
+        ("trace that captures", &|| context.trace([&x], |_, [x]| [x * factor]).map(drop)),
+    ];
+    ops.into_iter()
+        .try_for_each(|(name, op)| op().and_then(|()| report(&format!("eager {name}"), op)))
 }
 
 /// The excess over the microseconds of work is the cost of the call and of the thread pool.

@@ -42,7 +42,7 @@ pub use half::{bf16, f16};
 pub use num_complex::Complex;
 #[cfg(feature = "compiler")]
 #[doc(hidden)]
-pub use opt::opt_main;
+pub use opt::{opt_main, reprint};
 pub use runtime::{
     Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk,
     CustomCall, Device, Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions,
@@ -60,6 +60,7 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 #[doc = include_str!("../docs/artifacts.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/builder.md")]
+#[doc = include_str!("../docs/eager.md")]
 #[doc = include_str!("../docs/custom-calls.md")]
 #[doc = include_str!("../docs/gpus.md")]
 mod manual {}

@@ -9,7 +9,7 @@ use itertools::chain;
 use crate::codegen::target::Settings;
 use crate::ir::{Op, Pass};
 use crate::types::Result;
-use crate::{frontend, ir, passes};
+use crate::{backend, frontend, ir, passes};
 
 /// What `--target=NAME` chose. MLIR gives a pass that is not written in C++ no options.
 static CHOSEN: OnceLock<Settings> = OnceLock::new();
@@ -36,6 +36,16 @@ pub fn opt_main(arguments: Vec<OsString>) -> ExitCode {
         Err(error) => eprintln!("error: {error}"),
     }
     ExitCode::FAILURE
+}
+
+/// The text of a program that verifies, as `hloom-opt --verify-stablehlo` prints it. For fuzzing.
+pub fn reprint(module: &frontend::Module) -> Result<String> {
+    backend::on_large_stack(|| {
+        let program = frontend::parse(module.as_bytes(), module.name())?;
+        // First, because `hloom-opt` also prints what does not verify.
+        let text = program.module().to_string();
+        program.run_passes(&[passes::VERIFY]).map(|()| text)
+    })
 }
 
 fn succeeds(mut arguments: Vec<OsString>) -> Result<bool> {

@@ -104,6 +104,9 @@ impl Op<'_> {
         let wanted = match self.0 {
             Form::Method(request) if request.admits(given) => given,
             Form::Method(_) => return Err(invalid!("`{self}` was given too few inputs")),
+            Form::Named(named) if named.name().parse::<Builtin>().is_ok() => {
+                return Err(invalid!("`{self}` takes no attributes, shapes or regions"));
+            }
             Form::Named(_) => given,
             Form::Trace { inputs, .. } | Form::Update { inputs, .. } => inputs,
             Form::Function(function) => function.input_count(),

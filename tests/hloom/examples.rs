@@ -8,6 +8,8 @@ mod callback;
 mod custom_call;
 #[path = "../../examples/donation.rs"]
 mod donation;
+#[path = "../../examples/eager.rs"]
+mod eager;
 
 #[test]
 fn builder() {
@@ -27,6 +29,11 @@ fn custom_call() {
 #[test]
 fn donation() {
     donation::main().unwrap();
+}
+
+#[test]
+fn eager() {
+    eager::main().unwrap();
 }
 
 #[test]
