@@ -153,10 +153,9 @@ def compare(program: Program, command: list[str], folder: Path) -> Iterator[tupl
     types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in program.weights]
     first = jax.ShapeDtypeStruct(symbolic, program.dtype)
     exported = export.export(function, platforms=program.platforms)(first, *types)
-    source, inputs, outputs = folder / "program.mlir", folder / "in.npz", folder / "out.npz"
-    source.write_text(exported.mlir_module())
+    source, inputs, outputs = folder / "program.export", folder / "in.npz", folder / "out.npz"
+    source.write_bytes(exported.serialize())
     command = [*command, str(source), "--inputs", str(inputs), "--output", str(outputs)]
-    command += ["--platforms", ",".join(exported.platforms)]
 
     def error_of(arguments: list[NDArray[Any]]) -> str | None:
         np.savez(inputs, *arguments)

@@ -58,6 +58,7 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 #[cfg(all(doctest, feature = "compiler"))]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/artifacts.md")]
+#[doc = include_str!("../docs/dynamic-shapes.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/eager.md")]

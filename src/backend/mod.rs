@@ -154,9 +154,9 @@ fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
     fuse(to_outline(module, options)?, options)
 }
 
-fn to_outline(module: &Module, options: &Options) -> Result<Program> {
+fn to_outline(source: &Module, options: &Options) -> Result<Program> {
     let defaults = Settings::for_target(options.target.as_deref())?;
-    let program = frontend::parse(module.as_bytes(), module.name())?;
+    let program = frontend::parse(source.as_bytes(), source.name())?;
     let program = program.dumping_to(options.dump.as_deref())?;
     let module = program.module();
     let Options { optimize, profile, deterministic, .. } = *options;
@@ -168,7 +168,8 @@ fn to_outline(module: &Module, options: &Options) -> Result<Program> {
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
-    specialize::store(module, options)?;
+    specialize::store_arguments(module, options);
+    specialize::store_platform_index(module, source, options)?;
     program.run_passes(TO_OUTLINE)?;
     Ok(program)
 }

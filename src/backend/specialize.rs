@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{Options, manifest};
 use crate::artifact::Outline;
+use crate::frontend::{Module, exported_platforms};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Op, Type};
 use crate::passes::Functions;
@@ -17,7 +18,7 @@ pub enum Actual {
     Value(HostArray),
 }
 
-pub fn store(module: Op, options: &Options) -> Result<()> {
+pub fn store_arguments(module: Op, options: &Options) {
     let context = module.context();
     let attribute = |actual: &Actual| match actual {
         Actual::Shape(shape) => Attr::of_type(Type::tensor(context, shape)),
@@ -28,26 +29,26 @@ pub fn store(module: Op, options: &Options) -> Result<()> {
         let arguments = arguments.iter().map(attribute).collect_vec();
         module.set_attribute(Entry::ARGUMENTS, Attr::array(context, &arguments));
     }
-    if !options.platforms.is_empty() {
-        module.set_attribute(
-            Entry::PLATFORM_INDEX,
-            Attr::i64(context, platform_index(options)? as i64),
-        );
-    }
-    Ok(())
 }
 
-/// The target's own platform, or else the CPU, whose custom calls a GPU can make through the host.
-fn platform_index(options: &Options) -> Result<usize> {
+/// Chooses the target's own platform, or else the CPU, whose custom calls a GPU can make through
+/// the host. A serialised export lists its platforms, and text does not.
+pub fn store_platform_index(module: Op, source: &Module, options: &Options) -> Result<()> {
+    let platforms = match &options.platforms[..] {
+        [] => exported_platforms(source.as_bytes()),
+        named => named.iter().map(String::as_str).collect(),
+    };
+    if platforms.is_empty() {
+        return Ok(());
+    }
     let own =
         options.target.as_deref().and_then(|target| target.split(':').next()).unwrap_or("cpu");
-    let position = |name| options.platforms.iter().position(|platform| platform == name);
-    position(own).or_else(|| position("cpu")).ok_or_else(|| {
-        invalid!(
-            "the program was exported for {}, but not for {own}",
-            options.platforms.iter().format(", ")
-        )
-    })
+    let position = |name| platforms.iter().position(|&platform| platform == name);
+    let index = position(own).or_else(|| position("cpu")).ok_or_else(|| {
+        invalid!("the program was exported for {}, but not for {own}", platforms.join(", "))
+    })?;
+    module.set_attribute(Entry::PLATFORM_INDEX, Attr::i64(module.context(), index as i64));
+    Ok(())
 }
 
 /// The outline of a module whose code depends on its arguments, once it has been placed on the host.

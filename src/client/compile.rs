@@ -79,7 +79,7 @@ impl CompileOptions {
 
     /// The platforms that JAX has exported the program for, in its order: `Exported.platforms`.
     /// The program then takes no platform index, and runs what it has for the device's platform,
-    /// or else for `cpu`.
+    /// or else for `cpu`. What `Exported.serialize()` writes lists them itself.
     pub fn platforms(self, platforms: impl IntoIterator<Item: Into<String>>) -> Self {
         let platforms = platforms.into_iter().map(Into::into).collect();
         Self(backend::Options { platforms, ..self.0 })

@@ -7,7 +7,7 @@ use itertools::{Itertools, izip};
 use smallvec::SmallVec;
 
 use super::Client;
-use crate::artifact::Signature;
+use crate::artifact::{Artifact, Signature};
 use crate::backend::{self, Actual, Options};
 use crate::frontend::Module;
 use crate::runtime::{
@@ -58,7 +58,17 @@ impl Specializations {
         let artifact = entry.recall().map_or_else(compile, Ok);
         let artifact =
             artifact.map_err(|error| error.context(format_args!("for ({described})")))?;
-        Executable::load(artifact, self.client.device().clone())
+        Executable::load(self.sharing_constants(artifact), self.client.device().clone())
+    }
+
+    /// A model's weights may be constants, and are then held once and not once for each size.
+    fn sharing_constants(&self, artifact: Artifact) -> Artifact {
+        let others = self.cache.values();
+        let mut held = others.iter().filter_map(Executable::artifact).map(|other| &other.constants);
+        match held.find(|constants| constants[..] == artifact.constants[..]) {
+            Some(constants) => Artifact { constants: constants.clone(), ..artifact },
+            None => artifact,
+        }
     }
 }
 

@@ -37,6 +37,11 @@ pub const VERIFY: Pass = Pass {
     summary: "Check the specification's constraints",
     run: verify::run,
 };
+const PLACE_ON_HOST: Pass = Pass {
+    name: "place-on-host",
+    summary: "Keep on the host what compiling needs, and on buffers what steers a GPU",
+    run: place_on_host::run,
+};
 const SIMPLIFY: Pass =
     Pass { name: "simplify", summary: "Remove work by exact rewrites", run: simplify::run };
 
@@ -45,11 +50,7 @@ pub const TO_OUTLINE: &[Pass] = &[
     // First, so that no later pass has to doubt its input.
     VERIFY,
     // While there are still calls to mark.
-    Pass {
-        name: "place-on-host",
-        summary: "Find the parameters whose values are needed when compiling",
-        run: place_on_host::run,
-    },
+    PLACE_ON_HOST,
 ];
 
 /// From there to fusions of tensors.
@@ -84,12 +85,8 @@ pub const TO_BUFFERS: &[Pass] = &[
     // Which values can share storage depends on the order in which they live.
     Pass { name: "schedule", summary: "Order the ops of each block", run: schedule::run },
     Pass { name: "alias", summary: "Decide which values share a buffer", run: alias::run },
-    // On buffers, where a carry is one thing and no longer a chain of values.
-    Pass {
-        name: "place-counters",
-        summary: "Keep the scalars that steer a GPU program on the host",
-        run: place_on_host::counters::run,
-    },
+    // Again, for counters: on buffers a carry is one thing, and no longer a chain of values.
+    PLACE_ON_HOST,
     // Only now is it known which buffers there are.
     Pass {
         name: "assign-buffers",

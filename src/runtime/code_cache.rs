@@ -53,6 +53,10 @@ impl<V: Clone> CodeCache<V> {
         CacheCounters { entries: state.ready.len(), ..state.counters }
     }
 
+    pub fn values(&self) -> Vec<V> {
+        lock(&self.state).ready.values().map(|entry| entry.value.clone()).collect()
+    }
+
     pub fn get_or_compile(&self, key: &[u8], compile: impl FnOnce() -> Result<V>) -> Result<V> {
         let slot = {
             let state = &mut *lock(&self.state);

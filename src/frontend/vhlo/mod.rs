@@ -18,6 +18,7 @@ use itertools::Itertools;
 
 use self::container::Container;
 use self::entries::Entries;
+use self::export::Export;
 use self::reader::{Reader, damaged};
 use self::tree::{Node, Region};
 use crate::ir::{Attr, Block, Cursor, Op, Program, Value};
@@ -25,7 +26,14 @@ use crate::types::{Result, unsupported};
 
 /// The artifact that `source` is, or that it holds if `jax.export` wrote it.
 pub fn find(source: &[u8]) -> Option<&[u8]> {
-    [Some(source), export::module(source)].into_iter().flatten().find(|bytes| container::is(bytes))
+    [Some(source), Export(source).module()].into_iter().flatten().find(|bytes| container::is(bytes))
+}
+
+/// The platforms among which the first argument chooses, if `source` is an export for several.
+pub fn exported_platforms(source: &[u8]) -> Vec<&str> {
+    let program = Export(source).module().filter(|module| container::is(module));
+    let platforms = program.and_then(|_| Export(source).platforms());
+    platforms.filter(|platforms| platforms.len() > 1).unwrap_or_default()
 }
 
 pub fn import(artifact: &[u8], name: &str) -> Result<Program> {

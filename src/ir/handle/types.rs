@@ -111,6 +111,10 @@ impl Type {
         mlir!(mlirTypeIsARankedTensor(self.0))
     }
 
+    pub fn is_memref(self) -> bool {
+        mlir!(mlirTypeIsAMemRef(self.0))
+    }
+
     /// The dimensions of a ranked tensor, memref or vector; some may be [`Type::DYNAMIC`].
     pub fn dims(self) -> Option<Vec<i64>> {
         let is_ranked = mlir!(mlirTypeIsAShaped(self.0)) && mlir!(mlirShapedTypeHasRank(self.0));

@@ -1,17 +1,20 @@
-//! `place-on-host`: finds the parameters whose values are needed when compiling.
+//! `place-on-host`: decides which values stay in host memory. It runs twice.
 //!
-//! Some operands must be constants: a shape, a permutation, a padding. Each is followed backward,
-//! through ops, calls, branches and what loops carry unchanged, until it ends in constants, in the
-//! *shapes* of arrays, or in parameters. Those parameters are *host inputs*, and the entry and each
-//! call list theirs in `loom.host_inputs`.
+//! On tensors it finds the parameters whose values are needed when compiling. Some operands must be
+//! constants: a shape, a permutation, a padding. Each is followed backward, through ops, calls,
+//! branches and what loops carry unchanged, until it ends in constants, in the *shapes* of arrays,
+//! or in parameters. Those parameters are *host inputs*, and the entry and each call list theirs in
+//! `loom.host_inputs`.
 //!
-//! What else the host keeps, the scalars that steer a GPU, is decided later and on buffers, by
-//! [`counters`] and [`by_value`].
+//! On buffers it moves the scalars that steer a GPU to the host ([`counters`]). The kernels that
+//! read one get it [`by_value`].
 
 pub mod by_value;
-pub mod counters;
+mod counters;
 mod inputs;
 mod platform;
+
+use itertools::chain;
 
 use super::compile_time;
 use super::functions::Functions;
@@ -19,15 +22,22 @@ use crate::ir::{Attr, Block, Entry, Op};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
-    // What the source says of this is not trusted.
-    module
-        .regions()
-        .into_iter()
-        .flat_map(Block::ops)
-        .for_each(|op| op.remove_attribute(Entry::HOST_INPUTS));
-    if !compile_time::is_involved(module) {
-        return Ok(());
+    let symbols = module.region(0).ops();
+    if symbols.iter().flat_map(|symbol| symbol.regions()).any(has_buffers) {
+        return counters::run(module);
     }
+    // What the source says of this is not trusted.
+    symbols.into_iter().for_each(|symbol| symbol.remove_attribute(Entry::HOST_INPUTS));
+    if compile_time::is_involved(module) { mark_host_inputs(module) } else { Ok(()) }
+}
+
+/// A loop's buffers are made before it, so the outermost block tells.
+fn has_buffers(body: Block) -> bool {
+    let results = body.ops().into_iter().flat_map(Op::results);
+    chain(body.arguments(), results).any(|value| value.ty().is_memref())
+}
+
+fn mark_host_inputs(module: Op) -> Result<()> {
     let functions = Functions::of(module);
     let function = functions.entry()?;
     platform::resolve(module, Entry { function, body: function.region(0) });

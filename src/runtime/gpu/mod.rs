@@ -36,6 +36,7 @@ pub(crate) struct Gpu {
     downloads: Box<dyn Queue>,
     memory: Arc<CachingAllocator>,
     pinned: Arc<CachingAllocator>,
+    constants: code::Uploads,
 }
 
 impl Gpu {
@@ -49,6 +50,7 @@ impl Gpu {
             downloads: driver.queue()?,
             memory: CachingAllocator::new(Arc::new(Ordered { source, compute: compute.clone() })),
             pinned: CachingAllocator::new(Arc::new(PinnedMemory(driver.clone()))),
+            constants: code::Uploads::default(),
             driver,
             compute,
         })

@@ -1,7 +1,9 @@
-//! Parameters whose values are needed when compiling.
+//! Parameters whose values are needed when compiling, and the counters of a GPU's loops.
 
 use hloom::builder::{Builder, ShapeOps};
-use hloom::{Alias, AliasKind, CompileOptions, ElementType, HostArray, Shape};
+use hloom::{
+    Alias, AliasKind, CompileOptions, ElementType, ExecuteOptions, HostArray, Profile, Shape,
+};
 
 use super::*;
 use crate::support::{hloom_opt, text};
@@ -223,5 +225,55 @@ fn no_result_can_alias_a_host_input() {
     for client in clients() {
         let outcome = client.compile_with(&module, &options);
         assert_fails(outcome, ErrorKind::InvalidArgument, &["parameter 2 is a host input"]);
+    }
+}
+
+/// Adds its counter to a large array on even trips, and negates the array on odd ones.
+const COUNTED_LOOP: &str = "!all = tensor<20000xi32>
+!n = tensor<i32>
+func.func @main(%start: !all, %trips: !n) -> !all {
+  %zero = stablehlo.constant dense<0> : !n
+  %one = stablehlo.constant dense<1> : !n
+  %end:2 = stablehlo.while(%i = %zero, %x = %start) : !n, !all
+  cond {
+    %again = stablehlo.compare LT, %i, %trips : (!n, !n) -> tensor<i1>
+    stablehlo.return %again : tensor<i1>
+  } do {
+    %parity = stablehlo.and %i, %one : !n
+    %y = \"stablehlo.case\"(%parity) ({
+      %steps = stablehlo.broadcast_in_dim %i, dims = [] : (!n) -> !all
+      %sum = stablehlo.add %x, %steps : !all
+      stablehlo.return %sum : !all
+    }, {
+      %negated = stablehlo.negate %x : !all
+      stablehlo.return %negated : !all
+    }) : (!n) -> !all
+    %next = stablehlo.add %i, %one : !n
+    stablehlo.return %next, %y : !n, !all
+  }
+  return %end#1 : !all
+}";
+
+/// The host waits for the device only to copy from it, and a profile lists each copy.
+#[test]
+fn a_counted_loop_never_waits_for_the_device_between_trips() {
+    for client in clients() {
+        let copies = |executable: &Executable, trips: i32| {
+            let start = client.device().upload_slice([20000], &[0; 20000]).unwrap();
+            let limit = client.device().upload_slice([], &[trips]).unwrap();
+            let (options, mut profile) = (ExecuteOptions::default(), Profile::default());
+            let outputs =
+                executable.execute_profiled([start.lend(), limit.lend()], &options, &mut profile);
+            let expected = (0..trips).fold(0, |x, i| if i % 2 == 0 { x + i } else { -x });
+            assert!(outputs.unwrap()[0].to_vec::<i32>().unwrap() == [expected; 20000]);
+            profile.to_trace_json().matches(r#""name":"copy""#).count()
+        };
+        let placed = compile(&client, COUNTED_LOOP);
+        assert_eq!(copies(&placed, 4), copies(&placed, 12));
+        if client.platform() != Platform::Cpu {
+            let plainly = CompileOptions::default().optimize(false);
+            let unplaced = client.compile_with(&Module::new(COUNTED_LOOP), &plainly).unwrap();
+            assert!(copies(&unplaced, 12) >= copies(&unplaced, 4) + 2 * 8);
+        }
     }
 }

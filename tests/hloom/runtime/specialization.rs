@@ -1,6 +1,6 @@
 //! Programs with unknown dimensions, and the cache of their code.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, Mutex};
 use std::thread;
 
 use hloom::{CompileOptions, ExecuteOptions, HostArray};
@@ -48,6 +48,33 @@ fn threads_that_meet_the_same_shape_compile_it_once() {
         });
         let counters = executable.specializations();
         assert_eq!((counters.hits, counters.misses), (4, 2));
+    }
+}
+
+#[test]
+fn specialisations_hold_their_constants_once() {
+    let weights = Vec::from_iter((0..5000).map(|at| at as f32));
+    let program = format!(
+        "func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {{
+          %weights = stablehlo.constant dense<{weights:?}> : tensor<5000xf32>
+          stablehlo.custom_call @look(%weights) {{has_side_effect = true}} : (tensor<5000xf32>) -> ()
+          return %x : tensor<?xf32>
+        }}"
+    );
+    for client in clients() {
+        let addresses = Arc::new(Mutex::new(Vec::new()));
+        let seen = addresses.clone();
+        let look = move |call: &CustomCall<'_>| {
+            seen.lock().unwrap().push(call.pointers()[0].addr());
+            Ok(())
+        };
+        client.register_custom_call("look", client.platform(), look).unwrap();
+        let executable = compile(&client, &program);
+        for length in [1, 2] {
+            executable.run(&[HostArray::vector(&weights[..length])]).unwrap();
+        }
+        let addresses = addresses.lock().unwrap();
+        assert!(matches!(addresses[..], [first, second] if first == second), "{addresses:x?}");
     }
 }
 
