@@ -103,6 +103,17 @@ def KernelOp : BuffersOp<"kernel", [IsolatedFromAbove]> {
   let assemblyFormat = buffers # "attr-dict-with-keyword $body";
 }
 
+def PersistentOp : BuffersOp<"persistent", [IsolatedFromAbove]> {
+  let summary = "A small program on buffers that one block of a GPU runs, as one kernel";
+  let description = [{
+    The body has an argument for each buffer, and may also read the `outs`. Its temporaries are in
+    shared memory, or in registers if the block has one thread.
+  }];
+  let arguments = (ins Variadic<Buffer>:$ins, Variadic<Buffer>:$outs);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = buffers # "attr-dict-with-keyword $body";
+}
+
 def LaunchOp : BuffersOp<"launch"> {
   let summary = "Runs the tasks of a kernel's function, in any order on any threads";
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Buffer>:$ins,

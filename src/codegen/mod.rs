@@ -15,6 +15,8 @@ mod math;
 pub mod scalarize;
 pub mod target;
 
+use crate::ir::{Attr, Op};
+
 /// How the host program uses a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Usage {
@@ -24,6 +26,15 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// That of a `loom.kernel`.
+    pub fn of(kernel: Op) -> Self {
+        let updates = kernel.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
+        Self {
+            is_in_place: updates.iter().any(|&operand| operand >= 0),
+            is_in_loop: kernel.ancestors().any(|outer| outer.is("loom.loop")),
+        }
+    }
+
     /// Whether the kernel runs once and does so little that it may round each op as it is written.
     fn is_negligible(self, work: i64) -> bool {
         !self.is_in_loop && work <= 20_000

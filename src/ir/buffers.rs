@@ -225,6 +225,9 @@ pub fn unviewed(mut buffer: Value) -> (Value, usize) {
     (buffer, total)
 }
 
+/// Has the number of trips of a loop in a GPU program, if constants settle that.
+pub const TRIPS: &str = "loom.trips";
+
 /// Marks a `loom.data` that the host program of a GPU reads itself.
 pub const ON_HOST: &str = "on_host";
 

@@ -12,7 +12,7 @@ use crate::codegen::{Usage, cpu, gpu};
 use crate::ir::buffers::{Buffers, Kernel, Launch, is_on_host};
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
-use crate::types::Result;
+use crate::types::{Result, invalid};
 
 /// The code for a fusion.
 enum Code {
@@ -24,13 +24,18 @@ pub fn run(module: Op) -> Result<()> {
     let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
     let device = settings.gpu.map(|gpu| (gpu, gpu::module(Cursor::before(entry.function))));
     let mut known: FxHashMap<(Fingerprint, bool), Code> = FxHashMap::default();
-    for op in host_ops(entry.function) {
+    let ops = host_ops(entry.function);
+    for (number, &op) in ops.iter().filter(|op| op.is("loom.persistent")).enumerate() {
+        let (gpu, kernels) = device.ok_or_else(|| op.blame(invalid!("the target is no GPU")))?;
+        let (cursor, name) = (Cursor::at_end(kernels, op.location()), format!("loop_{number}"));
+        let code = gpu::persistent::emit(cursor, &name, op, gpu, &settings);
+        let code = Code::Gpu(code.map_err(|error| op.blame(error))?);
+        code.launches(Buffers::of(op), "while".into())[0].create(Cursor::before(op));
+        op.erase();
+    }
+    for op in ops {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
-        let updates = op.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
-        let usage = Usage {
-            is_in_place: updates.iter().any(|&operand| operand >= 0),
-            is_in_loop: op.ancestors().any(|outer| outer.is("loom.loop")),
-        };
+        let usage = Usage::of(op);
         let device = device.filter(|_| !is_on_host(buffers.outs[0]));
         let key = (fingerprint(body, usage), device.is_some());
         if !known.contains_key(&key) {

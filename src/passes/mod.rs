@@ -18,6 +18,7 @@ mod fuse;
 mod llvm;
 pub mod lower_to_device;
 mod lower_to_runtime;
+mod merge_loops;
 mod place_on_host;
 mod refine_shapes;
 pub mod routines;
@@ -85,6 +86,12 @@ pub const TO_BUFFERS: &[Pass] = &[
     // Which values can share storage depends on the order in which they live.
     Pass { name: "schedule", summary: "Order the ops of each block", run: schedule::run },
     Pass { name: "alias", summary: "Decide which values share a buffer", run: alias::run },
+    // Before the host is given any counter, since such a loop counts for itself.
+    Pass {
+        name: "merge-loops",
+        summary: "Make one GPU kernel of each loop of small ones",
+        run: merge_loops::run,
+    },
     // Again, for counters: on buffers a carry is one thing, and no longer a chain of values.
     PLACE_ON_HOST,
     // Only now is it known which buffers there are.

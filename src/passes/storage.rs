@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::ir::buffers::Buffers;
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Op, Value};
 use crate::types::Result;
@@ -61,6 +62,15 @@ pub fn unreshaped(mut value: Value) -> Value {
         value = reshape.operand(0);
     }
     value
+}
+
+/// The buffers that `op` itself reads and writes.
+pub fn accesses(op: Op) -> Buffers {
+    match op.name() {
+        "loom.kernel" | "loom.persistent" | "loom.call" => Buffers::of(op),
+        "loom.copy" => Buffers { ins: vec![op.operand(0)], outs: vec![op.operand(1)] },
+        _ => Buffers { ins: Vec::new(), outs: Vec::new() },
+    }
 }
 
 /// Whether the regions of `op` belong to the host program, and not to a kernel.

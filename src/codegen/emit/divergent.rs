@@ -21,6 +21,14 @@ impl<'e> Lanes<'e> {
         self.structured("scf.if", &[self.any().value], usual, [taken, skipped])
     }
 
+    /// Runs `body` only if the boolean `self` is true in some lane.
+    pub fn when(self, body: impl FnOnce()) {
+        self.rarely([], || {
+            body();
+            []
+        });
+    }
+
     /// Applies `step` to `state` until `goes_on` is false in all lanes. A step must leave alone
     /// the results of the lanes that have finished.
     pub fn repeat<const N: usize>(

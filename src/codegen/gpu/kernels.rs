@@ -32,6 +32,8 @@ pub struct Step {
 pub struct Summary {
     pub steps: Vec<Step>,
     pub scratch_bytes: usize,
+    /// The most that a block has in any of the steps.
+    pub shared_bytes: usize,
     /// The arithmetic ops on elements.
     pub flops: i64,
 }
@@ -52,12 +54,15 @@ pub struct Kernels {
     pub deterministic: bool,
     /// Whether a product and a sum may become a fused multiply-add.
     pub contracts: bool,
+    /// The threads in every block, where the kernels are to be parts of a larger one.
+    pub block: Option<i64>,
     cursor: Cursor,
     name: String,
     buffers: usize,
     counter_type: ElementType,
     functions: usize,
     scratch_bytes: usize,
+    shared_bytes: usize,
     steps: Vec<Step>,
 }
 
@@ -77,25 +82,31 @@ impl Kernels {
             optimize: settings.optimize,
             deterministic: settings.deterministic,
             contracts: true,
+            block: None,
             cursor,
             name: name.into(),
             buffers: fusion.argument_count() + fusion.yielded().len(),
             counter_type: if values.any(|it| it.shape().count() >= HUGE) { I64 } else { I32 },
             functions: 0,
             scratch_bytes: 0,
+            shared_bytes: 0,
             steps: Vec::new(),
         }
     }
 
+    pub fn with_block(self, block: Option<i64>) -> Self {
+        Self { block, ..self }
+    }
+
     /// The number of threads that keeps the whole device busy.
     pub fn capacity(&self) -> i64 {
-        self.gpu.processors * BUSY_THREADS
+        self.block.unwrap_or(self.gpu.processors * BUSY_THREADS)
     }
 
     /// Blocks for `count` threads that work alone. They are smaller if that spreads them wider.
     pub fn spread(&self, count: i64) -> Geometry {
         let threads = power_of_two(count / (2 * self.gpu.processors)).clamp(128, 256);
-        let threads = threads.min(power_of_two(count)).max(self.gpu.warp);
+        let threads = self.block.unwrap_or(threads.min(power_of_two(count)).max(self.gpu.warp));
         Geometry { blocks: ceil_div(count, threads), threads }
     }
 
@@ -158,6 +169,7 @@ impl Kernels {
         inside.create("gpu.return", &[], &[], &[], &[]);
         debug_assert!(evaluator.reserved_bytes() as i64 <= self.gpu.shared_bytes);
         declare_shared(Cursor::before(function), &shared, evaluator.reserved_bytes());
+        self.shared_bytes = self.shared_bytes.max(evaluator.reserved_bytes());
         self.graph = evaluator.graph;
 
         let [grid, block] = [geometry.blocks, geometry.threads].map(|count| [count, 1, 1]);
@@ -165,7 +177,8 @@ impl Kernels {
     }
 
     pub fn finish(self, flops: i64) -> Summary {
-        Summary { steps: self.steps, scratch_bytes: self.scratch_bytes, flops }
+        let Self { steps, scratch_bytes, shared_bytes, .. } = self;
+        Summary { steps, scratch_bytes, shared_bytes, flops }
     }
 }
 

@@ -18,8 +18,8 @@ const LINE_BYTES: i64 = 128;
 /// The steps that a member of a team should have, to be worth joining.
 const LEAST_STEPS: i64 = 4;
 
-/// A member with more steps than this should get help from the multiprocessors that are idle.
-const MOST_LONE_STEPS: i64 = 16;
+/// So many steps of a member take as long as one more launch.
+const STEPS_IN_A_LAUNCH: i64 = 24;
 
 /// The instructions in all lanes of a thread: at most, and where there are few threads anyway.
 const LARGEST_BODY: i64 = 2400;
@@ -125,7 +125,7 @@ impl Layout {
     /// Teams for `rows` of `length` steps that lie side by side in memory.
     pub fn along(kernels: &Kernels, rows: Vec<Var>, length: i64, lanes: i64) -> Self {
         let (count, steps, warp) = (volume(&rows), length / lanes, kernels.gpu.warp);
-        let most = power_of_two(steps).min(MOST_THREADS);
+        let most = power_of_two(steps).min(kernels.block.unwrap_or(MOST_THREADS));
         let mut team = match steps {
             // One warp needs no barrier.
             _ if steps <= MOST_UNROLLED_STEPS * warp => power_of_two(steps / 2).clamp(8, warp),
@@ -154,7 +154,7 @@ impl Layout {
         let least_teams = power_of_two(count).min(LINE_BYTES / side_by_side);
         let team = power_of_two(kernels.capacity() / count)
             .min(power_of_two(length / LEAST_STEPS.max(step_lanes)))
-            .min(MOST_THREADS / least_teams);
+            .min(kernels.block.unwrap_or(MOST_THREADS) / least_teams);
         let threads = kernels.spread(count * team).threads.max(team * least_teams);
         Self { row_lanes, step_lanes, ..Self::of(rows, team, threads) }
     }
@@ -174,7 +174,7 @@ impl Layout {
     /// Into how many parts loops of `length` steps should be cut, to keep the device busy.
     pub fn parts(&self, kernels: &Kernels, length: i64) -> i64 {
         let (blocks, steps) = (self.geometry().blocks, length / (self.team * self.step_lanes));
-        if blocks >= kernels.gpu.processors || steps <= MOST_LONE_STEPS {
+        if 4 * blocks >= 3 * kernels.gpu.processors || steps <= STEPS_IN_A_LAUNCH {
             return 1;
         }
         let wanted = (4 * kernels.gpu.processors / blocks).min(steps / LEAST_STEPS);

@@ -7,12 +7,12 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 
-use super::kernels::Kernels;
+use super::kernels::{Geometry, Kernels};
 use super::layout::{Layout, by_strides, fold_at};
 use super::share::Share;
 use super::team::Team;
 use super::thread::Evaluator;
-use crate::codegen::graph::Node;
+use crate::codegen::graph::{Nest, Node};
 use crate::codegen::index::Var;
 
 /// Launches a kernel for the stores `roots`. If there is a `part`, it is one of the layout's rows,
@@ -43,7 +43,16 @@ pub fn emit(kernels: &mut Kernels, layout: &Layout, roots: &[Node], part: Option
         if !along.is_empty() {
             team.write(evaluator, &layout.inner, &along);
         }
+        evaluator.load_ahead(&once);
         evaluator.write(&once);
+    });
+}
+
+/// Launches a single thread with every point of `nest` written out, so that its offsets are known.
+pub fn emit_for_one_thread(kernels: &mut Kernels, nest: &Nest) {
+    kernels.launch(Geometry { blocks: 1, threads: 1 }, |evaluator| {
+        let roots = evaluator.graph.unroll(&nest.roots, &nest.vars).concat();
+        evaluator.write(&roots);
     });
 }
 

@@ -13,6 +13,7 @@ mod atomic;
 mod kernels;
 mod layout;
 mod loops;
+pub mod persistent;
 mod product;
 mod scan;
 mod scatter;
@@ -26,6 +27,7 @@ mod transpose;
 use self::kernels::Kernels;
 pub use self::kernels::{Step, Summary};
 pub use self::product::allows_tf32;
+pub use self::thread::private_memory;
 use super::Usage;
 use super::graph::Expr;
 use super::scalarize::{AlongAxis, Scalarizer};
@@ -50,13 +52,25 @@ pub fn emit_kernels(
     name: &str,
     body: Block,
     usage: Usage,
+    device: (GpuTarget, &Settings),
+) -> Result<Summary> {
+    emit_for_block(cursor, name, body, usage, device, None)
+}
+
+/// The same, with so many threads in each `block` if that is given.
+fn emit_for_block(
+    cursor: Cursor,
+    name: &str,
+    body: Block,
+    usage: Usage,
     (gpu, settings): (GpuTarget, &Settings),
+    block: Option<i64>,
 ) -> Result<Summary> {
     let mut scalarizer = Scalarizer::new(body);
     let result = body.yielded()[0];
     let root = result.producer().filter(|_| result.shape().count() > 0);
     let along_axis = root.map(|op| AlongAxis::read(&mut scalarizer, op)).transpose()?.flatten();
-    let kernels = |graph| Kernels::new(cursor, name, body, graph, gpu, settings);
+    let kernels = |graph| Kernels::new(cursor, name, body, graph, gpu, settings).with_block(block);
 
     if let Some((op, along_axis)) = root.zip(along_axis) {
         let mut kernels = kernels(scalarizer.graph);
@@ -78,8 +92,9 @@ pub fn emit_kernels(
     kernels.contracts = !is_negligible;
     match root.map(OpKind::of).transpose()? {
         _ if nest.roots.is_empty() => {}
+        _ if block == Some(1) => loops::emit_for_one_thread(&mut kernels, &nest),
         Some(OpKind::Scatter(op)) => scatter::emit(&mut kernels, nest, op.unique_indices),
-        _ if product::emit(&mut kernels, &nest, body) => {}
+        _ if block.is_none() && product::emit(&mut kernels, &nest, body) => {}
         _ => stages::emit(&mut kernels, nest),
     }
     Ok(kernels.finish(flops))

@@ -23,8 +23,9 @@ use crate::codegen::index::{Index, Var, ceil_div};
 /// computed is still in registers for the next.
 pub const MOST_UNROLLED_STEPS: i64 = 8;
 
-/// The steps in each trip of a longer loop, whose loads are in flight together.
-const STEPS_IN_FLIGHT: i64 = 4;
+/// The steps in each trip of a longer loop, whose loads are in flight together: if they are vectors,
+/// and if not.
+const STEPS_IN_FLIGHT: [i64; 2] = [4, 8];
 
 /// The instructions that writing out steps may come to.
 const MOST_UNROLLED_SIZE: i64 = 2000;
@@ -43,6 +44,8 @@ pub struct Team {
     in_warp: i64,
     /// The lanes, if they go along the team's loops.
     lane: Option<Var>,
+    /// Whether a thread has no lanes at all.
+    is_scalar: bool,
     /// Each loop is cut into so many parts for as many teams, of which this takes one.
     pub part: Index,
     pub parts: i64,
@@ -64,7 +67,19 @@ impl Team {
             false => (thread.clone() % size, thread / size, 1),
         };
         let in_warp = (evaluator.machine.gpu.warp / spacing).clamp(1, size);
-        Self { size, member, place, count, spacing, in_warp, lane, part: 0.into(), parts: 1 }
+        let is_scalar = layout.row_lanes * layout.step_lanes == 1;
+        Self {
+            size,
+            member,
+            place,
+            count,
+            spacing,
+            in_warp,
+            lane,
+            is_scalar,
+            part: 0.into(),
+            parts: 1,
+        }
     }
 
     /// The team's number among those of all blocks, if each takes `turns` numbers.
@@ -91,7 +106,7 @@ impl Team {
         let (count, lane) = (self.step_count(vars), self.lane_for(vars));
         let size: i64 = graph.varying(roots, vars).iter().map(|&node| graph.cost(node)).sum();
         let most = MOST_UNROLLED_SIZE / (size * lane.map_or(1, |lane| lane.extent)).max(1);
-        let width = STEPS_IN_FLIGHT.min(most / 2).max(1);
+        let width = STEPS_IN_FLIGHT[usize::from(self.is_scalar)].min(most / 2).max(1);
         // The loop stops short of a step that some members do not have.
         let whole = count.min(Share::count(vars, lane) / self.size);
         let trips = if count <= most.min(MOST_UNROLLED_STEPS) { 0 } else { whole / width };
@@ -113,6 +128,7 @@ impl Team {
         let write = |this: &mut Evaluator, shares: &[Share]| {
             let at = |share: &Share| share.apply(&mut this.graph, roots);
             let stores = shares.iter().flat_map(at).collect_vec();
+            this.load_ahead(&stores);
             this.write(&stores);
         };
         if let Some((trip, shares)) = looped {

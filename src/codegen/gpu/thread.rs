@@ -6,11 +6,14 @@ use super::VECTOR_BYTES;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::evaluate::{self, Processor};
-use crate::codegen::graph::{Fold, Graph, Memory, Node};
+use crate::codegen::graph::{Expr, Fold, Graph, Memory, Node};
 use crate::codegen::index::{Index, Var};
-use crate::codegen::target::GpuTarget;
-use crate::ir::{Attr, Type};
+use crate::codegen::target::{GpuTarget, Vendor};
+use crate::ir::{Attr, Cursor, Type, Value};
 use crate::types::ElementType::{self, Bool, I32, I64, U8, U32, U64};
+
+/// What loads may take of a thread's registers before they are needed.
+const MOST_BYTES_AHEAD: usize = 128;
 
 pub type Evaluator<'e> = evaluate::Evaluator<'e, Thread>;
 
@@ -69,6 +72,24 @@ pub fn shared_memory(emitter: &Emitter, symbol: Attr) -> Pointer<'_> {
     Pointer::new(emitter, start).aligned(VECTOR_BYTES)
 }
 
+/// A plain pointer to `bytes` of the thread's own, which are aligned as a buffer is.
+pub fn private_memory(cursor: Cursor, bytes: usize, vendor: Vendor) -> Value {
+    let (context, pointer) = (cursor.context(), Type::pointer(cursor.context()));
+    let one = [("value", Attr::i32(context, 1))];
+    let one = cursor.value("llvm.mlir.constant", &[], Type::integer(context, 32), &one);
+    let array = Type::parse(context, &format!("!llvm.array<{bytes} x i8>"));
+    let attributes = [
+        ("elem_type", Attr::of_type(array.expect("it is a type"))),
+        ("alignment", Attr::i64(context, VECTOR_BYTES as i64)),
+    ];
+    let allocate = |ty| cursor.value("llvm.alloca", &[one], ty, &attributes);
+    if vendor != Vendor::Amd {
+        return allocate(pointer);
+    }
+    let private = Type::parse(context, "!llvm.ptr<5>").expect("it is a type");
+    cursor.value("llvm.addrspacecast", &[allocate(private)], pointer, &[])
+}
+
 impl<'e> Processor<'e> for Thread {
     const HEADER_BYTES: usize = 0;
 
@@ -118,6 +139,23 @@ impl<'e> Evaluator<'e> {
         let lane = (count > 1).then(|| self.graph.var(count))?;
         self.assume_lanes(lane);
         Some(lane)
+    }
+
+    /// Starts the loads that `roots` need outside their folds, so that they are in flight together.
+    /// An assembler moves no load across the branches in a division or a square root.
+    pub fn load_ahead(&mut self, roots: &[Node]) {
+        let is_direct = |&node: &Node| {
+            matches!(self.graph.expr(node), Expr::Load(_))
+                && self.graph.expr(node).operands().is_empty()
+        };
+        let loads = self.graph.outside_folds(roots).into_iter().filter(is_direct).collect_vec();
+        let mut room = MOST_BYTES_AHEAD;
+        for load in loads {
+            let bytes = self.graph.ty(load).bytes() * self.lane_count(self.graph.vars(load));
+            let Some(left) = room.checked_sub(bytes) else { return };
+            room = left;
+            self.value(load, 0);
+        }
     }
 
     /// Waits for all threads of the block, and sees what they have written.

@@ -24,7 +24,8 @@ const SHORTEST_AXIS: i64 = SIDE / 2;
 
 /// Launches `nest` if it is a transposition, and tells whether it is.
 pub fn emit(kernels: &mut Kernels, nest: &Nest) -> bool {
-    let Some((&last, outer)) = nest.vars.split_last().filter(|_| kernels.optimize) else {
+    let is_free_to = kernels.optimize && kernels.block.is_none();
+    let Some((&last, outer)) = nest.vars.split_last().filter(|_| is_free_to) else {
         return false;
     };
     let candidates = outer.iter().filter(|var| var.extent.min(last.extent) >= SHORTEST_AXIS);

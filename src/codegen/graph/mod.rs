@@ -273,6 +273,11 @@ impl Graph {
         self.reachable_if(roots, |node| vars.iter().any(|&var| self.depends(node, var)))
     }
 
+    /// The nodes that `roots` need other than through folds, each after its operands.
+    pub fn outside_folds(&self, roots: &[Node]) -> Vec<Node> {
+        self.reachable_if(roots, |node| self.expr(node).as_fold().is_none())
+    }
+
     fn reachable_if(&self, roots: &[Node], wanted: impl Fn(Node) -> bool) -> Vec<Node> {
         let mut seen = FxHashSet::default();
         let mut pending = roots.to_vec();

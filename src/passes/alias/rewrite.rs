@@ -10,7 +10,7 @@ use super::classes::{Class, Classes};
 use super::lifetimes::{Node, Scope};
 use super::program::{Home, Program, Region, Step};
 use super::rings::Rings;
-use crate::ir::buffers::{Buffers, Call, view};
+use crate::ir::buffers::{Buffers, Call, TRIPS, view};
 use crate::ir::{Attr, Block, Cursor, Entry, Location, Op, Type, Value};
 use crate::types::Result;
 
@@ -124,7 +124,8 @@ impl Writer<'_> {
             self.region(body, &members, None)?,
         ];
         let sizes = rings.iter().map(|ring| ring.len() as i64).collect_vec();
-        let attributes = [("rings", Attr::i64s(op.context(), &sizes))];
+        let mut attributes = vec![("rings", Attr::i64s(op.context(), &sizes))];
+        attributes.extend(op.attribute(TRIPS).map(|trips| (TRIPS, trips)));
         self.cursor.create("loom.loop", &operands, &[], &attributes, &regions);
         Ok(())
     }

@@ -24,6 +24,8 @@ pub struct Prices {
     /// How many rows or columns of a matrix product share one evaluation of an operand's element,
     /// if its kernel treats both operands alike.
     pub product_tile: Option<i64>,
+    /// Whether a loop waits in each trip for a counter or a limit that is fused with arrays.
+    pub has_host_counters: bool,
 }
 
 impl Prices {
@@ -33,6 +35,7 @@ impl Prices {
         most_repeated: 4,
         has_rows_in_registers: false,
         product_tile: None,
+        has_host_counters: false,
     };
     pub const GPU: Self = Self {
         memory: 48,
@@ -40,6 +43,7 @@ impl Prices {
         most_repeated: 20,
         has_rows_in_registers: true,
         product_tile: Some(64),
+        has_host_counters: true,
     };
 }
 

@@ -18,9 +18,11 @@ use rustc_hash::FxHashMap;
 
 use self::cost::{Class, Prices, Profile};
 use self::group::Group;
+use super::simplify;
 use crate::codegen::target::Settings;
+use crate::ir::buffers::TRIPS;
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Entry, Op, Use, Value};
+use crate::ir::{Attr, Block, Entry, Op, Use, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
@@ -31,9 +33,13 @@ pub fn run(module: Op) -> Result<()> {
 
 fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
     if optimize {
-        sink::into(block)?;
+        sink::into(block, prices)?;
     }
     for op in block.ops() {
+        // Fusions will hide the counter.
+        if let Some(trips) = simplify::trips(op).filter(|_| optimize && prices.has_host_counters) {
+            op.set_attribute(TRIPS, Attr::i64(op.context(), trips));
+        }
         if matches!(OpKind::of(op)?, OpKind::While | OpKind::Case) {
             op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize, prices))?;
         }
@@ -58,6 +64,15 @@ fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether `op` computes an integer from scalars, which a loop hands on to its next trip.
+fn is_next_count(op: Op) -> bool {
+    let (result, block) = (op.result(0), op.block());
+    op.parent().is_some_and(|outer| outer.is("stablehlo.while"))
+        && sink::is_scalar_integer(result)
+        && op.operands().into_iter().all(sink::is_scalar_integer)
+        && result.uses().iter().any(|used| Some(used.op) == block.and_then(Block::terminator))
 }
 
 struct Planner {
@@ -103,7 +118,8 @@ impl Planner {
             return Ok(());
         }
 
-        if let Some(&first) = readers.last().filter(|_| self.optimize) {
+        let stays_apart = self.prices.has_host_counters && is_next_count(op);
+        if let Some(&first) = readers.last().filter(|_| self.optimize && !stays_apart) {
             let host = &mut self.groups[first];
             let is_in_time =
                 first_outside_use.is_none_or(|used| used > self.positions[&host.root()]);

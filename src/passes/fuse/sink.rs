@@ -1,19 +1,29 @@
 //! Copies free ops into the loops and branches that use them, where they can be fused.
 
-use super::cost::is_free;
+use super::cost::{Prices, is_free};
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Cursor, Mapping, Op};
+use crate::ir::{Block, Cursor, Mapping, Op, Value};
 use crate::types::Result;
 
 /// The longest chain of free ops that is copied for one use.
 const LONGEST_CHAIN: usize = 16;
 
 /// Gives `block` its own copy of each free op outside it that its ops read.
-pub fn into(block: Block) -> Result<()> {
+pub fn into(block: Block, prices: Prices) -> Result<()> {
     let mut copies = Mapping::default();
+    let is_condition = |outer: &Op| outer.is("stablehlo.while") && outer.region(0) == block;
+    if let Some(outer) = block.parent().filter(|it| prices.has_host_counters && is_condition(it)) {
+        // A limit that is an element of an array is read once, before the loop.
+        let is_limit = |it: &Value| is_scalar_integer(*it) && it.as_constant().is_none();
+        copies.extend(outer.captures().into_iter().filter(is_limit).map(|limit| (limit, limit)));
+    }
     let is_fusible = |op: &Op| !op.is("stablehlo.while") && Some(*op) != block.terminator();
     let mut users = block.ops().into_iter().filter(is_fusible);
     users.try_for_each(|user| copy_operands(user, &mut copies, LONGEST_CHAIN))
+}
+
+pub fn is_scalar_integer(value: Value) -> bool {
+    value.ty().shape().is_some_and(|shape| shape.count() == 1 && shape.element().is_integer())
 }
 
 fn copy_operands(user: Op, copies: &mut Mapping, depth: usize) -> Result<()> {

@@ -6,6 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::codegen::gpu::private_memory;
 use crate::codegen::target::{Settings, Vendor};
 use crate::ir::buffers::{Launch, is_on_host};
 use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Type, Value};
@@ -13,9 +14,6 @@ use crate::passes::llvm::Llvm;
 use crate::passes::lower_to_device;
 use crate::passes::storage::host_ops;
 use crate::types::{Result, invalid};
-
-/// A kernel counts on this much alignment in every buffer.
-const BUFFER_ALIGNMENT: i64 = 16;
 
 pub fn run(module: Op) -> Result<()> {
     let Some((gpu, kernels)) = Settings::of(module)?.gpu.zip(lower_to_device::kernels(module))
@@ -51,7 +49,8 @@ fn take_by_value(kernel: Op, positions: &[usize], vendor: Vendor) {
     let llvm = Llvm(Cursor::before(body.first().expect("a kernel ends in a return")));
     let mut promises = kernel.attribute("arg_attrs").and_then(Attr::as_array);
     for &position in positions {
-        let (parameter, copy) = (body.argument(position), local_word(llvm, vendor));
+        let (parameter, copy) =
+            (body.argument(position), private_memory(llvm.0, size_of::<u64>(), vendor));
         parameter.replace_uses_with(copy);
         parameter.set_type(llvm.integer(64));
         llvm.store(parameter, copy);
@@ -64,19 +63,4 @@ fn take_by_value(kernel: Op, positions: &[usize], vendor: Vendor) {
     if let Some(promises) = promises {
         kernel.set_attribute("arg_attrs", Attr::array(context, &promises));
     }
-}
-
-/// A plain pointer to a word of the thread's own.
-fn local_word(llvm: Llvm, vendor: Vendor) -> Value {
-    let (cursor, context) = (llvm.0, llvm.0.context());
-    let attributes = [
-        ("elem_type", Attr::of_type(llvm.integer(64))),
-        ("alignment", Attr::i64(context, BUFFER_ALIGNMENT)),
-    ];
-    let word = |ty| cursor.value("llvm.alloca", &[llvm.constant(32, 1)], ty, &attributes);
-    if vendor != Vendor::Amd {
-        return word(llvm.pointer());
-    }
-    let private = Type::parse(context, "!llvm.ptr<5>").expect("the type is well formed");
-    cursor.value("llvm.addrspacecast", &[word(private)], llvm.pointer(), &[])
 }

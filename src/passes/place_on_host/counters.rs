@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::codegen::target::Settings;
 use crate::ir::buffers::{Buffers, Kernel, ON_HOST, unviewed};
 use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Value};
-use crate::passes::storage::host_ops;
+use crate::passes::storage::{accesses, host_ops};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
@@ -124,14 +124,6 @@ impl Placement {
         let first = loops_around(reader).take_while(leaves_alone).last().unwrap_or(reader);
         let download = || copied(Cursor::before(first), source, "loom.stack", buffer);
         *self.fetched.entry((buffer, first)).or_insert_with(download)
-    }
-}
-
-fn accesses(op: Op) -> Buffers {
-    match op.name() {
-        "loom.kernel" | "loom.call" => Buffers::of(op),
-        "loom.copy" => Buffers { ins: vec![op.operand(0)], outs: vec![op.operand(1)] },
-        _ => Buffers { ins: Vec::new(), outs: Vec::new() },
     }
 }
 

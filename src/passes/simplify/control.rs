@@ -86,6 +86,11 @@ pub fn counter_ranges(op: Op) -> Vec<(Value, Range)> {
     looped.body.arguments().into_iter().enumerate().filter_map(range).collect()
 }
 
+/// How often the body of a loop runs, if constants settle that.
+pub fn trips(op: Op) -> Option<i64> {
+    Loop::of(op)?.trips()?.try_into().ok()
+}
+
 pub fn unroll(site: Site) -> Option<Vec<Value>> {
     let looped = Loop::of(site.op)?;
     let (trips, ops) = (looped.trips()?, looped.body.ops());

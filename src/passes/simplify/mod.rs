@@ -20,6 +20,7 @@ mod sorts;
 mod spread;
 
 use common::Available;
+pub use control::trips;
 use dead::remove_dead_code;
 use ranges::Ranges;
 
