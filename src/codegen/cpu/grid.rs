@@ -49,6 +49,18 @@ impl Grid {
         self.0.iter().all(|&(cut, length)| cut != var || length >= var.extent || length % step == 0)
     }
 
+    /// The most of `role` that a loop over `var` can take within each block.
+    pub fn fit(&self, var: Var, role: Role) -> Role {
+        let mut roles = std::iter::successors(Some(role), |role| role.halved());
+        roles.find(|role| self.cuts_at_multiples(var, role.step())).unwrap_or(Role::Plain)
+    }
+
+    /// The most values of `var` in one block.
+    pub fn length(&self, var: Var) -> i64 {
+        let cut = self.0.iter().find(|(cut, _)| *cut == var);
+        cut.map_or(var.extent, |&(_, length)| length.min(var.extent))
+    }
+
     /// The values that block `number` covers.
     pub fn block<'e>(&self, number: Lanes<'e>) -> Block<'e> {
         let mut inner = self.count();

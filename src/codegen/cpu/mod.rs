@@ -6,8 +6,10 @@ mod lanes;
 mod loops;
 mod product;
 mod scan;
+mod scratch;
 mod segments;
 mod sort;
+mod staged;
 
 use self::evaluate::Evaluator;
 use self::lanes::Machine;
@@ -72,8 +74,9 @@ pub fn emit_kernel(
         emitter.forbid_contraction();
     }
     let is_small = work <= loops::MOST_INLINE_WORK;
-    let as_product = if is_small { None } else { product::emit(&mut evaluator, &nest) };
-    let tasks = as_product.unwrap_or_else(|| loops::emit(&mut evaluator, nest));
+    let mut special = [product::emit, staged::emit].into_iter().filter(|_| !is_small);
+    let tasks = special.find_map(|emit| emit(&mut evaluator, &nest));
+    let tasks = tasks.unwrap_or_else(|| loops::emit(&mut evaluator, nest));
     let scratch_bytes = evaluator.reserved_bytes();
     Ok(Summary {
         tasks,

@@ -278,7 +278,8 @@ impl Graph {
         self.reachable_if(roots, |node| self.expr(node).as_fold().is_none())
     }
 
-    fn reachable_if(&self, roots: &[Node], wanted: impl Fn(Node) -> bool) -> Vec<Node> {
+    /// The `wanted` nodes that `roots` need through wanted ones, each after its operands.
+    pub fn reachable_if(&self, roots: &[Node], wanted: impl Fn(Node) -> bool) -> Vec<Node> {
         let mut seen = FxHashSet::default();
         let mut pending = roots.to_vec();
         while let Some(node) = pending.pop() {

@@ -23,11 +23,12 @@ use itertools::{Itertools, izip};
 use self::blocking::Blocking;
 use self::prefetch::Prefetch;
 use self::shape::Product;
-use super::evaluate::{Evaluator, Loop, Role, Span};
+use super::evaluate::{Evaluator, Role, Span};
 use super::grid::Block;
+use super::scratch::Scratch;
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::{Access, Expr, Fold, Memory, Nest, Node, volume};
+use crate::codegen::graph::{Expr, Fold, Memory, Nest, Node, volume};
 use crate::codegen::index::{Index, Var};
 use crate::types::ElementType::I64;
 
@@ -50,21 +51,6 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     tasks
         .each(evaluator, span, &mut |evaluator, number, task| kernel.task(evaluator, number, task));
     Some(count)
-}
-
-/// A part of scratch memory. Its offsets are in terms of the product's own variables, plus an
-/// origin that is bound so that the current block starts at zero.
-struct Scratch {
-    access: Access,
-    origin: Var,
-}
-
-impl Scratch {
-    fn new(evaluator: &mut Evaluator, bytes: i64, offset: Index) -> Self {
-        let origin = evaluator.graph.var(2);
-        let memory = Memory::Scratch(evaluator.reserve(bytes as usize));
-        Self { access: Access::new(memory, offset + origin), origin }
-    }
 }
 
 struct Kernel {
@@ -263,12 +249,7 @@ impl Kernel {
         if is_transposed {
             vars.reverse();
         }
-        let fit = |(var, role): (Var, Role)| -> Loop<'e> {
-            let mut steps = std::iter::successors(Some(role), |role| role.halved());
-            let fitting =
-                steps.find(|role| self.blocking.tasks.cuts_at_multiples(var, role.step()));
-            task.over(var, fitting.unwrap_or(Role::Plain))
-        };
+        let fit = |(var, role)| task.over(var, self.blocking.tasks.fit(var, role));
         let loops =
             evaluator.machine.tiling(graph, &vars, &roots).into_iter().map(fit).collect_vec();
         evaluator.each(&loops, &mut |evaluator| evaluator.write(&roots));
