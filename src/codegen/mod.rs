@@ -15,6 +15,7 @@ mod math;
 pub mod scalarize;
 pub mod target;
 
+use crate::ir::buffers::Buffers;
 use crate::ir::{Attr, Op};
 
 /// How the host program uses a kernel.
@@ -23,20 +24,34 @@ pub struct Usage {
     /// Whether the results already hold the arrays that the kernel updates.
     pub is_in_place: bool,
     pub is_in_loop: bool,
+    /// Whether the innermost loop tests floats, so that their last bits decide how often it runs.
+    pub steers_loop: bool,
 }
 
 impl Usage {
     /// That of a `loom.kernel`.
     pub fn of(kernel: Op) -> Self {
         let updates = kernel.attribute("updates").and_then(Attr::as_i64s).unwrap_or_default();
+        let around = kernel.ancestors().find(|outer| outer.is("loom.loop"));
         Self {
             is_in_place: updates.iter().any(|&operand| operand >= 0),
-            is_in_loop: kernel.ancestors().any(|outer| outer.is("loom.loop")),
+            is_in_loop: around.is_some(),
+            steers_loop: around.is_some_and(tests_floats),
         }
     }
 
-    /// Whether the kernel runs once and does so little that it may round each op as it is written.
+    /// Whether fused multiply-adds gain so little that each op is better rounded as it is written.
     fn is_negligible(self, work: i64) -> bool {
-        !self.is_in_loop && work <= 20_000
+        if self.is_in_loop { self.steers_loop && work <= 1000 } else { work <= 20_000 }
     }
+}
+
+/// Whether the condition of a loop reads floats.
+fn tests_floats(looped: Op) -> bool {
+    let kernels = looped
+        .region(0)
+        .ops()
+        .into_iter()
+        .filter(|op| op.is("loom.kernel") || op.is("loom.launch"));
+    kernels.flat_map(|op| Buffers::of(op).ins).any(|buffer| buffer.shape().element().is_float())
 }

@@ -30,7 +30,8 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     if tiling.iter().any(|(_, role)| matches!(role, Role::Lanes(_))) {
         return None;
     }
-    let step = |&(var, role): &(Var, Role)| (var, if var == last { TASK_STEP } else { role.step() });
+    let step =
+        |&(var, role): &(Var, Role)| (var, if var == last { TASK_STEP } else { role.step() });
     let grid = Grid::of(tiling.iter().map(step), wanted_tasks(graph.work(nest)));
     let lengths = nest.vars.iter().map(|&var| grid.length(var)).collect_vec();
     let offset = Index::linear(&nest.vars.iter().map(|&var| var.into()).collect_vec(), &lengths);
@@ -47,9 +48,10 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     }
     let stages = [(tiling, stores), (machine.tiling(&evaluator.graph, &nest.vars, &rest), rest)];
     grid.each(evaluator, evaluator.tasks(), &mut |evaluator, _, block| {
-        let first = nest.vars.iter().zip(&lengths).fold(evaluator.number(0), |outer, (&var, &length)| {
-            outer * length + evaluator.limits(block.over(var, Role::Plain)).0
-        });
+        let first =
+            nest.vars.iter().zip(&lengths).fold(evaluator.number(0), |outer, (&var, &length)| {
+                outer * length + evaluator.limits(block.over(var, Role::Plain)).0
+            });
         evaluator.bind(&[(origin, -first)], |evaluator| {
             for (tiling, roots) in &stages {
                 let over = |&(var, role): &(Var, Role)| block.over(var, grid.fit(var, role));
@@ -63,7 +65,8 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
 /// The folds that the roots read directly, the last first, if what follows them is worth vectors.
 fn outermost_folds(graph: &Graph, nest: &Nest, last: Var) -> Option<Vec<Node>> {
     let is_loop = |node| !graph.expr(node).own_vars().is_empty();
-    let epilogue = graph.reachable_if(&nest.roots, |node| graph.depends(node, last) && !is_loop(node));
+    let epilogue =
+        graph.reachable_if(&nest.roots, |node| graph.depends(node, last) && !is_loop(node));
     let read = epilogue.iter().flat_map(|&node| graph.expr(node).operands());
     let folds = read.filter(|&node| is_loop(node) && graph.depends(node, last));
     let folds = folds.sorted().rev().dedup().collect_vec();
