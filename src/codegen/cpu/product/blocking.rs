@@ -12,7 +12,7 @@ use crate::codegen::index::ceil_div;
 const LEAST_PACKED_REUSE: i64 = 24;
 
 /// The rows of an unpacked `right` that are read at a time, each as a stream of its own.
-const STREAMS: i64 = 32;
+const STREAMS: i64 = 8;
 
 /// What follows the sums is written out for each register if it has at most so many instructions.
 const LONGEST_DIRECT_EPILOGUE: i64 = 8;
@@ -33,6 +33,8 @@ pub struct Blocking {
     pub depths: Grid,
     pub depth_var: usize,
     pub packs: bool,
+    /// Whether `right` is read once, where it lies, a few rows at a time.
+    pub streams: bool,
     /// How many consecutive tasks read the same panels.
     pub tasks_per_pack: i64,
     pub keeps_sums: bool,
@@ -126,6 +128,7 @@ impl Blocking {
             depths,
             depth_var,
             packs,
+            streams,
             tasks_per_pack,
             keeps_sums,
             is_parallel,

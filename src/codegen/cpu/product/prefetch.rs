@@ -15,6 +15,9 @@ const LINE_BYTES: i64 = 64;
 /// With more uses of each packed element than this, the time to pack does not show.
 const MOST_REUSE: i64 = 1024;
 
+/// How far a `right` that is streamed is fetched ahead, to hide the latency of memory.
+const BLOCKS_AHEAD: i64 = 2;
+
 pub struct Prefetch {
     /// Loads whose addresses are to be fetched at each step.
     pub loads: Vec<Node>,
@@ -54,6 +57,20 @@ impl Prefetch {
             let ahead = Access::new(access.memory, access.offset + distance + turn);
             prefetch.loads.push(graph.add(Expr::Load(ahead), graph.ty(load)));
             prefetch.next_block = Some(NextBlock { distance, along_n, along_k, share });
+        }
+
+        // Many rows of `right` that are read a piece at a time hide their order from the processor.
+        if blocking.streams
+            && let Some((load, access)) = only_load(graph, product.right, &[k, n])
+            && let Some(along_k) = access.offset.stride(k)
+        {
+            let line = LINE_BYTES / graph.ty(load).bytes() as i64;
+            for piece in (0..blocking.lanes).step_by(line as usize) {
+                let below =
+                    access.offset.clone() + (BLOCKS_AHEAD * blocking.depth * along_k + piece);
+                let ahead = Expr::Load(Access::new(access.memory, below));
+                prefetch.loads.push(graph.add(ahead, graph.ty(load)));
+            }
         }
 
         // A `left` that lies along m is read across lines, which no processor foresees.
