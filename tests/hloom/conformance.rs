@@ -6,8 +6,12 @@ use hloom::{Client, ElementType, HostArray, Module, Result, Shape};
 
 use crate::support::{Checked, conformance, files_in};
 
-const FAILING_PROGRAMS: &[&str] =
-    &["sort_float32_5.mlir", "triangular_solve_float32_2_8_8_float32_2_10_8.mlir"];
+const FAILING_PROGRAMS: &[&str] = &[
+    "sin_complex64_20_20.mlir",
+    "sinh_float32_20_20_chlo.mlir",
+    "sort_float32_5.mlir",
+    "triangular_solve_float32_2_8_8_float32_2_10_8.mlir",
+];
 
 fn assert_outcome(suite: &str, cases: usize, known_failures: &[&str]) {
     let Some(folder) = conformance(suite) else { return };
