@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use hloom::eager::*;
-use hloom::{Client, ElementType, HostArray, Module, Platform, Result, Shape};
+use hloom::{
+    Artifact, Client, ClientOptions, CompileOptions, DiskCache, ElementType, HostArray, Module,
+    Platform, Result, Shape,
+};
 
 const SCALAR: &str = "
 func.func @main(%a: tensor<f32>, %b: tensor<f32>) -> tensor<f32> {
@@ -52,6 +55,7 @@ fn main() -> Result<()> {
     specialised_call(&client)?;
     eager_ops()?;
     fork_and_join()?;
+    saved_programs()?;
     [1, 64].into_iter().try_for_each(|megabytes| row_updates(&client, megabytes))
 }
 
@@ -126,6 +130,32 @@ fn fork_and_join() -> Result<()> {
     let executable = client.compile(&Module::new(CUSTOM_CALL))?;
     report(&format!("call with {WORK:?} of work on each of {threads} threads"), || {
         Ok(executable.execute([]).map(drop)?)
+    })
+}
+
+/// Each time is from the file's name, or from the program's text, to a loaded executable.
+fn saved_programs() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (path, cache) = (folder.path().join("saved"), DiskCache::open(folder.path(), u64::MAX)?);
+    let client = Client::new(ClientOptions::default().disk_cache(cache))?;
+    let load = |name: &str, module: &Module| {
+        module.compile_for("cpu", &CompileOptions::default())?.write(&path)?;
+        // SAFETY: the artifact has just been compiled.
+        report(name, || unsafe { client.load(Artifact::read(&path)?) }.map(drop))
+    };
+    let transformer = Module::new(include_str!("../examples/transformer.mlir"));
+    load("loading the transformer's artifact", &transformer)?;
+    let (ty, bytes) = (format!("tensor<{}xi8>", 64 << 20), "0102".repeat(32 << 20));
+    let weights = Module::new(format!(
+        "func.func @main() -> {ty} {{
+           %c = stablehlo.constant dense<\"0x{bytes}\"> : {ty}
+           return %c : {ty}
+         }}"
+    ));
+    load("loading an artifact with 64 MB of constants", &weights)?;
+    client.compile(&transformer)?;
+    report("finding the transformer in the compile cache", || {
+        client.compile(&transformer).map(drop)
     })
 }
 

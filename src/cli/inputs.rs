@@ -14,7 +14,7 @@ use super::literal::Literal;
 pub struct Sources {
     /// .npz or .safetensors files with the arrays arg0, arg1 and so on; and, in order, .npy files,
     /// single arrays as FILE:NAME, or literals such as 2.5 and "[[1, 2], [3, 4]]"
-    #[arg(long, short, value_name = "INPUT", num_args = 1.., allow_negative_numbers = true)]
+    #[arg(long, short, value_name = "INPUT", num_args = 1..)]
     inputs: Vec<PathBuf>,
     /// Convert the elements of each array to its parameter's type
     #[arg(long)]
@@ -60,8 +60,8 @@ fn read(source: &Path) -> Result<Vec<Input<'_>>> {
     if let Some(word) = source.to_str().filter(|_| !source.exists()) {
         if let Some(literal) = Literal::parse(word) {
             return unnamed(Contents::Literal(literal));
-        } else if word.starts_with('[') {
-            let rule = "lists of equal length, of numbers or of true and false";
+        } else if word.starts_with(['[', '(']) || Literal::parse(&format!("[{word}]")).is_some() {
+            let rule = "numbers, true or false, in lists of equal length such as [1, 2.5]";
             return Err(invalid(format!(
                 "{word} is neither a file nor a literal, which has {rule}"
             )));

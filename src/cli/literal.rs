@@ -1,5 +1,6 @@
 //! Arrays that are typed on the command line, such as `2.5`, `true` and `[[1, 2], [3, 4]]`.
 
+use std::ffi::OsString;
 use std::fmt;
 
 use hloom::{ElementType, HostArray, Result, Scalar, Shape};
@@ -45,6 +46,12 @@ impl Literal {
     pub fn into_array(self, element: ElementType) -> Result<HostArray> {
         HostArray::from_values(Shape::new(element, self.dims), self.values)
     }
+}
+
+/// Puts a space before a word such as `-1e-3`, which clap would take for flags.
+pub fn unlike_flags(word: OsString) -> OsString {
+    let number = word.to_str().filter(|word| word.starts_with('-') && scalar(word).is_some());
+    number.map(|number| format!(" {number}").into()).unwrap_or(word)
 }
 
 fn scalar(text: &str) -> Option<Scalar> {

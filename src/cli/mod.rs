@@ -46,7 +46,7 @@ enum Command {
 /// Runs the command on its arguments, the first of which is its name.
 pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
     let succeeded = |()| ExitCode::SUCCESS;
-    let outcome = match Command::parse_from(arguments) {
+    let outcome = match Command::parse_from(arguments.into_iter().map(literal::unlike_flags)) {
         Command::Run(command) => command.run().map(succeeded),
         Command::Bench(command) => command.run().map(succeeded),
         #[cfg(feature = "compiler")]

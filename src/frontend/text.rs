@@ -13,6 +13,8 @@ use crate::types::{Result, SourceLocation, invalid};
 
 /// Parsers and printers recurse once for each level, on a stack of unknown size.
 pub(super) const MAX_NESTING: usize = 200;
+/// Types and attributes share their parts, so a few bytes could make one that takes for ever to walk.
+pub(super) const MOST_PARTS: usize = 1 << 22;
 
 /// Text without its byte order mark. It is refused if it is not text at all.
 pub(super) fn plain<'a>(source: &'a [u8], name: &str) -> Result<&'a [u8]> {
@@ -43,11 +45,8 @@ pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
     };
     let mut nesting = Nesting::default();
     for token in tokens(text) {
-        nesting.meet(&text[token.clone()], &text[token.end..]);
-        if nesting.deepest > MAX_NESTING {
-            let error = invalid!("the program is nested more than {MAX_NESTING} levels deep");
-            return Err(error.at(Some(locate(text, token.start, name))));
-        }
+        let met = nesting.meet(&text[token.clone()], &text[token.end..]);
+        met.map_err(|error| error.at(Some(locate(text, token.start, name))))?;
         if let Some(packed) = packed_booleans(text, token.clone()) {
             replace(token, packed.as_bytes());
         }
@@ -88,39 +87,56 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 #[derive(Default)]
 struct Nesting<'a> {
     open: usize,
-    /// The greatest depth since the last definition of an alias began.
-    deepest: usize,
+    /// Of all since the last definition of an alias began.
+    extent: Extent,
     defining: Option<&'a [u8]>,
-    aliases: FxHashMap<&'a [u8], usize>,
+    aliases: FxHashMap<&'a [u8], Extent>,
+}
+
+/// What a piece of text comes to once its aliases are written out.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    depth: usize,
+    /// The uses of aliases, however indirect.
+    parts: usize,
 }
 
 impl<'a> Nesting<'a> {
-    fn meet(&mut self, token: &'a [u8], after: &[u8]) {
+    fn meet(&mut self, token: &'a [u8], after: &[u8]) -> Result<()> {
+        let is_before = |next: &[u8]| after.trim_ascii_start().starts_with(next);
         match token[0] {
             b'(' | b'[' | b'{' | b'<' => {
                 self.open += 1;
-                self.deepest = self.deepest.max(self.open);
+                self.extent.depth = self.extent.depth.max(self.open);
             }
             b')' | b']' | b'}' | b'>' => {
                 self.open = self.open.saturating_sub(1);
-                if self.open == 0 {
+                if self.open == 0 && !is_before(b"->") {
                     self.end_definition();
                 }
             }
-            b'#' | b'!' if self.open == 0 && after.trim_ascii_start().starts_with(b"=") => {
+            b'#' | b'!' if self.open == 0 && is_before(b"=") => {
                 self.end_definition();
-                (self.defining, self.deepest) = (Some(token), 0);
+                (self.defining, self.extent) = (Some(token), Extent::default());
             }
             b'#' | b'!' => {
-                let depth = self.aliases.get(token).copied().unwrap_or(0);
-                self.deepest = self.deepest.max(self.open + depth);
+                let Extent { depth, parts } = self.aliases.get(token).copied().unwrap_or_default();
+                if parts > MOST_PARTS {
+                    return Err(invalid!("written out, this alias has over {MOST_PARTS} parts"));
+                }
+                self.extent.depth = self.extent.depth.max(self.open + depth);
+                self.extent.parts += 1 + parts;
             }
             _ => {}
         }
+        if self.extent.depth > MAX_NESTING {
+            return Err(invalid!("the program is nested more than {MAX_NESTING} levels deep"));
+        }
+        Ok(())
     }
 
     fn end_definition(&mut self) {
-        self.aliases.extend(self.defining.take().map(|alias| (alias, self.deepest)));
+        self.aliases.extend(self.defining.take().map(|alias| (alias, self.extent)));
     }
 }
 

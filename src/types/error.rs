@@ -44,7 +44,7 @@ pub enum ErrorKind {
 pub struct SourceLocation {
     /// The file's name, as it was given.
     pub file: String,
-    /// The line, counted from 1.
+    /// The line, counted from 1; or 0 for the file as a whole.
     pub line: u32,
     /// The column, counted from 1.
     pub column: u32,
@@ -111,7 +111,10 @@ impl From<io::Error> for Error {
 
 impl fmt::Display for SourceLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+        match self.line {
+            0 => f.write_str(&self.file),
+            line => write!(f, "{}:{line}:{}", self.file, self.column),
+        }
     }
 }
 

@@ -46,7 +46,8 @@ fn a_literal_takes_the_type_of_its_parameter_or_is_refused() {
         workspace.hloom(status, &format!("run id.mlir --inputs {literal}"))
     };
     for (ty, literal, printed) in [
-        ("f32", "-2.5", "-2.5"),
+        ("f32", "-25e-1", "-2.5"),
+        ("f32", "-inf", "-inf"),
         ("2xi1", "[True,false]", "[ true false]"),
         ("ui64", "18446744073709551615", "18446744073709551615"),
         ("2x1xi4", "[[-8],[7]]", "[[-8]\n [ 7]]"),
@@ -61,6 +62,7 @@ fn a_literal_takes_the_type_of_its_parameter_or_is_refused() {
         ("f16", "1e9", "f16 cannot hold 1000000000.0"),
         ("f8E4M3FN", "inf", "cannot hold inf"),
         ("2xf32", "1", "expected f32[2], but 1 has a scalar"),
+        ("2xf32", "1,2", "such as [1, 2.5]"),
         ("2x2xf32", "[[1,2],[3]]", "lists of equal length"),
         ("2xf32", "in.npz:x", "in.npz has no array named x, but has arg1, arg0"),
     ] {

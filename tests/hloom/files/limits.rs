@@ -69,6 +69,23 @@ fn doubling_calls(depth: usize, last: &str) -> String {
     (chain + &function(depth, last) + leaf).replace("@f0", "@main")
 }
 
+/// A function whose type is the last of 60 aliases, each of which is `form` of the one before.
+fn doubling_aliases(form: &str) -> String {
+    let alias = |at| format!("!t{} = {}\n", at + 1, form.replace('_', &format!("!t{at}")));
+    let aliases: String = (0..60).map(alias).collect();
+    format!("!t0 = tensor<f32>\n{aliases} func.func @main(%x: !t60) {{ return }}")
+}
+
+fn nested_branches(depth: usize) -> String {
+    let (open, close) =
+        ("\"stablehlo.case\"(%x) ({\n", "stablehlo.return }) : (tensor<i32>) -> ()\n");
+    let function = |name, inner: &str| {
+        let (opens, closes) = (open.repeat(depth / 2), close.repeat(depth / 2));
+        format!("func.func @{name}(%x: tensor<i32>) {{ {opens}{inner}{closes} return }}\n")
+    };
+    function("main", "func.call @inner(%x) : (tensor<i32>) -> ()\n") + &function("inner", "")
+}
+
 #[test]
 fn a_program_past_a_limit_is_refused() {
     let workspace = Workspace::new();
@@ -76,6 +93,9 @@ fn a_program_past_a_limit_is_refused() {
         ("module {".repeat(100_000), "nested more than 200 levels deep"),
         (iotas(&format!("tensor<{}f32>", "1x".repeat(65)), 1), "at most 64 are allowed"),
         (iotas("tensor<4294967296x4294967296xf32>", 1), "does not fit in 63 bits"),
+        (nested_branches(102), "regions are nested over 100 deep"),
+        (doubling_aliases("tuple<_, _>"), "this alias has over 4194304 parts"),
+        (doubling_aliases("() -> (_, _)"), "this alias has over 4194304 parts"),
         (doubling_calls(1, "f0"), "cannot be recursive"),
         (doubling_calls(60, "leaf"), "with its calls inlined, the program has over"),
         (iotas("tensor<1000000000000xf32>", 1), "result 0: out of memory"),

@@ -6,12 +6,9 @@ mod types;
 
 use super::container::{Container, Entry};
 use super::reader::{Reader, numbered};
-use crate::frontend::text::{self, MAX_NESTING};
+use crate::frontend::text::{self, MAX_NESTING, MOST_PARTS};
 use crate::ir::{Attr, Context, Location, Type};
 use crate::types::{Error, Result, invalid, unsupported};
-
-/// Entries share their parts, so a few bytes could make one that takes for ever to print.
-const MOST_PARTS: usize = 1 << 22;
 
 pub struct Entries<'a> {
     container: &'a Container<'a>,
