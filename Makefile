@@ -45,7 +45,7 @@ test-runtime: toolchain
 lint: toolchain python
 	cargo fmt --all --check
 	cargo clippy $(EVERYTHING) --all-targets -- --deny warnings
-	cargo clippy --locked --no-default-features -- --deny warnings
+	cargo clippy --locked --no-default-features --lib --bins --examples -- --deny warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy

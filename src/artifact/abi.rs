@@ -13,7 +13,6 @@
 //! The table's functions then only queue their work, in order, unless they say that they wait.
 
 use std::ffi::c_void;
-use std::mem::offset_of;
 use std::sync::atomic::AtomicBool;
 
 /// The symbol of the [`Entry`].
@@ -98,8 +97,11 @@ pub struct Table {
 }
 
 /// Where compiled code finds the fields, in bytes.
+#[cfg(feature = "compiler")]
 pub mod offset {
-    use super::{Context, Table, offset_of};
+    use std::mem::offset_of;
+
+    use super::{Context, Table};
 
     pub const TABLE: usize = offset_of!(Context, table);
     pub const CANCEL: usize = offset_of!(Context, cancel);
@@ -115,7 +117,7 @@ pub mod offset {
     pub const DOWNLOAD: usize = offset_of!(Table, download);
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "compiler"))]
 mod tests {
     use super::offset::*;
 

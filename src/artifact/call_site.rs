@@ -66,6 +66,7 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
+    #[cfg(feature = "compiler")]
     pub fn row_major(shape: Option<Shape>) -> Self {
         let rank = shape.as_ref().map_or(0, Shape::rank);
         Self { shape, layout: (0..rank as i64).rev().collect() }

@@ -35,6 +35,7 @@ pub struct Executable(pub(super) Form);
 #[derive(Clone)]
 pub(super) enum Form {
     Loaded(Arc<Program>),
+    #[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "the compiler makes these"))]
     Generic(Arc<Generic>),
 }
 

@@ -23,6 +23,7 @@ pub(super) struct Generic {
 }
 
 impl Executable {
+    #[cfg(feature = "compiler")]
     pub(crate) fn generic(
         outline: Outline,
         device: Device,

@@ -4,6 +4,7 @@ mod buffer;
 mod builtin;
 mod cache;
 mod cancel;
+#[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "only its counters are used"))]
 mod code_cache;
 mod cpu;
 mod cuda;
@@ -35,6 +36,7 @@ pub use buffer::{Argument, Buffer};
 pub(crate) use builtin::Trial;
 pub use cancel::CancelToken;
 pub use code_cache::CacheCounters;
+#[cfg(feature = "compiler")]
 pub(crate) use code_cache::CodeCache;
 pub use custom_call::CustomCall;
 pub(crate) use custom_call::Handler;
@@ -42,9 +44,11 @@ pub use device::Device;
 pub(crate) use device::DeviceOptions;
 pub use event::Event;
 pub use executable::Executable;
+#[cfg(feature = "compiler")]
 pub(crate) use executable::check_count;
 pub use foreign::ForeignHandler;
 pub(crate) use foreign::HandlerLibrary;
+#[cfg(feature = "compiler")]
 pub(crate) use generic::Specializer;
 pub use host::{
     CallbackState, Channel, Chunk, HostCallback, HostHooks, HostQueue, LayoutConverter,

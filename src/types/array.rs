@@ -88,6 +88,7 @@ impl HostArray {
         self.bytes
     }
 
+    #[cfg(feature = "compiler")]
     pub(crate) fn as_mut_bytes(&mut self) -> &mut [u8] {
         &mut self.bytes
     }

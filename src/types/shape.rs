@@ -86,10 +86,12 @@ impl Shape {
         Ok(())
     }
 
+    #[cfg(feature = "compiler")]
     pub(crate) fn with_element(&self, element: ElementType) -> Self {
         Self { element, dims: self.dims.clone() }
     }
 
+    #[cfg(feature = "compiler")]
     pub(crate) fn with_dims(&self, dims: impl AsRef<[i64]>) -> Self {
         Self::new(self.element, dims)
     }
