@@ -30,8 +30,8 @@ SUITES = ["programs", "ops", "math", "quantized"]
 XZ = {"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 384 << 20, "nice_len": 273}
 # Of the libraries that the executables load, those that a machine may lack.
 BUNDLED = re.compile(r"=> (\S+/lib(?!c\.|m\.|gcc_s|stdc\+\+|dl\.|pthread|rt\.)\S+)")
-# These tests of the runtime need the source tree or a C compiler, and use no real device.
-SKIPPED_TESTS = ["runtime::command_line::", "runtime::drivers::", "runtime::foreign::"]
+# These tests of the runtime need the source tree, hloom-opt or a C compiler.
+SKIPPED_TESTS = ["command_line::", "drivers::", "foreign::", "marks_one_call"]
 
 
 def build(root: Path) -> tuple[Path, Path]:
@@ -56,6 +56,7 @@ def gather(folder: Path, args: argparse.Namespace) -> None:
     for library in BUNDLED.findall(subprocess.check_output(["ldd", folder / "hloom"], text=True)):
         shutil.copy(library, folder / "lib")
     shutil.copytree(root / "bench", folder / "bench", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(root / "tests" / "programs", folder / "conformance" / "own")
     for suite in SUITES:
         files = sorted((args.conformance / suite).glob("*.mlir"))
         (folder / "conformance" / suite).mkdir(parents=True)
@@ -105,6 +106,7 @@ class Machine:
         variables = {
             "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
             "HLOOM_TEST_DEVICES": self.args.device,
+            "HLOOM_CACHE_LIMIT": "0",
             "PYTHONUNBUFFERED": "1",
         }
         with tempfile.TemporaryFile("w+", errors="replace") as log:

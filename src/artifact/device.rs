@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::routine::Routine;
+use crate::types::{Error, ErrorKind, Result};
 
 /// The kernels of a program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,6 +13,28 @@ pub(crate) struct DeviceCode {
     /// PTX text, an HSACO, or the emulator's shared object. Empty if there is no kernel.
     #[serde(skip)]
     pub image: Vec<u8>,
+}
+
+impl DeviceCode {
+    /// Refuses kernels that a `card` of their platform cannot run. PTX also runs on later cards,
+    /// and the emulator has every width of warp.
+    pub fn admit(&self, card: &str) -> Result<()> {
+        let target = &self.target;
+        let runs = match compute_capability(target).zip(compute_capability(card)) {
+            Some((needed, own)) => needed <= own,
+            None => target == card || target.starts_with("gpu-emu"),
+        };
+        let refusal = || {
+            let message = format!("the program is compiled for {target}, but the GPU is {card}");
+            Error::new(ErrorKind::FailedPrecondition, message)
+        };
+        runs.then_some(()).ok_or_else(refusal)
+    }
+}
+
+/// The 90 of `cuda:sm_90`.
+pub(crate) fn compute_capability(target: &str) -> Option<u32> {
+    target.strip_prefix("cuda:sm_")?.parse().ok()
 }
 
 /// How a kernel is launched on a GPU.

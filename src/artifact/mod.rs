@@ -17,6 +17,8 @@ mod signature;
 pub use attribute::{Attribute, Attributes};
 pub use call_site::ApiVersion;
 pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
+#[cfg(feature = "compiler")]
+pub(crate) use device::compute_capability;
 pub(crate) use device::{DeviceCode, DeviceLaunch};
 pub(crate) use processor::Processor;
 pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};

@@ -111,6 +111,11 @@ COPY(NAME(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync), PINNED, MEMORY)
 COPY(NAME(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync), MEMORY, PINNED)
 COPY(NAME(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync), MEMORY, MEMORY)
 
+// The handler of a custom call, which uses the interface as a user's would.
+void copy_on_stream(void *stream, void **buffers, const char *opaque, size_t length) {
+  NAME(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync)(buffers[1], buffers[0], atoi(strndupa(opaque, length)), stream);
+}
+
 int NAME(cuLaunchKernel, hipModuleLaunchKernel)(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                                 unsigned by, unsigned bz, unsigned shared, void *stream,
                                                 void **parameters, void **extra) {

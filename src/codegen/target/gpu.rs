@@ -1,5 +1,6 @@
 //! The GPUs that kernels are generated for.
 
+use crate::artifact::compute_capability as capability;
 use crate::types::{Result, invalid};
 
 /// Whose instructions a GPU runs.
@@ -91,7 +92,6 @@ impl GpuTarget {
 
     /// The target for a card that calls itself `name`. PTX also runs on every later NVIDIA card.
     pub fn for_card(name: &str) -> &str {
-        let capability = |name: &str| name.strip_prefix("cuda:sm_")?.parse::<u32>().ok();
         let names = TARGETS.iter().map(|target| target.name);
         let runnable = names.filter(|own| (Some(0)..=capability(name)).contains(&capability(own)));
         runnable.max_by_key(|own| capability(own)).unwrap_or(name)

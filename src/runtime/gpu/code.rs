@@ -50,6 +50,7 @@ impl Uploads {
 
 impl LoadedKernels {
     pub fn load(artifact: &Artifact, gpu: &Gpu) -> Result<Self> {
+        artifact.device.iter().try_for_each(|code| code.admit(&gpu.driver.target()))?;
         let image = artifact.device.iter().map(|code| &code.image).find(|image| !image.is_empty());
         let module = image.map(|image| gpu.driver.load(image)).transpose()?;
         let mut launches = Vec::new();

@@ -106,11 +106,22 @@ impl Hip {
         let names = ["", ".7", ".6", ".5"].map(|version| format!("libamdhip64.so{version}"));
         let paths =
             [PathBuf::new(), root.join("lib")].map(|at| names.clone().map(|it| at.join(it)));
-        // SAFETY: the runtime's library is trusted.
-        let library = paths.iter().flatten().find_map(|path| unsafe { Library::new(path) }.ok());
-        let missing =
-            || unavailable("there is no ROCm runtime: libamdhip64.so cannot be loaded".into());
-        Self::find(library.ok_or_else(missing)?)
-            .map_err(|error| unavailable(format!("the ROCm runtime is too old: {error}")))
+        let mut cause = String::new();
+        for path in paths.iter().flatten() {
+            // SAFETY: the runtime's library is trusted.
+            match unsafe { Library::new(path) }.map_err(|error| error.to_string()) {
+                Ok(library) => {
+                    let too_old =
+                        |error| unavailable(format!("the ROCm runtime is too old: {error}"));
+                    return Self::find(library).map_err(too_old);
+                }
+                Err(error) if error.starts_with(&format!("{}: cannot open", path.display())) => {}
+                // It is there, and is damaged or lacks a library of its own.
+                Err(error) => cause = format!(": {error}"),
+            }
+        }
+        Err(unavailable(format!(
+            "there is no ROCm runtime: libamdhip64.so cannot be loaded{cause}"
+        )))
     }
 }

@@ -138,6 +138,31 @@ fn the_function_runs_once_when_its_last_operand_arrives() {
 }
 
 #[test]
+fn a_program_may_send_the_operands_in_any_order() {
+    let main = r#"func.func @main(%x: !matrix) -> !matrix {
+      %twice = stablehlo.add %x, %x : !matrix
+      %start = stablehlo.after_all : !stablehlo.token
+      %sent = "stablehlo.send"(%twice, %start) {
+        channel_handle = #stablehlo.channel_handle<handle = 3, type = 2>, is_host_transfer = true
+      } : (!matrix, !stablehlo.token) -> !stablehlo.token
+      %y = call @host(%x) : (!matrix) -> !matrix
+      return %y : !matrix
+    }"#;
+    for (client, channels) in clients().flat_map(|it| [(it.clone(), [1, 3]), (it, [3, 1])]) {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let counted = calls.clone();
+        let operands = channels.map(|channel| (channel, shape()));
+        let first = HostCallback::new(operands, [(2, shape())], move |operands| {
+            counted.fetch_add(1, SeqCst);
+            Ok(operands[..1].to_vec())
+        });
+        let expected = matrix(if channels[0] == 1 { 1.0 } else { 2.0 });
+        assert_eq!(run(&with_host(&client, main), attached(&first)).unwrap(), expected);
+        assert_eq!(calls.load(SeqCst), 1);
+    }
+}
+
+#[test]
 fn two_replicas_keep_their_own_state() {
     let (alias, functions) = HOST.split_once('\n').unwrap();
     let program = format!(

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::support::{shared_library, text};
+use crate::workspace::{Workspace, finish};
 
 /// Three kernels, which the barriers keep apart.
 const CHAIN: &str = "func.func @main() -> tensor<4096xf32> {
@@ -43,7 +44,7 @@ impl Mock {
 
     /// Runs a command on `program`, checks its exit status, and gives all that it prints.
     #[track_caller]
-    fn hloom(&self, fault: &str, status: i32, line: &str, program: &str) -> String {
+    fn hloom(&self, fault: &str, status: i32, line: &str, program: impl AsRef<[u8]>) -> String {
         fs::write(self.directory.path().join("program.mlir"), program).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
         command.current_dir(&self.directory).env("LD_LIBRARY_PATH", self.directory.path());
@@ -126,15 +127,45 @@ fn after_memory_has_run_out_the_client_goes_on_and_its_cache_makes_room() {
 }
 
 #[test]
-fn data_goes_to_the_device_and_back() {
-    let identity = "func.func @main(%x: tensor<1000xi32>) -> tensor<1000xi32> { return %x : tensor<1000xi32> }";
+fn data_goes_to_the_device_through_a_handler_on_its_stream_and_back() {
+    let program = r#"func.func @main(%x: tensor<1000xi32>) -> tensor<1000xi32> {
+      %y = stablehlo.custom_call @copy_on_stream(%x) {backend_config = "4000"} : (tensor<1000xi32>) -> tensor<1000xi32>
+      return %y : tensor<1000xi32>
+    }"#;
     let array = hloom::HostArray::vector(&Vec::from_iter(0..1000));
-    for mock in Mock::both() {
+    for (mock, library) in Mock::both().iter().zip(["libcuda.so", "libamdhip64.so"]) {
         let path = |name| mock.directory.path().join(name);
         arrays::write_npy(path("in.npy"), &array).unwrap();
-        mock.hloom("", 0, "run --inputs in.npy --output out.npy", identity);
+        mock.hloom(
+            "",
+            0,
+            &format!("run --inputs in.npy --output out.npy --load {library}"),
+            program,
+        );
         assert_eq!(fs::read(path("out.npy")).unwrap(), fs::read(path("in.npy")).unwrap());
     }
+}
+
+#[test]
+fn an_artifact_for_another_card_is_refused() {
+    let cases = [["cuda:sm_90", "cuda:sm_87"], ["rocm:gfx90a", "rocm:gfx942"]];
+    for (mock, [target, card]) in Mock::both().iter().zip(cases) {
+        let artifact = Module::new(CHAIN).compile_for(target, &Default::default()).unwrap();
+        let printed = mock.hloom("", 1, "run", artifact.to_bytes().unwrap());
+        assert!(printed.contains(&format!("for {target}, but the GPU is {card}")), "{printed}");
+    }
+}
+
+#[test]
+fn a_runtime_that_cannot_be_loaded_gives_the_loaders_reason() {
+    let workspace = Workspace::new();
+    for version in ["", ".5", ".6", ".7"] {
+        workspace.write(&format!("libamdhip64.so{version}"), "damaged");
+    }
+    let mut command = workspace.command("run add.mlir --inputs in.npz --device rocm");
+    command.env("LD_LIBRARY_PATH", workspace.path("")).env("ROCM_PATH", workspace.path(""));
+    let error = finish(1, &mut command);
+    assert!(error.contains("cannot be loaded: ") && error.contains("too short"), "{error}");
 }
 
 #[test]

@@ -107,6 +107,7 @@ thread_local! {
 }
 
 unsafe extern "C" {
+    fn XlaCustomCallStatusSetSuccess(status: *mut c_void);
     fn XlaCustomCallStatusSetFailure(status: *mut c_void, message: *const c_char, length: usize);
 }
 
@@ -122,7 +123,7 @@ unsafe extern "C" fn original(
     }));
 }
 
-/// Fails with its opaque bytes as the message, if there are any.
+/// Sets nothing for no opaque bytes, success for one, and else fails with them as the message.
 unsafe extern "C" fn with_status(
     stream: *mut c_void,
     buffers: *const [*const u8; 3],
@@ -133,7 +134,11 @@ unsafe extern "C" fn with_status(
     // SAFETY: the arguments are passed on as they came.
     unsafe {
         original(stream, buffers, opaque, length);
-        (length > 0).then(|| XlaCustomCallStatusSetFailure(status, opaque.cast(), length));
+        match length {
+            0 => {}
+            1 => XlaCustomCallStatusSetSuccess(status),
+            _ => XlaCustomCallStatusSetFailure(status, opaque.cast(), length),
+        }
     }
 }
 
@@ -158,6 +163,7 @@ fn the_older_conventions_get_the_stream_and_device_pointers() {
         for (target, version, opaque, bytes) in [
             ("original", 1, r"abc\00def", &b"abc\0def"[..]),
             ("status", 2, "", b""),
+            ("status", 2, r"\FF", b"\xff"),
             ("status", 3, "", b""),
         ] {
             let results = call(target, version, opaque).unwrap();
