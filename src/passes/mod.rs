@@ -18,6 +18,7 @@ mod fuse;
 mod llvm;
 pub mod lower_to_device;
 mod lower_to_runtime;
+mod merge_launches;
 mod merge_loops;
 mod place_on_host;
 mod refine_shapes;
@@ -108,6 +109,12 @@ pub const TO_KERNELS: &[Pass] = &[
         name: "emit-kernels",
         summary: "Turn each kernel into loops and vectors",
         run: emit_kernels::run,
+    },
+    // On kernels, since only they tell how many blocks and registers a launch takes.
+    Pass {
+        name: "merge-launches",
+        summary: "Join small GPU launches that do not depend on each other",
+        run: merge_launches::run,
     },
     Pass {
         name: "pass-by-value",

@@ -5,7 +5,8 @@ use hloom::{Client, HostArray, Module, Shape};
 use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::support::{emulators, random_runner};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Form {
@@ -153,15 +154,16 @@ fn bytes(ty: ElementType, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
 
 #[test]
 fn results_are_those_of_a_stable_sort() {
-    let mut runner = TestRunner::new(Config {
-        cases: 100,
-        rng_seed: RngSeed::Fixed(0),
-        max_shrink_iters: 50,
-        failure_persistence: None,
-        ..Config::default()
-    });
-    let client = Client::cpu().unwrap();
-    let outcome = runner.run(&cases(), |case| {
+    assert_sorts(&Client::cpu().unwrap(), 100);
+}
+
+#[test]
+fn results_on_the_emulated_gpu_are_those_of_a_stable_sort() {
+    emulators().iter().for_each(|client| assert_sorts(client, 4));
+}
+
+fn assert_sorts(client: &Client, count: u64) {
+    let outcome = random_runner(count).run(&cases(), |case| {
         let elements = case.elements();
         let shape = Shape::new(case.ty, [case.rows as i64, case.length as i64]);
         let input = HostArray::from_bytes(shape, &bytes(case.ty, elements.iter().copied()))?;

@@ -5,6 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use hloom::Client;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
 /// The line between two cases in one file.
 pub const SEPARATOR: &str = "// -----";
 
@@ -29,6 +32,23 @@ pub fn shared_library(library: &Path, compiler: &str, source: &str, flags: &[&st
     let mut command = Command::new(compiler);
     command.args(["-shared", "-fPIC", "-w"]).args(flags).arg(source).arg("-o").arg(library);
     assert!(command.status().unwrap().success());
+}
+
+/// Runs so many seeded cases, unless `HLOOM_RANDOM_CASES` and `HLOOM_RANDOM_SEED` choose others.
+pub fn random_runner(cases: u64) -> TestRunner {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    TestRunner::new(Config {
+        cases: setting("HLOOM_RANDOM_CASES", cases) as u32,
+        rng_seed: RngSeed::Fixed(setting("HLOOM_RANDOM_SEED", 0)),
+        max_shrink_iters: 100,
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+/// A client of the emulated GPU for each width of a warp.
+pub fn emulators() -> [Client; 2] {
+    ["gpu-emu", "gpu-emu:64"].map(|device| Client::new(device.parse().unwrap()).unwrap())
 }
 
 pub fn text(bytes: &[u8]) -> String {
@@ -60,8 +80,13 @@ pub struct Checked {
 
 impl Checked {
     pub fn run(folder: &Path, level: &str) -> Self {
+        Self::with(folder, &[level, "."])
+    }
+
+    /// The paths among the arguments must start with a dot.
+    pub fn with(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
-        let output = command.current_dir(folder).args(["check", level, "."]).output().unwrap();
+        let output = command.current_dir(folder).arg("check").args(arguments).output().unwrap();
         let printed = text(&output.stdout);
         let failures = printed.lines().filter_map(|line| line.strip_prefix("./"));
         let failures: Vec<String> = failures.map(String::from).collect();

@@ -47,6 +47,7 @@ pub fn emit_kernel(
         half_conversion: !target.is_x86() || target.has("f16c"),
         avx512: target.has_masks,
         pair_products: target.is_x86(),
+        bfloat_conversion: false,
         gpu: false,
     };
     let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));

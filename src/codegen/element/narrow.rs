@@ -165,6 +165,13 @@ impl Format {
             let stored = Some(half.unsigned());
             return Element { stored, ..Element::from_parts(F16, [half.cast(F32)]) };
         }
+        if self.ty == BF16 && x.emitter().features().bfloat_conversion {
+            let stored = x.cast(BF16).unsigned();
+            return Element {
+                stored: Some(stored),
+                ..Element::from_parts(BF16, [self.decode(stored)])
+            };
+        }
         let rounded = match self.ty {
             BF16 => round_off(x.unsigned(), 16).bitcast(F32).unless(x.is_nan(), f64::NAN),
             F8E8M0FNU => round_to_power_of_two(x),

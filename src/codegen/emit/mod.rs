@@ -28,6 +28,8 @@ pub struct Features {
     pub rounding: bool,
     /// Conversion between f16 and f32.
     pub half_conversion: bool,
+    /// Rounding from f32 to bf16.
+    pub bfloat_conversion: bool,
     /// AVX-512, which can scale by a power of two.
     pub avx512: bool,
     /// Multiplying the 16-bit halves of 32-bit lanes, and adding each two products.

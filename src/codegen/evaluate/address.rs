@@ -91,6 +91,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// Where `guard` holds in one row; nothing if it always does.
     pub fn condition(&mut self, guard: &Guard, row: usize) -> Option<Lanes<'e>> {
         let mut holds = |bound: &Bound| {
+            let bound = &self.for_all_lanes(bound).unwrap_or_else(|| bound.clone());
             let emit = |this: &mut Self, row| {
                 let position = this.index(&bound.index, row).unsigned();
                 position.lt(bound.size.min(bound.index.most() + 1))
@@ -98,6 +99,18 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             self.hoisted(bound.index.vars(), |scope| &mut scope.bounds, (bound.clone(), row), emit)
         };
         guard.bounds().iter().map(&mut holds).reduce(BitAnd::bitand)
+    }
+
+    /// The same bound without the lanes, if all are in one vector that it never cuts through.
+    fn for_all_lanes(&self, bound: &Bound) -> Option<Bound> {
+        let (lane, count) =
+            self.lanes(bound.index.vars()).filter(|_| self.emitter.features().gpu)?;
+        let index = bound.index.clone() - Index::from(lane);
+        let weights = index.terms().iter().map(|(_, weight)| *weight);
+        let is_aligned =
+            weights.chain([index.constant(), bound.size]).all(|it| it % lane.extent == 0);
+        let is_whole = lane.extent == count as i64 && !index.vars().contains(&lane);
+        (is_aligned && is_whole).then_some(Bound { index, size: bound.size })
     }
 
     /// The start of `memory`.

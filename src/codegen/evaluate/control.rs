@@ -61,12 +61,16 @@ impl Loop<'_> {
 type Carried<'e> = Vec<Element<'e>>;
 
 /// The machine values of `elements`. Padding that is not carried is never computed.
-fn flatten<'e>(elements: &[Element<'e>]) -> Vec<Lanes<'e>> {
+pub(super) fn flatten<'e>(elements: &[Element<'e>]) -> Vec<Lanes<'e>> {
     elements.iter().flat_map(|element| element.parts()).flat_map(Lanes::pieces).collect()
 }
 
 /// Elements like `models`, which were flattened to `pieces`, that are made of `values`.
-fn regroup<'e>(models: &[Element<'e>], pieces: &[Lanes<'e>], values: &[Value]) -> Carried<'e> {
+pub(super) fn regroup<'e>(
+    models: &[Element<'e>],
+    pieces: &[Lanes<'e>],
+    values: &[Value],
+) -> Carried<'e> {
     let mut pieces = izip!(pieces, values).map(|(piece, &value)| piece.with_value(value));
     let mut next = |model: Lanes<'e>| {
         let mut part = pieces.next().expect("a value for each part");
@@ -113,7 +117,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     }
 
     /// A block that `body` fills, and that yields what it gives.
-    fn block(
+    pub(super) fn block(
         &mut self,
         arguments: &[Value],
         body: impl FnOnce(&mut Self, Block) -> Carried<'e>,

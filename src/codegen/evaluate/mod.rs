@@ -11,6 +11,7 @@
 
 mod access;
 mod address;
+mod branch;
 mod control;
 mod fold;
 
@@ -219,6 +220,9 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             Expr::Apply(op, operands) => element::apply(op, &self.values(&operands, row), ty),
             Expr::Choose(guard, [inside, outside]) => {
                 let holds = self.condition(&guard, row).expect("a choice has a condition");
+                if holds.lanes() == 1 && self.is_worth_a_branch(node) {
+                    return self.either(holds, node, [inside, outside]);
+                }
                 Element::select(holds, self.value(inside, row), self.value(outside, row))
             }
             Expr::PairProducts([a, b]) => {

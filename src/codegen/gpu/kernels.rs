@@ -3,11 +3,12 @@
 use itertools::{Itertools, chain, repeat_n};
 
 use super::VECTOR_BYTES;
+use super::parts::shared_name;
 use super::thread::{Evaluator, Thread};
 use crate::codegen::emit::{Emitter, Features};
 use crate::codegen::graph::{Graph, Memory};
 use crate::codegen::index::ceil_div;
-use crate::codegen::target::{GpuTarget, Settings};
+use crate::codegen::target::{GpuTarget, MatrixUnit, Settings};
 use crate::ir::buffers::Dispatch;
 use crate::ir::{Attr, Block, Cursor, Op, Type};
 use crate::types::ALIGNMENT;
@@ -149,12 +150,12 @@ impl Kernels {
         );
         let function = function(self.cursor, &kernel, &parameters.collect_vec(), geometry.threads);
         let inside = Cursor::at_end(function.region(0), self.cursor.location());
-        let emitter = Emitter::new(inside, FEATURES);
+        let emitter = Emitter::new(inside, features(self.gpu));
         if !self.contracts {
             emitter.forbid_contraction();
         }
 
-        let shared = format!("{kernel}_shared");
+        let shared = shared_name(&kernel);
         let thread = Thread {
             gpu: self.gpu,
             block: self.graph.var(geometry.blocks),
@@ -182,14 +183,18 @@ impl Kernels {
     }
 }
 
-pub const FEATURES: Features = Features {
-    fma: true,
-    rounding: true,
-    half_conversion: true,
-    avx512: false,
-    pair_products: false,
-    gpu: true,
-};
+pub fn features(gpu: GpuTarget) -> Features {
+    Features {
+        fma: true,
+        rounding: true,
+        half_conversion: true,
+        avx512: false,
+        pair_products: false,
+        gpu: true,
+        // Both came with the same generation of cards.
+        bfloat_conversion: gpu.matrix_unit == Some(MatrixUnit::Mma),
+    }
+}
 
 /// The least power of two that is at least `count`.
 pub fn power_of_two(count: i64) -> i64 {

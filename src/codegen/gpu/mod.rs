@@ -13,6 +13,7 @@ mod atomic;
 mod kernels;
 mod layout;
 mod loops;
+pub mod parts;
 pub mod persistent;
 mod product;
 mod scan;
@@ -25,7 +26,7 @@ mod thread;
 mod transpose;
 
 use self::kernels::Kernels;
-pub use self::kernels::{Step, Summary};
+pub use self::kernels::{Geometry, Step, Summary};
 pub use self::product::allows_tf32;
 pub use self::thread::private_memory;
 use super::Usage;

@@ -141,14 +141,14 @@ impl<'e> Evaluator<'e> {
         Some(lane)
     }
 
-    /// Starts the loads that `roots` need outside their folds, so that they are in flight together.
+    /// Starts the loads that `roots` need in any case, so that they are in flight together.
     /// An assembler moves no load across the branches in a division or a square root.
     pub fn load_ahead(&mut self, roots: &[Node]) {
         let is_direct = |&node: &Node| {
             matches!(self.graph.expr(node), Expr::Load(_))
                 && self.graph.expr(node).operands().is_empty()
         };
-        let loads = self.graph.outside_folds(roots).into_iter().filter(is_direct).collect_vec();
+        let loads = self.graph.unconditional(roots).into_iter().filter(is_direct).collect_vec();
         let mut room = MOST_BYTES_AHEAD;
         for load in loads {
             let bytes = self.graph.ty(load).bytes() * self.lane_count(self.graph.vars(load));

@@ -273,9 +273,11 @@ impl Graph {
         self.reachable_if(roots, |node| vars.iter().any(|&var| self.depends(node, var)))
     }
 
-    /// The nodes that `roots` need other than through folds, each after its operands.
-    pub fn outside_folds(&self, roots: &[Node]) -> Vec<Node> {
-        self.reachable_if(roots, |node| self.expr(node).as_fold().is_none())
+    /// The nodes that `roots` need other than through folds and choices, each after its operands.
+    pub fn unconditional(&self, roots: &[Node]) -> Vec<Node> {
+        self.reachable_if(roots, |node| {
+            !matches!(self.expr(node), Expr::Fold(..) | Expr::Choose(..))
+        })
     }
 
     /// The `wanted` nodes that `roots` need through wanted ones, each after its operands.

@@ -12,10 +12,12 @@ use self::memory::{Extents, SharedArrays};
 use self::thread::Thread;
 use super::llvm::Llvm;
 use crate::artifact::emulation::{DESCRIPTIONS_SYMBOL, Description, Descriptions, RESUME_SYMBOL};
+use crate::codegen::element;
 use crate::codegen::emit::{Emitter, Features};
 use crate::codegen::target::GpuTarget;
+use crate::ir::ops::Elementwise;
 use crate::ir::{Attr, Block, Cursor, Op, Type, Value};
-use crate::types::ElementType::{I32, I64, U32};
+use crate::types::ElementType::{BF16, F32, I32, I64, U32};
 use crate::types::{Result, internal, invalid, unsupported};
 
 /// Replaces the contents of a `gpu.module` by what `artifact::emulation` describes.
@@ -92,6 +94,16 @@ fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
             Vec::new()
         }
         "gpu.shuffle" => shuffle(op, thread)?,
+        // LLVM would call a library for it on most CPUs.
+        "arith.truncf" if op.result(0).ty().element() == Some(BF16) => {
+            let lanes = op.result(0).ty().dims().map_or(1, |dims| dims[0] as usize);
+            let wide = thread.emitter.wrap(op.operand(0), F32, lanes).into();
+            vec![
+                element::apply(Elementwise::Convert, &[wide], BF16).encode()[0]
+                    .bitcast(BF16)
+                    .value(),
+            ]
+        }
         "gpu.return" => Vec::new(),
         name if name.starts_with("gpu.") => return Err(unsupported!("gpu-emu lacks `{name}`")),
         _ => match matrix::intrinsic(op) {

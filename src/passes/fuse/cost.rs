@@ -26,6 +26,8 @@ pub struct Prices {
     pub product_tile: Option<i64>,
     /// Whether a loop waits in each trip for a counter or a limit that is fused with arrays.
     pub has_host_counters: bool,
+    /// The most values that a fusion may touch, any of which can become a parameter of its kernel.
+    pub most_values: usize,
 }
 
 impl Prices {
@@ -36,6 +38,7 @@ impl Prices {
         has_rows_in_registers: false,
         product_tile: None,
         has_host_counters: false,
+        most_values: usize::MAX,
     };
     pub const GPU: Self = Self {
         memory: 48,
@@ -44,6 +47,7 @@ impl Prices {
         has_rows_in_registers: true,
         product_tile: Some(64),
         has_host_counters: true,
+        most_values: 480,
     };
 }
 

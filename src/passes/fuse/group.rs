@@ -154,7 +154,8 @@ impl Group {
         let size = self.size + code_size(profile) * reads.len() as i64;
         let fits = reads.len() <= MOST_READS
             && size <= MOST_INSTRUCTIONS
-            && self.members.len() < MOST_MEMBERS;
+            && self.members.len() < MOST_MEMBERS
+            && self.reads.len() + op.operand_count() <= self.prices.most_values;
         let count = op.result(0).shape().count();
         let times = reads.values().fold(0, |sum: i64, &times| sum.saturating_add(times));
         let holds_folds = self.is_loops() || self.root().is("stablehlo.dynamic_update_slice");

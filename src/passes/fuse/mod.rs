@@ -22,7 +22,7 @@ use super::simplify;
 use crate::codegen::target::Settings;
 use crate::ir::buffers::TRIPS;
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Block, Entry, Op, Use, Value};
+use crate::ir::{Attr, Block, Cursor, Entry, Op, Use, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
@@ -36,6 +36,9 @@ fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
         sink::into(block, prices)?;
     }
     for op in block.ops() {
+        if let OpKind::Concatenate { axis } = OpKind::of(op)? {
+            narrow(op, axis, prices.most_values);
+        }
         // Fusions will hide the counter.
         if let Some(trips) = simplify::trips(op).filter(|_| optimize && prices.has_host_counters) {
             op.set_attribute(TRIPS, Attr::i64(op.context(), trips));
@@ -64,6 +67,14 @@ fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Leaves a concatenation with no more than `most` operands, by joining runs of them first.
+fn narrow(op: Op, axis: usize, most: usize) {
+    while op.operand_count() > most {
+        let join = |run: &[Value]| Cursor::before(op).concatenate(run, axis);
+        op.set_operands(&op.operands().chunks(most).map(join).collect_vec());
+    }
 }
 
 /// Whether `op` computes an integer from scalars, which a loop hands on to its next trip.

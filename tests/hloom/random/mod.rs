@@ -20,22 +20,16 @@ use hloom::{
 };
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use proptest::test_runner::TestCaseResult;
 
 pub use self::dice::Dice;
 use self::program::{Program, programs};
 use self::writer::Input;
+use crate::support::{emulators, random_runner};
 
 #[test]
 fn programs_agree() {
-    let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
-    let mut runner = TestRunner::new(Config {
-        cases: setting("HLOOM_RANDOM_CASES", 100) as u32,
-        rng_seed: RngSeed::Fixed(setting("HLOOM_RANDOM_SEED", 0)),
-        max_shrink_iters: 100,
-        failure_persistence: None,
-        ..Config::default()
-    });
+    let mut runner = random_runner(100);
     let clients =
         [1, 3].map(|threads| Client::new(ClientOptions::default().threads(threads)).unwrap());
     let count = Cell::new(0);
@@ -43,6 +37,19 @@ fn programs_agree() {
         let folder = env::var_os("HLOOM_RANDOM_EXPORT").map(PathBuf::from);
         let folder = folder.map(|folder| folder.join(count.replace(count.get() + 1).to_string()));
         check(&program, &clients, &Export(folder))
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+fn programs_agree_on_the_emulated_gpu() {
+    let (cpu, gpus, turn) = (Client::cpu().unwrap(), emulators(), Cell::new(0));
+    let outcome = random_runner(12).run(&programs(), |program| {
+        let (whole, unoptimized) =
+            (inputs(&program, false), CompileOptions::default().optimize(false));
+        let expected = cpu.compile_with(&Module::new(&program.text), &unoptimized)?.run(&whole)?;
+        let gpu = &gpus[turn.replace(turn.get() + 1) % gpus.len()];
+        compare(&gpu.compile(&Module::new(&program.donating))?.run(&whole)?, &expected)
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
@@ -57,14 +64,7 @@ fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -
     let expected = serial.compile_with(&module, &unoptimized)?.run(&whole)?;
     let plain = serial.compile(&module)?;
     let results = lend(&plain, &whole)?;
-    for (result, (found, expected)) in results.iter().zip_eq(&expected).enumerate() {
-        let pairs = found.values().zip_eq(expected.values()).enumerate();
-        if let Some((index, (found, expected))) = { pairs }.find(|(_, (a, b))| a != b) {
-            let difference =
-                format!("result {result} has {found:?} at {index}, but {expected:?} at -O0");
-            return Err(TestCaseError::fail(difference));
-        }
-    }
+    compare(&results, &expected)?;
 
     // With fractions the order of a sum shows, and nothing below may change that order.
     let (donating, expected) =
@@ -80,6 +80,18 @@ fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -
         );
     }
     export.arrays("result", &results);
+    Ok(())
+}
+
+fn compare(results: &[HostArray], expected: &[HostArray]) -> TestCaseResult {
+    for (result, (found, expected)) in results.iter().zip_eq(expected).enumerate() {
+        let pairs = found.values().zip_eq(expected.values()).enumerate();
+        if let Some((index, (found, expected))) = { pairs }.find(|(_, (a, b))| a != b) {
+            let difference =
+                format!("result {result} has {found:?} at {index}, but {expected:?} at -O0");
+            return Err(TestCaseError::fail(difference));
+        }
+    }
     Ok(())
 }
 

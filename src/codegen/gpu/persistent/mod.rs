@@ -15,8 +15,9 @@ use rustc_hash::FxHashMap;
 use self::control::Control;
 use self::steps::Steps;
 pub use self::work::Work;
-use super::kernels::{FEATURES, Step, Summary, declare_shared, function, power_of_two};
+use super::kernels::{Step, Summary, declare_shared, features, function, power_of_two};
 use super::layout::MOST_THREADS;
+use super::parts::{Part, shared_name};
 use super::thread::{private_memory, shared_memory};
 use super::{VECTOR_BYTES, emit_for_block};
 use crate::codegen::Usage;
@@ -108,10 +109,10 @@ pub fn emit(
     let count = body.argument_count() + usize::from(scratch_bytes > 0);
     let kernel =
         function(cursor, name, &repeat_n(Type::pointer(context), count).collect_vec(), threads);
-    let (entry, shared) = (kernel.region(0), format!("{name}_shared"));
+    let (entry, shared) = (kernel.region(0), shared_name(name));
     let (inside, symbol) =
         (Cursor::at_end(entry, cursor.location()), Attr::symbol(context, &shared));
-    let emitter = Emitter::new(inside, FEATURES);
+    let emitter = Emitter::new(inside, features(gpu));
     let mut places: Mapping = izip!(body.arguments(), entry.arguments()).collect();
     for temporary in ops.iter().filter(|op| op.is("loom.alloc")).map(|op| op.result(0)) {
         let place = if threads == 1 {
@@ -124,8 +125,15 @@ pub fn emit(
         places.insert(temporary, place);
     }
     let scratch = entry.arguments().get(body.argument_count()).copied();
-    let steps =
-        Steps { emitter: &emitter, threads, places, scratch, shared: symbol, parts, fusions };
+    let steps = Steps {
+        emitter: &emitter,
+        threads,
+        places,
+        scratch,
+        shared: symbol,
+        parts: Part::all_in(parts),
+        fusions,
+    };
     Control::emit(&steps, op, gpu.vendor)?;
     inside.create("gpu.return", &[], &[], &[], &[]);
     declare_shared(Cursor::before(kernel), &shared, shared_bytes);

@@ -1,14 +1,15 @@
 //! The fusions and the copies of a program. Each ends with a barrier.
 
-use itertools::{Itertools, chain, izip};
+use itertools::{Itertools, chain};
 use rustc_hash::FxHashMap;
 
 use crate::codegen::element::stored_type;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
+use crate::codegen::gpu::parts::Part;
 use crate::codegen::gpu::thread::id;
-use crate::codegen::gpu::{Step, Summary};
+use crate::codegen::gpu::{Step, Summary, VECTOR_BYTES};
 use crate::ir::buffers::unviewed;
-use crate::ir::{Attr, Block, Mapping, Op, Type, Value};
+use crate::ir::{Attr, Mapping, Op, Value};
 use crate::types::ElementType::{I32, U8};
 use crate::types::{Result, invalid};
 
@@ -21,7 +22,7 @@ pub struct Steps<'e> {
     /// The shared memory, whose start each fusion has for itself while it runs.
     pub shared: Attr,
     /// The kernels of the fusions.
-    pub parts: Block,
+    pub parts: FxHashMap<String, Part>,
     pub fusions: FxHashMap<Op, Summary>,
 }
 
@@ -33,7 +34,7 @@ impl<'e> Steps<'e> {
     pub fn address(&self, buffer: Value) -> Result<Pointer<'e>> {
         let (base, offset) = unviewed(buffer);
         let place = self.places.get(&base).ok_or_else(|| invalid!("a buffer has no place"))?;
-        Ok(Pointer::new(self.emitter, *place).plus(offset as i64, U8))
+        Ok(Pointer::new(self.emitter, *place).aligned(VECTOR_BYTES).plus(offset as i64, U8))
     }
 
     pub fn barrier(&self) {
@@ -59,30 +60,13 @@ impl<'e> Steps<'e> {
 
     /// Does what one launch of the kernel `op` would.
     fn step(&self, op: Op, step: &Step) -> Result<()> {
-        let name = Attr::string(op.context(), &step.kernel);
-        let part = self.parts.ops().into_iter().find(|it| it.attribute("sym_name") == Some(name));
-        let part = part.expect("a step's kernel is defined");
+        let (part, blocks) = (self.parts[&step.kernel], step.dispatch.grid[0]);
         let buffers: Vec<_> = op.operands().into_iter().map(|it| self.address(it)).try_collect()?;
         let scratch = self.scratch.filter(|_| step.has_scratch);
-        let arguments = chain(buffers.into_iter().map(Pointer::value), scratch);
-        izip!(part.region(0).arguments(), arguments)
-            .for_each(|(old, new)| old.replace_uses_with(new));
-
-        let (blocks, ops) = (step.dispatch.grid[0], part.nested());
-        let shares = ops.iter().any(|op| op.is("llvm.mlir.addressof"));
-        let run_block = |block: Lanes<'e>| {
-            let cursor = self.emitter.cursor();
-            let block =
-                cursor.value("arith.index_cast", &[block.value()], Type::index(op.context()), &[]);
-            part.region(0).ops().into_iter().dropping_back(1).for_each(|op| _ = cursor.take(op));
-            for op in ops {
-                match op.name() {
-                    "gpu.block_id" => op.replace_with(&[block]),
-                    "llvm.mlir.addressof" => op.set_attribute("global_name", self.shared),
-                    _ => {}
-                }
-            }
-            if shares && blocks > 1 {
+        let arguments = chain(buffers.into_iter().map(Pointer::value), scratch).collect_vec();
+        let run_block = |block| {
+            part.inline(&arguments, [block, id(self.emitter, "gpu.thread_id")], self.shared);
+            if part.shared.is_some() && blocks > 1 {
                 self.barrier();
             }
         };
@@ -95,10 +79,16 @@ impl<'e> Steps<'e> {
     }
 
     pub fn copy(&self, source: Value, target: Value) -> Result<()> {
-        let ty = stored_type(source.shape().element());
-        let count = (source.shape().bytes() / ty.bytes()) as i64;
-        let (source, target) = (self.address(source)?, self.address(target)?);
-        let copy = |at| target.offset(at, ty).store(source.offset(at, ty).load(ty, 1));
+        let (ty, bytes) = (stored_type(source.shape().element()), source.shape().bytes());
+        // Registers are best copied as they are used.
+        let widest = 1 << (bytes | VECTOR_BYTES).trailing_zeros();
+        let width = if self.threads == 1 { ty.bytes() } else { widest };
+        let (source, target, count) =
+            (self.address(source)?, self.address(target)?, (bytes / width) as i64);
+        let copy = |at| {
+            let [from, to] = [source, target].map(|start| start.elements(at, width, 1));
+            to.store(from.load(ty, width / ty.bytes()));
+        };
         match self.threads {
             1 => (0..count).for_each(|at| copy(self.emitter.int(I32, at))),
             _ => self.count(id(self.emitter, "gpu.thread_id"), count, self.threads, copy),
