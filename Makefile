@@ -12,8 +12,12 @@ endif
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PYTHON := .venv/bin/python
 EVERYTHING := --locked --workspace --all-features
+# Python, with the plugin of one of cargo's profiles.
+with_plugin = PYTHONPATH=pjrt/python HLOOM_LIBRARY=$(abspath $(TARGET))/$1/libhloom_pjrt.so \
+    HLOOM_GPT2=$(abspath $(TARGET))/$1/examples/gpt2 $(PYTHON)
 
 .PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
+.PHONY: plugin wheel test-jax bench-jax clients pjrt-header
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -30,6 +34,14 @@ build: toolchain
 # Leaves in target/runtime a hloom that only runs artifacts. It needs no LLVM.
 runtime: rust
 	cargo build --locked --profile runtime --no-default-features
+
+# Leaves the PJRT plugin, libhloom_pjrt.so, in target/release.
+plugin: toolchain
+	cargo build --locked --release --workspace --lib
+
+# Leaves a wheel with the plugin and the commands in target/wheels.
+wheel: plugin
+	scripts/wheel $(TARGET)/release/libhloom_pjrt.so $(TARGET)/wheels
 
 # With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
 test: toolchain
@@ -50,8 +62,8 @@ lint: toolchain python
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 
-# The tests that need jaxlib: its FFI headers, its parser, and the artifacts and HLO that it writes.
-interop: toolchain python
+# The tests that need jaxlib: its headers, its parser, what it writes, and JAX on the plugin.
+interop: toolchain python pjrt-header
 	HLOOM_JAXLIB_INCLUDE="$$($(PYTHON) -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
 	    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
 	$(PYTHON) scripts/compare_syntax.py $(TARGET)/debug/hloom-opt tests/passes/syntax \
@@ -60,14 +72,26 @@ interop: toolchain python
 	    $(addprefix tests/passes/,syntax expand simplify)
 	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
 	$(PYTHON) scripts/compare_shapes.py $(TARGET)/debug/hloom
+	HLOOM_XLA_INCLUDE=$(abspath .venv/include) cargo test $(EVERYTHING) --lib -- --ignored header::
+	cargo build $(EVERYTHING) --lib --example gpt2
+	$(call with_plugin,debug) -m pytest pjrt/tests --quiet -m "not slow"
+
+# All tests of the plugin: the whole sweep, real libraries, and GPT-2 from the hub.
+test-jax: toolchain clients
+	cargo build --locked --release --workspace --lib --example gpt2
+	$(call with_plugin,release) -m pytest pjrt/tests --quiet $(ARGS)
 
 # Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.
 bench: build python
 	$(PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
 
+# Times real libraries and JAX's eager mode on the plugin and on XLA.
+bench-jax: plugin clients
+	$(call with_plugin,release) bench/clients.py $(ARGS)
+
 # Packs target/hloom-gpu-check.pyz, for a machine with a GPU. It needs HLOOM_CONFORMANCE.
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain rust python:
+toolchain rust python clients pjrt-header:
 	@scripts/setup $@

@@ -123,8 +123,8 @@ def main() -> None:
     if args.export:
         args.export.write_bytes(export(config, weights))
         return print(folder)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    prompt = tokenizer.encode(args.prompt).ids
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    prompt = [*tokenizer.encode(args.prompt).ids]
     generated = generate(config, jax.device_put(weights), prompt, args.tokens)
     print(tokenizer.decode([*prompt, *generated], skip_special_tokens=False))
 

@@ -15,7 +15,9 @@ class Network(linen.Module):
 
     @linen.compact
     def __call__(self, images: jax.Array) -> jax.Array:
-        x = linen.BatchNorm(use_running_average=False)(linen.Conv(8, (3, 3), use_bias=False)(images))
+        x = linen.BatchNorm(use_running_average=False)(
+            linen.Conv(8, (3, 3), use_bias=False)(images)
+        )
         x = linen.max_pool(linen.relu(x), (2, 2), (2, 2)).reshape(len(images), -1, 8)
         x += linen.MultiHeadAttention(num_heads=2, use_bias=False)(linen.LayerNorm()(x))
         x = linen.Dropout(0.1, deterministic=False)(linen.gelu(x))

@@ -57,7 +57,7 @@ fn claims() -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs XLA's headers, which `make pjrt-header` fetches"]
+#[ignore = "needs XLA's headers, which `make interop` fetches"]
 fn layouts_are_those_of_the_header() {
     let include = std::env::var_os("HLOOM_XLA_INCLUDE").expect("HLOOM_XLA_INCLUDE names no folder");
     let mut source = String::from("#include \"xla/pjrt/c/pjrt_c_api_ffi_extension.h\"\n");

@@ -25,7 +25,9 @@ def on_both(action: Callable[[], T]) -> tuple[T, T]:
 def assert_close(ours: Any, theirs: Any, tolerance: float) -> None:
     """Integers are equal, and floats within `tolerance` of each one's size plus their mean size."""
     assert jax.tree.structure(ours) == jax.tree.structure(theirs)
-    for (path, got), want in zip(jax.tree.leaves_with_path(ours), jax.tree.leaves(theirs), strict=True):
+    for (path, got), want in zip(
+        jax.tree.leaves_with_path(ours), jax.tree.leaves(theirs), strict=True
+    ):
         got, want, where = np.asarray(got), np.asarray(want), jax.tree_util.keystr(path)
         assert (got.dtype, got.shape) == (want.dtype, want.shape), where
         if not jax.dtypes.issubdtype(want.dtype, np.inexact):
@@ -34,4 +36,6 @@ def assert_close(ours: Any, theirs: Any, tolerance: float) -> None:
         wide = np.complex128 if np.iscomplexobj(want) else np.float64
         sizes = np.abs(want.astype(wide)[np.isfinite(want)])
         slack = tolerance * float(sizes.mean()) if sizes.size else 0
-        np.testing.assert_allclose(got.astype(wide), want.astype(wide), tolerance, slack, err_msg=where)
+        np.testing.assert_allclose(
+            got.astype(wide), want.astype(wide), tolerance, slack, err_msg=where
+        )

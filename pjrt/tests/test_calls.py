@@ -75,7 +75,10 @@ def test_checkify() -> None:
 
 @pytest.fixture(scope="module")
 def handlers(tmp_path_factory: pytest.TempPathFactory) -> ctypes.CDLL:
-    library, source = tmp_path_factory.mktemp("ffi") / "scale.so", Path(__file__).with_name("scale.c")
+    library, source = (
+        tmp_path_factory.mktemp("ffi") / "scale.so",
+        Path(__file__).with_name("scale.c"),
+    )
     command = ["cc", "-shared", "-fPIC", "-I", jax.ffi.include_dir(), source, "-o", library]
     subprocess.run(list(map(str, command)), check=True)
     return ctypes.CDLL(str(library))

@@ -12,6 +12,7 @@ import pytest
 from support import assert_close, on_both
 
 
+@pytest.mark.slow
 def test_flax_and_optax() -> None:
     import train
 
@@ -53,7 +54,11 @@ def generate_from_rust(folder: Path, program: Path, prompt: str, count: int) -> 
 def test_a_tiny_gpt2_from_jax_and_from_rust(tmp_path: Path) -> None:
     from safetensors.numpy import save_file
 
-    pieces, width, random = [*"abcdefghijklmnopqrstuvwxyz", "ab", "abc"], 16, np.random.default_rng(0)
+    pieces, width, random = (
+        [*"abcdefghijklmnopqrstuvwxyz", "ab", "abc"],
+        16,
+        np.random.default_rng(0),
+    )
     shapes = {"wte.weight": [len(pieces), width], "wpe.weight": [gpt2.CONTEXT, width]}
     layers = {"ln_1": [1], "ln_2": [1], "attn.c_attn": [1, 3], "attn.c_proj": [1, 1]}
     layers |= {"mlp.c_fc": [1, 4], "mlp.c_proj": [4, 1]}
@@ -79,7 +84,7 @@ def test_published_gpt2_from_jax_and_from_rust(tmp_path: Path) -> None:
     from tokenizers import Tokenizer
 
     folder, prompt = gpt2.find(gpt2.MODEL), "In 1843,  Ada's notes (café, naïve) said:\nThe engine"
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokens = generate_on_both(folder, tokenizer.encode(prompt).ids, 40)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    tokens = generate_on_both(folder, [*tokenizer.encode(prompt).ids], 40)
     text = generate_from_rust(folder, tmp_path / "step.mlirbc", prompt, 40)
     assert text == prompt + tokenizer.decode(tokens, skip_special_tokens=False)

@@ -6,7 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
-PATH = Path(__file__).with_name("libhloom_pjrt.so")
+# A wheel has it here; in a checkout it is where cargo left it.
+PATH = Path(os.environ.get("HLOOM_LIBRARY") or Path(__file__).with_name("libhloom_pjrt.so"))
 
 
 def _run(entry: str) -> int:

@@ -1,4 +1,4 @@
-"""Has JAX lower for hloom as it does for the CPU, and not as for a platform that it does not know."""
+"""Has JAX lower for hloom as it does for the CPU, and not as for an unknown platform."""
 
 import functools
 from collections import ChainMap

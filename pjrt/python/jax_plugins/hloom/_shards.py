@@ -40,7 +40,7 @@ def install() -> None:
             given["compiler_options_kvs"] += (("hloom_partitioned", True),)
         return compile_module(name, module, **given)
 
-    pxla.UnloadedMeshExecutable.from_hlo = staticmethod(wrapped)  # type: ignore[method-assign]
+    pxla.UnloadedMeshExecutable.from_hlo = staticmethod(wrapped)  # type: ignore[assignment]
 
 
 def _settle(
@@ -64,7 +64,7 @@ class _Program:
         self.name = name
         self.devices = np.array(devices)
         self.symbols: Any = ir.SymbolTable(module.operation)
-        self.main = self.symbols["main"]
+        self.main: Any = self.symbols["main"]
         self.replicated = NamedSharding(Mesh(self.devices, "all"), PartitionSpec())
         self.shardings: dict[Any, NamedSharding] = {}
 
@@ -107,12 +107,15 @@ class _Program:
             [self.read(it) for it in sdy.TensorShardingPerValueAttr(stated).shardings]
             for stated in (manual.attributes["in_shardings"], manual.attributes["out_shardings"])
         )
-        manual_axes = set(sdy.ManualAxesAttr(manual.attributes["manual_axes"]))
+        axes: Any = sdy.ManualAxesAttr(manual.attributes["manual_axes"])
+        manual_axes = set(axes)
         for sharding in inputs + outputs:
             if any(size > 1 and it not in manual_axes for it, size in sharding.mesh.shape.items()):
                 self.refuse("a `shard_map` leaves some of the mesh's axes to the compiler")
         local_types = [value.type for value in end.operands]
-        for operand, argument, sharding in zip(manual.operands, body.arguments, inputs, strict=True):
+        for operand, argument, sharding in zip(
+            manual.operands, body.arguments, inputs, strict=True
+        ):
             self.demand(operand, sharding)
             argument.replace_all_uses_with(operand)
         for op in ops:
