@@ -63,6 +63,7 @@ lint: toolchain python
 	$(PYTHON) -m mypy
 
 # The tests that need jaxlib: its headers, its parser, what it writes, and JAX on the plugin.
+# Also the check of GPU code by ptxas and LLVM's tools.
 interop: toolchain python pjrt-header
 	HLOOM_JAXLIB_INCLUDE="$$($(PYTHON) -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
 	    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
@@ -72,6 +73,7 @@ interop: toolchain python pjrt-header
 	    $(addprefix tests/passes/,syntax expand simplify)
 	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
 	$(PYTHON) scripts/compare_shapes.py $(TARGET)/debug/hloom
+	$(PYTHON) scripts/check_gpu_code.py $(TARGET)/debug/hloom
 	HLOOM_XLA_INCLUDE=$(abspath .venv/include) cargo test $(EVERYTHING) --lib -- --ignored header::
 	cargo build $(EVERYTHING) --lib --example gpt2
 	$(call with_plugin,debug) -m pytest pjrt/tests --quiet -m "not slow"

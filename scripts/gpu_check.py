@@ -31,7 +31,7 @@ XZ = {"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 384 << 20, "nice_len": 
 # Of the libraries that the executables load, those that a machine may lack.
 BUNDLED = re.compile(r"=> (\S+/lib(?!c\.|m\.|gcc_s|stdc\+\+|dl\.|pthread|rt\.)\S+)")
 # These tests of the runtime need the source tree, hloom-opt or a C compiler.
-SKIPPED_TESTS = ["command_line::", "drivers::", "foreign::", "marks_one_call"]
+SKIPPED_TESTS = ["command_line::", "drivers::", "foreign::", "libraries::", "marks_one_call"]
 
 
 def build(root: Path) -> tuple[Path, Path]:
@@ -124,7 +124,7 @@ class Machine:
     def tests(self) -> tuple[bool, str]:
         """The runtime's tests, on this device alone."""
         skips = [f"--skip={name}" for name in SKIPPED_TESTS]
-        return self.call("./tests", "--quiet", "runtime::", *skips)
+        return self.call("./tests", "--quiet", "runtime::", "gpu_products::", *skips)
 
     def conformance(self) -> tuple[bool, str]:
         """It succeeds if every case that passes on the CPU passes on the device."""

@@ -26,6 +26,8 @@ pub struct Usage {
     pub is_in_loop: bool,
     /// Whether the innermost loop tests floats, so that their last bits decide how often it runs.
     pub steers_loop: bool,
+    /// Whether a library should be able to take its place, for which it has to be one launch.
+    pub is_for_library: bool,
 }
 
 impl Usage {
@@ -37,6 +39,7 @@ impl Usage {
             is_in_place: updates.iter().any(|&operand| operand >= 0),
             is_in_loop: around.is_some(),
             steers_loop: around.is_some_and(tests_floats),
+            is_for_library: false,
         }
     }
 

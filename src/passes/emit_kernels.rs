@@ -35,8 +35,11 @@ pub fn run(module: Op) -> Result<()> {
     }
     for op in ops {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
-        let usage = Usage::of(op);
         let device = device.filter(|_| !is_on_host(buffers.outs[0]));
+        let routine = device.and_then(|(gpu, _)| routines::of_fusion(body, gpu));
+        let routine = routine.filter(|_| settings.optimize);
+        let is_for_library = routine.is_some() && body.ops().into_iter().any(routines::is_large);
+        let usage = Usage { is_for_library, ..Usage::of(op) };
         let key = (fingerprint(body, usage), device.is_some());
         if !known.contains_key(&key) {
             let name = format!("kernel_{}", known.len());
@@ -54,8 +57,8 @@ pub fn run(module: Op) -> Result<()> {
         }
         let launches = known[&key].launches(buffers, describe(body)?);
         let launches = launches.iter().map(|it| it.create(Cursor::before(op))).collect_vec();
-        if let (&[launch], Some((gpu, _))) = (&launches[..], device.filter(|_| settings.optimize)) {
-            routines::offer(launch, body, gpu);
+        if let (&[launch], Some(routine)) = (&launches[..], routine) {
+            routines::offer(launch, &routine);
         }
         op.erase();
     }

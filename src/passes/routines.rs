@@ -4,7 +4,7 @@ use itertools::{Itertools, chain};
 
 use crate::artifact::routine::{Arithmetic, Form, Images, Matrices, Routine};
 use crate::codegen::gpu::allows_tf32;
-use crate::codegen::scalarize::is_matrix_product;
+use crate::codegen::scalarize::{fold_length, is_matrix_product};
 use crate::codegen::target::{GpuTarget, Vendor};
 use crate::ir::ops::{Convolution, Dot, OpKind, WindowAxis};
 use crate::ir::{Attr, Block, Op, Value};
@@ -13,11 +13,21 @@ use crate::types::ElementType::{BF16, F16, F32, F64};
 /// The attribute of a launch that holds its routine, as JSON.
 const ATTRIBUTE: &str = "routine";
 
-/// Notes on the only launch of `fusion` what a library may do in its place, if anything.
-pub fn offer(launch: Op, fusion: Block, gpu: GpuTarget) {
-    if let Some(text) = of_fusion(fusion, gpu).and_then(|it| serde_json::to_string(&it).ok()) {
-        launch.set_attribute(ATTRIBUTE, Attr::string(launch.context(), text));
-    }
+/// From so many multiplications on, and with a sum so long, a library saves more time than another
+/// pass over the result takes.
+const LARGE_WORK: i64 = 1 << 30;
+const LARGE_DEPTH: i64 = 512;
+
+/// Whether the product `op` is worth keeping apart, in one launch, so that a library can take it.
+pub fn is_large(op: Op) -> bool {
+    let depth = OpKind::of(op).ok().and_then(|kind| fold_length(op, &kind)).unwrap_or(0);
+    depth >= LARGE_DEPTH && depth.saturating_mul(op.result(0).shape().count()) >= LARGE_WORK
+}
+
+/// Notes on the only launch of a fusion what a library may do in its place.
+pub fn offer(launch: Op, routine: &Routine) {
+    let text = serde_json::to_string(routine).expect("it is plain data");
+    launch.set_attribute(ATTRIBUTE, Attr::string(launch.context(), text));
 }
 
 /// What [`offer`] has noted.
@@ -26,7 +36,7 @@ pub fn offered(launch: Op) -> Option<Routine> {
 }
 
 /// The routine for a fusion that does nothing but one product.
-fn of_fusion(fusion: Block, gpu: GpuTarget) -> Option<Routine> {
+pub fn of_fusion(fusion: Block, gpu: GpuTarget) -> Option<Routine> {
     let [result] = fusion.yielded()[..] else { return None };
     let product = unreshaped(result).producer()?;
     let (left, right) = product.operands().into_iter().map(unreshaped).collect_tuple()?;

@@ -17,7 +17,10 @@ enum { OK, OUT_OF_MEMORY = 2, NO_DEVICE = 100, NO_BINARY = 209, OLD_PTX = 222, N
 enum { NON_BLOCKING = 1, RELAXED = 2 };
 
 enum Kind { MEMORY = 0x4d01, PINNED, MODULE, STREAM, EVENT, GRAPH, INSTANCE };
-enum { CAPACITY = 4 << 20, HEADER = 256 };
+enum { HEADER = 256 };
+#ifndef CAPACITY
+#define CAPACITY (4 << 20)
+#endif
 
 // Every handle and address has one of these in front of it.
 typedef struct { enum Kind kind; size_t bytes; int capturing, captured; } Header;

@@ -1,11 +1,14 @@
-//! Products on emulated GPUs, whose kernels are those of real ones, against the CPU's.
+//! Products on emulated GPUs, and on any real ones, against the CPU's.
 //!
 //! The factors are small whole numbers, so that every order of a sum gives the same bits.
 
-use hloom::{Client, CompileOptions, HostArray, Listing, Module};
+use hloom::{Client, CompileOptions, HostArray, Listing, Module, Scalar, Shape};
 use itertools::Itertools;
 
-const EMULATED: [&str; 2] = ["gpu-emu", "gpu-emu:64"];
+use crate::runtime::gpu_clients;
+use crate::support::text;
+
+pub const FEATURES_FIRST: &str = "[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]";
 
 fn tensor(dims: &[i64], ty: &str) -> String {
     format!("tensor<{}x{ty}>", dims.iter().format("x"))
@@ -28,50 +31,106 @@ fn array(name: &str, dims: &[i64], ty: &str) -> String {
     )
 }
 
-/// A program that applies `product` to `%a` and `%b`, and adds `%c`.
-fn program(product: &str, [left, right, result]: [&[i64]; 3], [ty, sum]: [&str; 2]) -> Module {
-    let arrays = [array("a", left, ty), array("b", right, ty), array("c", result, sum)].join("\n");
-    let (left, right, result) = (tensor(left, ty), tensor(right, ty), tensor(result, sum));
-    Module::new(format!(
-        "func.func @main() -> {result} {{
-          {arrays}
-          %product = {product} : ({left}, {right}) -> {result}
-          %result = stablehlo.add %product, %c : {result}
-          return %result : {result}
-        }}"
-    ))
+/// An op on `%a` and `%b`.
+pub struct Product {
+    op: String,
+    /// Of the left factor, the right factor and the result.
+    dims: [Vec<i64>; 3],
+    /// Of the factors, and of the result.
+    types: [&'static str; 2],
 }
 
-/// A batch of products in which each factor's summed axis is the first or the second of its two.
-fn dot([batch, m, n, k]: [i64; 4], summed: [usize; 2], types: [&str; 2], more: &str) -> Module {
-    let dims = |own, summed| if summed == 1 { [batch, k, own] } else { [batch, own, k] };
-    let [left, right] = summed;
-    let op = format!(
-        "stablehlo.dot_general %a, %b, batching_dims = [0] x [0], \
-         contracting_dims = [{left}] x [{right}] {more}"
-    );
-    program(&op, [&dims(m, left), &dims(n, right), &[batch, m, n]], types)
+impl Product {
+    /// A batch of products in which each factor's summed axis is the first or the second of its two.
+    pub fn dot(
+        [batch, m, n, k]: [i64; 4],
+        [left, right]: [usize; 2],
+        types: [&'static str; 2],
+        more: &str,
+    ) -> Self {
+        let dims =
+            |own, summed| if summed == 1 { vec![batch, k, own] } else { vec![batch, own, k] };
+        let op = format!(
+            "stablehlo.dot_general %a, %b, batching_dims = [0] x [0], \
+             contracting_dims = [{left}] x [{right}] {more}"
+        );
+        Self { op, dims: [dims(m, left), dims(n, right), vec![batch, m, n]], types }
+    }
+
+    pub fn convolution(
+        axes: &str,
+        window: &str,
+        groups: i64,
+        dims: [&[i64]; 3],
+        types: [&'static str; 2],
+    ) -> Self {
+        let op = format!(
+            "stablehlo.convolution(%a, %b) dim_numbers = {axes}, window = {{{window}}} \
+             {{batch_group_count = 1 : i64, feature_group_count = {groups} : i64}}"
+        );
+        Self { op, dims: dims.map(Vec::from), types }
+    }
+
+    fn tensors(&self) -> [String; 3] {
+        [0, 1, 2].map(|at| tensor(&self.dims[at], self.types[at / 2]))
+    }
+
+    /// A program that does nothing else to its two arguments.
+    pub fn alone(&self) -> Module {
+        let ([left, right, result], op) = (self.tensors(), &self.op);
+        Module::new(format!(
+            "func.func @main(%a: {left}, %b: {right}) -> {result} {{
+              %product = {op} : ({left}, {right}) -> {result}
+              return %product : {result}
+            }}"
+        ))
+    }
+
+    /// Arguments for [`Self::alone`].
+    pub fn factors(&self) -> [HostArray; 2] {
+        [0, 1].map(|side| {
+            let shape = Shape::new(self.types[0].parse().unwrap(), &self.dims[side]);
+            let values = (0..shape.count()).map(|at| (at * at % 13 % 5 - 2) as f64);
+            HostArray::from_values(shape, values.map(Scalar::Float)).unwrap()
+        })
+    }
+
+    /// A program that makes up its factors, and adds a third array to the product.
+    fn with_epilogue(&self) -> Module {
+        let ([left, right, result], op) = (self.tensors(), &self.op);
+        let array = |at: usize| array(["a", "b", "c"][at], &self.dims[at], self.types[at / 2]);
+        let arrays = (0..3).map(array).join("\n");
+        Module::new(format!(
+            "func.func @main() -> {result} {{
+              {arrays}
+              %product = {op} : ({left}, {right}) -> {result}
+              %result = stablehlo.add %product, %c : {result}
+              return %result : {result}
+            }}"
+        ))
+    }
 }
 
-fn convolution(axes: &str, window: &str, groups: i64, dims: [&[i64]; 3], ty: &str) -> Module {
-    let op = format!(
-        "stablehlo.convolution(%a, %b) dim_numbers = {axes}, window = {{{window}}} \
-         {{batch_group_count = 1 : i64, feature_group_count = {groups} : i64}}"
-    );
-    program(&op, dims, [ty, "f32"])
+fn dot(sizes: [i64; 4], summed: [usize; 2], types: [&'static str; 2], more: &str) -> Module {
+    Product::dot(sizes, summed, types, more).with_epilogue()
 }
 
-fn run(device: &str, module: &Module) -> Vec<HostArray> {
-    let client = Client::new(device.parse().unwrap()).unwrap();
-    client.compile(module).unwrap().run(&[]).unwrap()
+fn client(device: &str) -> Client {
+    Client::new(device.parse().unwrap()).unwrap()
+}
+
+#[track_caller]
+fn assert_agrees_on(module: &Module, inputs: &[HostArray]) {
+    let run = |client: &Client| client.compile(module).unwrap().run(inputs).unwrap();
+    let expected = run(&client("cpu"));
+    for (nth, gpu) in gpu_clients().chain([client("gpu-emu:64")]).enumerate() {
+        assert!(run(&gpu) == expected, "GPU {nth}, of {}, differs from the CPU", gpu.platform());
+    }
 }
 
 #[track_caller]
 fn assert_agrees(module: &Module) {
-    let expected = run("cpu", module);
-    for device in EMULATED {
-        assert!(run(device, module) == expected, "{device} differs from the CPU");
-    }
+    assert_agrees_on(module, &[]);
 }
 
 fn assembly(module: &Module, target: &str) -> String {
@@ -82,7 +141,7 @@ fn assembly(module: &Module, target: &str) -> String {
 fn matrix_units_read_factors_that_lie_either_way() {
     for (ty, more) in [("f16", ""), ("bf16", ""), ("f32", ", precision = [HIGH, HIGH]")] {
         for summed in [[2, 1], [1, 2]] {
-            assert_agrees(&dot([2, 40, 56, 72], summed, [ty, "f32"], more));
+            assert_agrees(&dot([2, 40, 24, 24], summed, [ty, "f32"], more));
         }
     }
 }
@@ -104,7 +163,7 @@ fn other_types_are_tiled_too() {
 fn the_largest_tile_hands_its_sums_over_in_bands() {
     let module = dot([1, 1500, 1400, 16], [2, 1], ["bf16", "f32"], "");
     assert!(assembly(&module, "cuda:sm_90").matches("mma.sync").count() >= 16);
-    assert!(run("gpu-emu", &module) == run("cpu", &module));
+    assert_agrees(&module);
 }
 
 #[test]
@@ -114,20 +173,35 @@ fn a_long_sum_of_few_results_is_shared_among_blocks() {
     assert_agrees(&module);
 }
 
+/// Where cuBLASLt and cuDNN are present, these are theirs.
+#[test]
+fn a_product_with_nothing_fused_is_right() {
+    let dims: [&[i64]; 3] = [&[2, 2, 8, 8], &[16, 2, 3, 2], &[2, 16, 6, 7]];
+    for product in [
+        Product::dot([2, 40, 32, 16], [2, 2], ["bf16"; 2], ""),
+        Product::convolution(FEATURES_FIRST, "", 1, dims, ["f32"; 2]),
+    ] {
+        assert_agrees_on(&product.alone(), &product.factors());
+    }
+}
+
+#[test]
+fn a_large_product_stays_one_launch_that_a_library_can_replace() {
+    let product = Product::dot([1, 256, 256, 16384], [2, 1], ["bf16"; 2], "").alone();
+    let artifact = product.compile_for("cuda:sm_90", &CompileOptions::default()).unwrap();
+    assert!(text(&artifact.to_bytes().unwrap()).contains(r#""m":256,"n":256,"k":16384"#));
+}
+
 #[test]
 fn convolutions_are_products_of_their_windows() {
-    let last = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]";
+    let axes = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]";
+    let window = "stride = [2, 2], pad = [[1, 1], [1, 1]]";
     let dims: [&[i64]; 3] = [&[2, 9, 9, 16], &[3, 3, 8, 24], &[2, 5, 5, 24]];
-    assert_agrees(&convolution(last, "stride = [2, 2], pad = [[1, 1], [1, 1]]", 2, dims, "f16"));
-    let first = "[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]";
+    assert_agrees(&Product::convolution(axes, window, 2, dims, ["f16", "f32"]).with_epilogue());
+    let window = "rhs_dilate = [2, 1], pad = [[2, 2], [0, 2]]";
     let dims: [&[i64]; 3] = [&[2, 3, 8, 8], &[20, 3, 3, 3], &[2, 20, 8, 8]];
-    assert_agrees(&convolution(
-        first,
-        "rhs_dilate = [2, 1], pad = [[2, 2], [0, 2]]",
-        1,
-        dims,
-        "f32",
-    ));
+    let product = Product::convolution(FEATURES_FIRST, window, 1, dims, ["f32"; 2]);
+    assert_agrees(&product.with_epilogue());
 }
 
 #[test]

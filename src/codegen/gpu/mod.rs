@@ -95,7 +95,7 @@ fn emit_for_block(
         _ if nest.roots.is_empty() => {}
         _ if block == Some(1) => loops::emit_for_one_thread(&mut kernels, &nest),
         Some(OpKind::Scatter(op)) => scatter::emit(&mut kernels, nest, op.unique_indices),
-        _ if block.is_none() && product::emit(&mut kernels, &nest, body) => {}
+        _ if block.is_none() && product::emit(&mut kernels, &nest, body, usage) => {}
         _ => stages::emit(&mut kernels, nest),
     }
     Ok(kernels.finish(flops))

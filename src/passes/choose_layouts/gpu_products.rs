@@ -4,19 +4,13 @@
 //! apart from their neighbours, since a library computes nothing but the product.
 
 use super::{phases, products};
-use crate::codegen::scalarize::fold_length;
-use crate::codegen::target::{GpuTarget, Vendor};
+use crate::codegen::target::GpuTarget;
 use crate::ir::ops::{Convolution, KernelAxes, OpKind};
 use crate::ir::{Cursor, Op, Value};
 use crate::passes::routines;
 
-/// From so many multiplications on, and with a sum so long, a library saves more time than another
-/// pass over the result takes.
-const LIBRARY_WORK: i64 = 1 << 30;
-const LIBRARY_DEPTH: i64 = 512;
-
 pub fn dot(op: Op, kind: OpKind, gpu: GpuTarget) {
-    if is_for_library(op, &kind, gpu) {
+    if routines::is_large(op) {
         isolate(op, kind, &op.operands(), gpu);
     }
 }
@@ -31,7 +25,7 @@ pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget) {
     {
         return op.replace_with(&[sum]);
     }
-    if !is_for_library(op, &OpKind::Convolution(convolution.clone()), gpu) {
+    if !routines::is_large(op) {
         return;
     }
     // cuDNN takes the weights with their axes in the order of the input's.
@@ -46,12 +40,6 @@ pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget) {
     };
     let operands = [image, cursor.transpose(weights, &order)];
     isolate(op, OpKind::Convolution(convolution), &operands, gpu);
-}
-
-fn is_for_library(op: Op, kind: &OpKind, gpu: GpuTarget) -> bool {
-    let depth = fold_length(op, kind).unwrap_or(0);
-    let work = depth.saturating_mul(op.result(0).shape().count());
-    gpu.vendor == Vendor::Nvidia && depth >= LIBRARY_DEPTH && work >= LIBRARY_WORK
 }
 
 /// Replaces `op` by this product with nothing fused into it, if a library has a routine for that.

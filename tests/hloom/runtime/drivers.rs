@@ -2,6 +2,7 @@
 //! the drivers are called and what their failures become, and nothing of a kernel's results.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use hloom::arrays;
@@ -21,13 +22,13 @@ const CHAIN: &str = "func.func @main() -> tensor<4096xf32> {
   return %4 : tensor<4096xf32>
 }";
 
-struct Mock {
+pub struct Mock {
     platform: Platform,
     directory: TempDir,
 }
 
 impl Mock {
-    fn new(platform: Platform, flags: &[&str]) -> Self {
+    pub fn new(platform: Platform, flags: &[&str]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let (name, api) = match platform {
             Platform::Cuda => ("libcuda.so", "-DCUDA"),
@@ -42,10 +43,15 @@ impl Mock {
         [Platform::Cuda, Platform::Rocm].map(|platform| Self::new(platform, &[]))
     }
 
+    /// A file in the folder in which commands run, and in which they find libraries.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
     /// Runs a command on `program`, checks its exit status, and gives all that it prints.
     #[track_caller]
-    fn hloom(&self, fault: &str, status: i32, line: &str, program: impl AsRef<[u8]>) -> String {
-        fs::write(self.directory.path().join("program.mlir"), program).unwrap();
+    pub fn hloom(&self, fault: &str, status: i32, line: &str, program: impl AsRef<[u8]>) -> String {
+        fs::write(self.path("program.mlir"), program).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
         command.current_dir(&self.directory).env("LD_LIBRARY_PATH", self.directory.path());
         command.args(line.split(' ')).args([
@@ -55,7 +61,7 @@ impl Mock {
         ]);
         let output = command
             .env("MOCK_FAULT", fault)
-            .env("HLOOM_CACHE_DIR", self.directory.path().join("cache"))
+            .env("HLOOM_CACHE_DIR", self.path("cache"))
             .output()
             .unwrap();
         let printed = text(&output.stdout) + &text(&output.stderr);
@@ -72,7 +78,7 @@ impl Mock {
 }
 
 /// One of the counts that the mock prints when it is unloaded for the last time.
-fn count(printed: &str, what: &str) -> u64 {
+pub fn count(printed: &str, what: &str) -> u64 {
     let number = |line: &str| line.strip_prefix(what)?.trim().parse().ok();
     printed.lines().rev().find_map(number).unwrap()
 }
@@ -134,7 +140,7 @@ fn data_goes_to_the_device_through_a_handler_on_its_stream_and_back() {
     }"#;
     let array = hloom::HostArray::vector(&Vec::from_iter(0..1000));
     for (mock, library) in Mock::both().iter().zip(["libcuda.so", "libamdhip64.so"]) {
-        let path = |name| mock.directory.path().join(name);
+        let path = |name| mock.path(name);
         arrays::write_npy(path("in.npy"), &array).unwrap();
         mock.hloom(
             "",

@@ -12,6 +12,7 @@ mod drivers;
 mod foreign;
 mod gpus;
 mod host_placement;
+mod libraries;
 mod specialization;
 mod streams;
 
@@ -34,7 +35,7 @@ fn clients() -> impl Iterator<Item = Client> {
     clients_with(|options| options.threads(3).devices(1))
 }
 
-fn gpu_clients() -> impl Iterator<Item = Client> {
+pub fn gpu_clients() -> impl Iterator<Item = Client> {
     clients().filter(|client| client.platform() != Platform::Cpu)
 }
 

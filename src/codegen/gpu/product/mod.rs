@@ -29,15 +29,16 @@ use self::unit::Unit;
 use super::kernels::{Geometry, Kernels};
 use super::stages;
 use super::thread::Evaluator;
+use crate::codegen::Usage;
 use crate::codegen::graph::{Fold, Nest};
 use crate::codegen::index::Index;
 use crate::codegen::scalarize::fold_length;
 use crate::codegen::target::{GpuTarget, Vendor};
 use crate::ir::ops::{OpKind, Precision};
-use crate::ir::{Block, Op};
+use crate::ir::{Attr, Block, Op};
 
 /// Launches the kernels for `nest`, which is made from `fusion`, and tells whether it is a product.
-pub fn emit(kernels: &mut Kernels, nest: &Nest, fusion: Block) -> bool {
+pub fn emit(kernels: &mut Kernels, nest: &Nest, fusion: Block, usage: Usage) -> bool {
     let Some(mut product) = Product::find(&kernels.graph, nest).filter(|_| kernels.optimize) else {
         return false;
     };
@@ -46,10 +47,12 @@ pub fn emit(kernels: &mut Kernels, nest: &Nest, fusion: Block) -> bool {
     let may_be_sum = |&op: &Op| {
         OpKind::of(op).is_ok_and(|kind| fold_length(op, &kind) == Some(product.k.extent()))
     };
-    let may_round = fusion.ops().into_iter().filter(may_be_sum).all(|op| allows_tf32(op, gpu));
+    let sums = fusion.ops().into_iter().filter(may_be_sum);
+    let may_round = sums.map(|op| allows_tf32(op, gpu)).min().unwrap_or(false);
     let unit = Unit::choose(graph, &product, gpu, may_round);
     let factors = [0, 1].map(|side| Factor::new(graph, &product, side, unit));
-    let tiling = Tiling::choose(&product, &factors, graph.ty(sum).bytes() as i64, gpu);
+    let sum_bytes = graph.ty(sum).bytes() as i64;
+    let tiling = Tiling::choose(&product, &factors, sum_bytes, gpu, !usage.is_for_library);
     let part = graph.var(tiling.parts);
 
     let mut partial_sums = None;
@@ -61,6 +64,7 @@ pub fn emit(kernels: &mut Kernels, nest: &Nest, fusion: Block) -> bool {
     let geometry =
         Geometry { blocks: tiling.tile_count(&product) * tiling.parts, threads: tiling.threads };
     kernels.launch(geometry, |evaluator| {
+        lift_register_limit(evaluator);
         Kernel::new(evaluator, &product, factors, (unit, tiling), part).emit(evaluator);
     });
     if let Some(inputs) = partial_sums {
@@ -71,6 +75,14 @@ pub fn emit(kernels: &mut Kernels, nest: &Nest, fusion: Block) -> bool {
         stages::emit(kernels, Nest { vars: nest.vars.clone(), roots });
     }
     true
+}
+
+/// Left to itself, ptxas spills a few registers to fit one more block on a multiprocessor.
+fn lift_register_limit(evaluator: &Evaluator) {
+    let kernel = evaluator.entry().parent().expect("a kernel is being defined");
+    if evaluator.machine.gpu.vendor == Vendor::Nvidia {
+        kernel.set_attribute("nvvm.minctasm", Attr::i32(kernel.context(), 1));
+    }
 }
 
 /// Whether `op` is a product that may round f32 factors to TF32.

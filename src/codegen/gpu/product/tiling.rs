@@ -66,13 +66,15 @@ impl Tiling {
         factors: &[Factor; 2],
         sum_bytes: i64,
         gpu: GpuTarget,
+        may_split: bool,
     ) -> Self {
         let tilings = TILES.into_iter().filter_map(|tile| Self::of_tile(tile, sum_bytes, gpu));
-        let tilings = iproduct!(tilings, DEPTHS, [false, true]).map(|(tiling, depth, is_split)| {
-            let idle = gpu.processors / tiling.tile_count(product);
-            let parts = if is_split { idle.min(product.k.extent() / SHORTEST_PART) } else { 1 };
-            Self { depth, parts: parts.max(1), ..tiling }
-        });
+        let tilings =
+            iproduct!(tilings, DEPTHS, [false, may_split]).map(|(tiling, depth, is_split)| {
+                let idle = gpu.processors / tiling.tile_count(product);
+                let parts = if is_split { idle.min(product.k.extent() / SHORTEST_PART) } else { 1 };
+                Self { depth, parts: parts.max(1), ..tiling }
+            });
         let best =
             tilings.filter(|it| it.fits(factors, gpu)).min_by_key(|it| it.time(product, gpu));
         best.expect("the smallest tile fits")

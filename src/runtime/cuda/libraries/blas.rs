@@ -81,8 +81,13 @@ fn set<T>(function: SetAttribute, object: &Object, attribute: c_int, value: T) -
 }
 
 impl Blas {
+    /// The newest version that the driver can serve.
     pub fn load() -> Option<Self> {
-        let api = Functions::find(open(&["libcublasLt.so.13", "libcublasLt.so.12"])?)?;
+        ["libcublasLt.so.13", "libcublasLt.so.12"].into_iter().find_map(Self::start)
+    }
+
+    fn start(library: &str) -> Option<Self> {
+        let api = Functions::find(open(library)?)?;
         // SAFETY: it only writes the handle.
         let handle = Object::new(|new| unsafe { (api.cublasLtCreate)(new) }, api.cublasLtDestroy)?;
         Some(Self { api, handle })

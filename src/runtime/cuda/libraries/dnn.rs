@@ -57,8 +57,8 @@ pub(super) struct Plan {
 impl Dnn {
     pub fn load() -> Option<Self> {
         // The main library ends the process if it cannot load its parts, which this one needs too.
-        open(&["libcudnn_cnn.so.9"])?;
-        let api = Functions::find(open(&["libcudnn.so.9"])?)?;
+        open("libcudnn_cnn.so.9")?;
+        let api = Functions::find(open("libcudnn.so.9")?)?;
         // SAFETY: it only writes the handle.
         let handle = Object::new(|new| unsafe { (api.cudnnCreate)(new) }, api.cudnnDestroy)?;
         Some(Self { api, handle })

@@ -40,10 +40,10 @@ macro_rules! functions {
 }
 use functions;
 
-/// The first of these libraries that loads. It is never unloaded.
-fn open(names: &[&str]) -> Option<&'static Library> {
+/// The library, if it loads. It is never unloaded.
+fn open(name: &str) -> Option<&'static Library> {
     // SAFETY: NVIDIA's libraries are trusted.
-    let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok())?;
+    let library = unsafe { Library::new(name) }.ok()?;
     Some(Box::leak(Box::new(library)))
 }
 
