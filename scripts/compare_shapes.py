@@ -141,7 +141,8 @@ PROGRAMS = [
 
 def arguments_of(program: Program, size: tuple[int, ...]) -> list[NDArray[Any]]:
     random = np.random.default_rng(0)
-    first = random.integers(WORDS, size=size) if program.dtype is np.int32 else random.normal(size=size)
+    takes_words = program.dtype is np.int32
+    first = random.integers(WORDS, size=size) if takes_words else random.normal(size=size)
     weights = [random.normal(scale=0.2, size=shape).astype(np.float32) for shape in program.weights]
     return [first.astype(program.dtype), *weights]
 
@@ -167,7 +168,8 @@ def compare(program: Program, command: list[str], folder: Path) -> Iterator[tupl
             for position, wanted in enumerate(map(np.asarray, expected)):
                 found = results[f"result{position}"]
                 tolerance = 1e-4 if wanted.dtype.kind == "f" else 0
-                if found.shape != wanted.shape or not np.allclose(found, wanted, tolerance, tolerance / 10):
+                fits = found.shape == wanted.shape
+                if not (fits and np.allclose(found, wanted, tolerance, tolerance / 10)):
                     return f"result {position} is\n{found}\nbut JAX gives\n{wanted}"
         return None
 
