@@ -1,18 +1,33 @@
 //! Hands Fourier transforms, Cholesky factorisations and triangular solves to the runtime.
 
 use super::custom_call::{Effect, builtin};
-use crate::ir::ops::{FftKind, Transposition, TriangularSolve};
+use crate::ir::ops::{FftKind, OpKind, Transposition, TriangularSolve};
 use crate::ir::{Attr, Cursor, Op, Type, Value};
 use crate::types::ElementType;
 
+/// The runtime transforms rows. Any other axis is made the last by transposes, which are threaded
+/// and vectorised like all kernels.
 pub fn fft(cursor: Cursor, op: Op, kind: FftKind, lengths: &[i64]) -> Vec<Value> {
-    let (context, shape) = (cursor.context(), op.operand(0).shape());
-    let lengths = match kind {
-        FftKind::Fft | FftKind::Ifft => &shape.dims()[shape.rank() - lengths.len()..],
-        FftKind::Rfft | FftKind::Irfft => lengths,
+    let (context, operand) = (cursor.context(), op.operand(0));
+    let last = operand.shape().rank() - 1;
+    if let [_] = lengths {
+        let kind = Attr::string(context, <&str>::from(kind));
+        return call(cursor, op, "fft", &[("kind", kind)]);
+    }
+    let rows = |x, kind, length| cursor.apply(OpKind::Fft { kind, lengths: vec![length] }, &[x]);
+    let along_last = |x| rows(x, kind, lengths[lengths.len() - 1]);
+    let along_others = |x: Value, kind| {
+        (last + 1 - lengths.len()..last).rev().fold(x, |x, axis| {
+            let mut order: Vec<usize> = (0..=last).collect();
+            order.swap(axis, last);
+            cursor
+                .transpose(rows(cursor.transpose(x, &order), kind, x.shape().dims()[axis]), &order)
+        })
     };
-    let kind = Attr::string(context, <&str>::from(kind));
-    call(cursor, op, "fft", &[("kind", kind), ("lengths", Attr::i64s(context, lengths))])
+    vec![match kind {
+        FftKind::Fft | FftKind::Rfft => along_others(along_last(operand), FftKind::Fft),
+        FftKind::Ifft | FftKind::Irfft => along_last(along_others(operand, FftKind::Ifft)),
+    }]
 }
 
 pub fn cholesky(cursor: Cursor, op: Op, lower: bool) -> Vec<Value> {

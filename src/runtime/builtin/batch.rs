@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use hloom_numerics::Matrix;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use crate::runtime::CustomCall;
 use crate::runtime::sync::lock;
@@ -14,6 +15,9 @@ use crate::types::{Element, Result, Shape, invalid};
 
 /// The number of arithmetic operations below which waking other threads does not pay.
 const PARALLEL_WORK: usize = 1 << 17;
+
+/// A thread takes up to so many small problems at once, since the lock costs as much as one.
+const LARGEST_GROUP: usize = 32;
 
 /// The leading dimensions that all arrays of a call share.
 #[derive(Clone, Copy)]
@@ -85,7 +89,9 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         let count = self.dims.iter().product::<i64>() as usize;
-        let work = (self.rows * self.columns).saturating_mul(self.diagonal());
+        // The smallest problems take longer to set up than to solve.
+        let sides = [self.rows, self.columns, self.diagonal()];
+        let work = sides.into_iter().fold(1, |work: usize, side| work.saturating_mul(side + 4));
         for_each(self.call, count, work, problems, solve)
     }
 
@@ -129,10 +135,10 @@ pub(super) fn for_each<I: Iterator + Send>(
         items.for_each(run);
         return Ok(());
     }
-    let items = Mutex::new(items);
-    call.parallel(count, |_| {
-        let item = lock(&items).next();
-        item.into_iter().for_each(&run);
+    let (items, group) = (Mutex::new(items), (PARALLEL_WORK / 4 / work).clamp(1, LARGEST_GROUP));
+    call.parallel(count.div_ceil(group), |_| {
+        let taken: SmallVec<[_; LARGEST_GROUP]> = lock(&items).by_ref().take(group).collect();
+        taken.into_iter().for_each(&run);
     })
 }
 
