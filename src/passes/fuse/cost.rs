@@ -28,6 +28,8 @@ pub struct Prices {
     pub has_host_counters: bool,
     /// The most values that a fusion may touch, any of which can become a parameter of its kernel.
     pub most_values: usize,
+    /// Whether a scatter takes its updates one by one, on one thread.
+    pub has_serial_scatters: bool,
 }
 
 impl Prices {
@@ -39,6 +41,7 @@ impl Prices {
         product_tile: None,
         has_host_counters: false,
         most_values: usize::MAX,
+        has_serial_scatters: true,
     };
     pub const GPU: Self = Self {
         memory: 48,
@@ -48,6 +51,7 @@ impl Prices {
         product_tile: Some(64),
         has_host_counters: true,
         most_values: 480,
+        has_serial_scatters: false,
     };
 }
 

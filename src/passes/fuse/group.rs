@@ -165,6 +165,7 @@ impl Group {
             _ if self.would_force_a_copy(op, &reads) => false,
             Class::Free => is_simple && (fits || profile.is_generated),
             _ if !is_simple || !fits => false,
+            Class::Cheap if self.would_be_serial(profile, times) => false,
             Class::Cheap => return self.way_for_cheap(op, profile, &reads, times),
             _ if !holds_folds || self.has_product || times > count => false,
             Class::RowFold => {
@@ -195,6 +196,14 @@ impl Group {
             && part == root.operand(1).shape()
             && reads.keys().all(|index| Index::linear(index, part.dims()) == self.linear);
         !is_written_part
+    }
+
+    /// Whether a scatter would do alone, and perhaps without lanes, what is worth a kernel of its own.
+    fn would_be_serial(&self, profile: Profile, times: i64) -> bool {
+        self.prices.has_serial_scatters
+            && self.root().is("stablehlo.scatter")
+            && profile.chain_cost > 2 * self.prices.memory
+            && times.saturating_mul(profile.chain_cost) > 4 * self.prices.kernel
     }
 
     fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
