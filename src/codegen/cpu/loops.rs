@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::evaluate::{Evaluator, Role};
 use super::grid::{Grid, wanted_tasks};
 use super::segments;
+use crate::codegen::evaluate::LONGEST_SHUFFLED_STRIDE;
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
 use crate::codegen::index::Var;
 
@@ -39,7 +40,8 @@ pub fn emit(evaluator: &mut Evaluator, mut nest: Nest) -> i64 {
             }
             return 1;
         }
-        nest = interleave(graph, &nest).unwrap_or(nest);
+        let width = machine.common_width(graph, &graph.reachable(&nest.roots));
+        nest = interleave(graph, &nest, width as i64).unwrap_or(nest);
     }
     let tiling = machine.tiling(graph, &nest.vars, &nest.roots);
     let grid = if machine.optimize { tasks(graph, &nest, &tiling) } else { Grid::default() };
@@ -51,14 +53,21 @@ pub fn emit(evaluator: &mut Evaluator, mut nest: Nest) -> i64 {
 }
 
 /// `nest` with a very short innermost loop written out into stores of several elements each.
-fn interleave(graph: &mut Graph, nest: &Nest) -> Option<Nest> {
+fn interleave(graph: &mut Graph, nest: &Nest, width: i64) -> Option<Nest> {
     let &[.., next, last] = &nest.vars[..] else { return None };
     let is_dense = |&root: &Node| {
         matches!(graph.expr(root), Expr::Store(access, _)
             if access.offset.stride(last) == Some(1) && access.offset.stride(next) == Some(last.extent))
     };
-    let is_worthwhile = last.extent <= LONGEST_INTERLEAVE && next.extent >= 2 * LONGEST_INTERLEAVE;
-    if !is_worthwhile || !nest.roots.iter().all(is_dense) || graph.size(&nest.roots) > 200 {
+    // A longer row may leave half the lanes idle, and have enough arithmetic to repay the shuffles.
+    let arithmetic: i64 =
+        graph.varying(&nest.roots, &[last]).into_iter().map(|node| graph.cost(node)).sum();
+    let is_wasteful = last.extent <= LONGEST_SHUFFLED_STRIDE.min(width / 2)
+        && arithmetic >= 20
+        && next.extent >= 4 * width;
+    let is_short = last.extent <= LONGEST_INTERLEAVE && next.extent >= 2 * LONGEST_INTERLEAVE;
+    let fits = graph.size(&nest.roots) * last.extent.max(LONGEST_INTERLEAVE) <= 800;
+    if !(is_short || is_wasteful) || !fits || !nest.roots.iter().all(is_dense) {
         return None;
     }
     let points = graph.unroll(&nest.roots, &[last]);

@@ -29,15 +29,26 @@ pub fn fold_length(op: Op, kind: &OpKind) -> Option<i64> {
 
 /// Whether a reduction over `axes` takes in its operand's innermost axis.
 pub fn is_along_rows(op: Op, axes: &[usize]) -> bool {
-    let innermost = op.operand(0).shape().dims().iter().rposition(|&dim| dim != 1);
+    is_innermost(op.operand(0), axes)
+}
+
+fn is_innermost(array: Value, axes: &[usize]) -> bool {
+    let innermost = array.shape().dims().iter().rposition(|&dim| dim != 1);
     innermost.is_some_and(|axis| axes.contains(&axis))
 }
 
-/// Whether `op` reduces many rows, each too long for neighbouring ones to share a vector.
+/// Whether `op` folds many rows, each too long for neighbouring ones to share a vector.
 pub fn is_many_rows(op: Op, kind: &OpKind) -> bool {
-    matches!(kind, OpKind::Reduce { axes } if is_along_rows(op, axes))
-        && fold_length(op, kind) > Some(8)
-        && op.result(0).shape().count() >= 64
+    let is_along = match kind {
+        OpKind::Reduce { axes } => is_along_rows(op, axes),
+        OpKind::DotGeneral(dot) => {
+            is_along_rows(op, &dot.lhs_contracting)
+                && is_innermost(op.operand(1), &dot.rhs_contracting)
+                && reuse(op).is_ok_and(|reuse| reuse.contains(&1))
+        }
+        _ => false,
+    };
+    is_along && fold_length(op, kind) > Some(8) && op.result(0).shape().count() >= 64
 }
 
 fn dims_at(value: Value, axes: &[usize]) -> Vec<i64> {
@@ -167,7 +178,8 @@ fn sum_of_products(
     let graph = source.graph();
     let factors = factors.map(|factor| graph.convert(factor, ty));
     let inputs = vec![graph.apply(Elementwise::Multiply, &factors, ty)];
-    let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && is_matrix_product(op)?;
+    let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && is_matrix_product(op)?
+        || is_many_rows(op, &OpKind::of(op)?);
     let fold = Fold { vars, inputs, initial: vec![zero], combiner: Combiner::sum() };
     let sum = if is_looped { graph.looped_fold(fold) } else { graph.fold(fold) };
     Ok(graph.convert(sum[0], result))

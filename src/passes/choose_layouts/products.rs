@@ -89,7 +89,7 @@ pub fn has_many_features(op: Op, convolution: &Convolution) -> bool {
 pub fn convolution(op: Op, mut convolution: Convolution) {
     let (cursor, result) = (Cursor::before(op), op.result(0).shape());
     if !has_many_features(op, &convolution) {
-        return;
+        return with_few_features(op, convolution);
     }
     let mut operands = widened(op);
     if let Some(sum) = phases::by_phases(cursor, &convolution, [operands[0], operands[1]], &result)
@@ -107,4 +107,26 @@ pub fn convolution(op: Op, mut convolution: Convolution) {
     let padded =
         cursor.op_typed(OpKind::Convolution(convolution), &operands, &op.result_types(), &[]);
     op.replace_with(&padded.results());
+}
+
+/// A few output features cannot fill the lanes. If the input's lie together, the sum over them goes
+/// there instead, and the kernel must lie along it too.
+fn with_few_features(op: Op, mut convolution: Convolution) {
+    let (cursor, rank) = (Cursor::before(op), op.operand(0).shape().rank());
+    let (weights, axes) = (op.operand(1).shape(), &mut convolution.kernel);
+    let is_worthwhile = convolution.feature_groups * convolution.batch_groups == 1
+        && convolution.input.feature == rank - 1
+        && axes.input_feature != rank - 1
+        && weights.dims()[axes.input_feature] > FEW
+        && weights.dims()[axes.output_feature] > 1;
+    if !is_worthwhile {
+        return;
+    }
+    let order = [&[axes.output_feature], &axes.spatial[..], &[axes.input_feature]].concat();
+    (axes.output_feature, axes.spatial, axes.input_feature) =
+        (0, (1..rank - 1).collect(), rank - 1);
+    let operands =
+        [op.operand(0), cursor.apply(OpKind::Pack, &[cursor.transpose(op.operand(1), &order)])];
+    let kind = OpKind::Convolution(convolution);
+    op.replace_with(&cursor.op_typed(kind, &operands, &op.result_types(), &[]).results());
 }

@@ -57,7 +57,8 @@ impl Product {
             .vars
             .iter()
             .any(|&var| var.extent <= MOST_SHARING_ROWS && shares_loads(graph, fold, var));
-        if is_thin && cost > 2.0 && k.extent >= 64 && is_contiguous(graph, input, k) {
+        let is_long = fold.length() >= 64 && k.extent >= 8;
+        if is_thin && cost > 2.0 && is_long && is_contiguous(graph, input, k) {
             return None;
         }
         Some(Self::oriented(graph, nest, sum, way))
