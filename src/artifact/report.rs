@@ -11,7 +11,7 @@ use crate::types::{Shape, SourceLocation};
 impl fmt::Display for Artifact {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let gpu = self.device.iter().map(|device| device.target.clone());
-        let grid = (self.replicas * self.partitions > 1)
+        let grid = (self.replicas > 1 || self.partitions > 1)
             .then(|| format!("{} replicas of {} partitions", self.replicas, self.partitions));
         section(f, "target", gpu.chain([self.processor.to_string()]).chain(grid))?;
         write!(f, "{:#}", self.signature)?;
@@ -20,7 +20,7 @@ impl fmt::Display for Artifact {
         section(f, "kernels", self.kernels.iter().map(kernel))?;
         section(f, "memory", self.memory())?;
         let slices = self.arena.iter().map(|(offset, shape)| {
-            format!("{offset:>12} to {:>12}  {shape}", offset + shape.bytes())
+            format!("{offset:>12} to {:>12}  {shape}", offset.saturating_add(shape.bytes()))
         });
         section(f, "arena", slices)
     }

@@ -8,6 +8,7 @@ mod eager;
 mod emulator;
 mod examples;
 mod files;
+mod findings;
 mod gpu_kernels;
 mod gpu_products;
 mod hlo;

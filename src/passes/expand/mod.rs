@@ -27,6 +27,7 @@ mod quantized;
 mod random;
 mod regions;
 mod shapes;
+mod steps;
 mod top_k;
 mod tuples;
 
@@ -76,6 +77,7 @@ fn expand_block(block: Block) -> Result<()> {
 fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
     use OpKind::*;
     let kind = OpKind::of(op)?;
+    steps::check_reach(op, &kind)?;
     Ok(Some(match kind {
         Elementwise(self::Elementwise::BitcastConvert) => return Ok(bitcast::expand(cursor, op)),
         Elementwise(function) => return Ok(elementwise::expand(cursor, op, function)),
@@ -90,6 +92,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         BroadcastInDim { .. } | Reshape if is_scalar(op.operand(0)) && is_scalar(op.result(0)) => {
             op.operands()
         }
+        Slice(axes) => return Ok(steps::shorten_strides(cursor, op, &axes)),
         Broadcast { .. } => {
             vec![cursor.wrap(op.operand(0)).spread(op.result(0).shape().dims()).value]
         }
@@ -155,7 +158,6 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | Pad(_)
         | Reshape
         | Reverse { .. }
-        | Slice(_)
         | Transpose { .. }
         | Convolution(_)
         | DotGeneral(_)

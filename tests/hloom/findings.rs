@@ -1,0 +1,63 @@
+//! The smallest forms of inputs that once made hloom panic. See fuzz/README.md.
+
+use hloom::{Artifact, Client, CompileOptions, ErrorKind, HostArray, Module, Result};
+
+const MOST: i64 = i64::MAX;
+
+/// Runs `body`, which makes `%y` of `%x`, the numbers from 0 in a 4×3 array, and of `%zero`.
+fn run(body: &str, result: &str) -> Result<Vec<i32>> {
+    let module = Module::new(format!(
+        "!s = tensor<i32> !x = tensor<4x3xi32> !y = tensor<{result}xi32>
+        func.func @main(%x: !x, %zero: !s) -> !y {{ {body} return %y : !y }}"
+    ));
+    let arguments = [HostArray::new([4, 3], &Vec::from_iter(0..12))?, HostArray::scalar(0)];
+    Ok(Client::cpu()?.compile(&module)?.run(&arguments)?[0].as_slice()?.to_vec())
+}
+
+#[test]
+fn steps_that_would_overflow_an_index_are_refused() {
+    let pad = |step| {
+        format!(
+            "%row = stablehlo.slice %x [1:2, 0:3] : (!x) -> tensor<1x3xi32>
+            %y = stablehlo.pad %row, %zero, low = [1, 0], high = [0, 0], interior = [{step}, 0]
+              : (tensor<1x3xi32>, !s) -> !y"
+        )
+    };
+    let window = |step| {
+        format!(
+            "%y = \"stablehlo.reduce_window\"(%x, %zero) ({{ ^bb0(%a: !s, %b: !s):
+              %sum = stablehlo.add %a, %b : !s stablehlo.return %sum : !s
+            }}) {{window_dimensions = array<i64: 2, 1>, window_strides = array<i64: {step}, 1>,
+              padding = dense<[[{step}, 0], [0, 0]]> : tensor<2x2xi64>}} : (!x, !s) -> !y"
+        )
+    };
+    assert_eq!(run(&pad(1 << 40), "2x3").unwrap(), [0, 0, 0, 3, 4, 5]);
+    assert_eq!(run(&window(1 << 40), "2x3").unwrap(), [0, 0, 0, 3, 5, 7]);
+    for body in [pad(MOST), window(MOST / 2)] {
+        let error = run(&body, "2x3").unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unimplemented, "{error}");
+        assert!(error.message().contains("spans more than 2^56"), "{error}");
+    }
+}
+
+#[test]
+fn a_slice_may_have_any_stride() {
+    let body = format!(
+        "%row = stablehlo.slice %x [1:4:{MOST}, 0:3] : (!x) -> tensor<1x3xi32>
+        %y = stablehlo.pad %row, %zero, low = [1, 0], high = [1, 0], interior = [0, 0]
+          : (tensor<1x3xi32>, !s) -> !y"
+    );
+    assert_eq!(run(&body, "3x3").unwrap(), [0, 0, 0, 3, 4, 5, 0, 0, 0]);
+}
+
+#[test]
+fn an_artifact_with_absurd_counts_can_be_inspected() {
+    let module = Module::new("func.func @main() { return }");
+    let artifact = module.compile_for("cpu", &CompileOptions::default()).unwrap();
+    let mut manifest = serde_json::to_value(artifact).unwrap();
+    (manifest["replicas"], manifest["partitions"]) = (MOST.into(), MOST.into());
+    let vector = serde_json::to_value(HostArray::vector(&[1, 2]).shape()).unwrap();
+    manifest["arena"] = serde_json::json!([[u64::MAX, vector]]);
+    let report = serde_json::from_value::<Artifact>(manifest).unwrap().to_string();
+    assert!(report.contains(&format!("{MOST} replicas")) && report.contains("i32[2]"), "{report}");
+}
