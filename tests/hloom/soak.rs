@@ -10,6 +10,8 @@ use hloom::{Client, ClientOptions, ExecuteOptions, HostArray, Module, Platform};
 
 const THREADS: usize = 4;
 const KINDS: usize = 6;
+/// The bytes that lld never frees for each file that it writes, with some room.
+const KEPT_BY_LLD: usize = 100;
 
 /// What the process holds.
 #[derive(Debug)]
@@ -118,7 +120,7 @@ fn cycles_on_several_threads_leave_nothing_behind() {
         let (before, after) = (run(0..warm), run(warm..warm + count));
         println!("{count} cycles: from {before:?} to {after:?}");
         assert_eq!((after.files, after.mappings), (before.files, before.mappings));
-        assert!(after.heap_bytes < before.heap_bytes + (64 << 10));
+        assert!(after.heap_bytes < before.heap_bytes + (64 << 10) + count * KEPT_BY_LLD);
     });
 }
 
