@@ -130,7 +130,7 @@ def run_hloom(hloom: str, text: str, argument: np.ndarray) -> list[np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         inputs, outputs = Path(folder, "in.npz"), Path(folder, "out.npz")
         np.savez(inputs, arg0=argument)
-        command = [hloom, "run", "-", "--no-cache", "--inputs", str(inputs), "--output", str(outputs)]
+        command = [hloom, "run", "-", "--no-cache", "-i", str(inputs), "-o", str(outputs)]
         subprocess.run(command, input=text, text=True, check=True, capture_output=True, timeout=600)
         with np.load(outputs) as results:
             return [results[f"result{index}"] for index in range(len(results))]

@@ -17,10 +17,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from compare_syntax import SEPARATOR, cases_in
 from jax.interpreters import mlir
 from jaxlib.mlir.dialects import stablehlo
-
-from compare_syntax import SEPARATOR, cases_in
 
 EMPTY_WINDOW = "stride = [], pad = [], lhs_dilate = [], rhs_dilate = [], reverse = []"
 VERSIONS = ["1.0.0", "1.5.0", "1.9.0", "1.13.7", stablehlo.get_current_version()]

@@ -24,6 +24,7 @@ pub struct Program {
 }
 
 /// A program, or what has been compiled of one.
+#[allow(clippy::large_enum_variant, reason = "a command has only one")]
 pub enum Source {
     #[cfg(feature = "compiler")]
     Module(Module, CompileOptions),

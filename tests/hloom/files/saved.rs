@@ -50,6 +50,14 @@ fn compiling_twice_gives_the_same_bytes_which_run_from_a_file() {
     runs_right(&Client::cpu().unwrap(), read);
 }
 
+/// `saved-1.hloom` is `saved.mlir` for `cpu:x86-64-v2`, as the first release wrote it. It is never
+/// made anew: if this fails, users' artifacts have stopped working.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn an_artifact_of_version_1_still_runs() {
+    runs_right(&Client::cpu().unwrap(), Artifact::read(sample("saved-1.hloom")).unwrap());
+}
+
 #[test]
 fn damage_and_newer_versions_are_refused_with_the_cause() {
     let whole = compiled("cpu").to_bytes().unwrap();

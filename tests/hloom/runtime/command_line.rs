@@ -134,7 +134,7 @@ fn compile_lists_the_generated_code() {
 #[test]
 fn unknown_dimensions_are_taken_from_the_inputs() {
     let workspace = Workspace::new();
-    workspace.write("any.mlir", &ADD.replace("2x", "?x"));
+    workspace.write("any.mlir", ADD.replace("2x", "?x"));
     assert_eq!(
         workspace.hloom(0, "run any.mlir -i in.npz"),
         workspace.hloom(0, "run add.mlir -i in.npz")
