@@ -21,18 +21,25 @@ def is_inexact(array: Any) -> bool:
 
 
 def gradient(function: Callable[..., Any], arguments: list[Any]) -> Any:
-    """Of a sum of the results, each element with another weight, if JAX can take it."""
+    """Of a sum of the results, each element with another weight."""
 
     def loss(*arguments: Any) -> Any:
         results = filter(is_inexact, jax.tree.leaves(function(*arguments)))
         weights = [(it.ravel(), np.cos(np.arange(it.size))) for it in results]
         return sum((jnp.sum((it * weight).real) for it, weight in weights), jnp.zeros(()))
 
+    positions = [at for at, it in enumerate(arguments) if is_inexact(it)]
+    return jax.grad(loss, positions)(*arguments) if positions else None
+
+
+def xla_takes(function: Any, *arguments: Any) -> bool:
+    """JAX refuses some types, and cannot batch or differentiate every function."""
     try:
-        positions = [at for at, it in enumerate(arguments) if is_inexact(it)]
-        return jax.grad(loss, positions)(*arguments) if positions else None
-    except NotImplementedError:
-        return None
+        with jax.default_device(jax.devices("cpu")[0]):
+            function.lower(*arguments)
+    except (TypeError, ValueError, NotImplementedError):
+        return False
+    return True
 
 
 @pytest.mark.parametrize(
@@ -50,20 +57,16 @@ def test_against_xla(name: str, function: Callable[..., Any], dtype: str) -> Non
     arguments = [make(source, element) for make in makers]
     batch = [np.stack([make(source, element) for _ in range(3)], -1) for make in makers]
 
-    @jax.jit
-    def all_ways(arguments: list[Any], batch: list[Any]) -> Any:
-        return {
-            "jit": function(*arguments),
-            "vmap": jax.vmap(function, in_axes=-1)(*batch),
-            "grad": gradient(function, arguments),
-        }
-
+    ways = {
+        "jit": jax.jit(lambda arguments, _: function(*arguments)),
+        "vmap": jax.jit(lambda _, batch: jax.vmap(function, in_axes=-1)(*batch)),
+        "grad": jax.jit(lambda arguments, _: gradient(function, arguments)),
+    }
     with jax.enable_x64():
-        try:
-            with jax.default_device(jax.devices("cpu")[0]):
-                all_ways.lower(arguments, batch)
-        except (TypeError, ValueError, NotImplementedError) as error:
-            pytest.skip(f"JAX does not take it for XLA either: {error}")
+        ways = {way: it for way, it in ways.items() if xla_takes(it, arguments, batch)}
+        if "jit" not in ways:
+            pytest.skip("JAX does not take it for XLA either")
+        all_ways = jax.jit(lambda *both: {way: it(*both) for way, it in ways.items()})
         ours, theirs = on_both(lambda: all_ways(arguments, batch))
 
     # A result is no better than the narrower of its own type and the arguments'.
