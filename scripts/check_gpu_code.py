@@ -90,9 +90,11 @@ def narrow_launches(hloom: Path, job: Job, kernels: dict[str, str]) -> Iterator[
     require({name for name, *_ in launches} == set(kernels), f"other launches: {report}")
     for name, *sizes in sorted(launches):
         blocks, threads = map(int, sizes)
-        narrow = ptx.narrow_accesses(kernels[name], blocks // 2)
-        if blocks * threads * sum(access.width for access in narrow) >= LARGE_BYTES:
-            yield f"{name} has {len(narrow)} like {narrow[0].instruction}"
+        for group, text in ptx.by_blocks(kernels[name], blocks):
+            narrow = ptx.narrow_accesses(text, group[len(group) // 2])
+            if len(group) * threads * sum(access.width for access in narrow) >= LARGE_BYTES:
+                yield f"{name} has {len(narrow)} like {narrow[0].instruction}"
+                break
 
 
 def check_hsaco(job: Job, image: Path) -> int:

@@ -7,6 +7,7 @@ its operands are.
 
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ VECTOR_BYTES = 16
 NEIGHBOURS = (9, 10)
 
 INSTRUCTION = re.compile(r"^\s+(?:@!?%p\d+ )?([a-z][\w.]+)\s+([^;]+);", re.MULTILINE)
+BRANCH = re.compile(r"\s+(?:@(!?)(%p\d+) )?(?:bra(?:\.uni)?\s+(\S+)|ret);")
 OPERAND = re.compile(r"\{[^}]*\}|[^,\s]+")
 ARITHMETIC: dict[str, Callable[..., int]] = {
     "mov": int,
@@ -49,6 +51,65 @@ class Access(NamedTuple):
 def kernels(ptx: str) -> dict[str, str]:
     """The text of each kernel, by its name."""
     return {text.split("(")[0]: text for text in ptx.split(".entry ")[1:]}
+
+
+def by_blocks(kernel: str, count: int) -> Iterator[tuple[list[int], str]]:
+    """Groups of the blocks, each with the text less the accesses that are never reached there.
+
+    Launches that are joined into one have a group each.
+    """
+    lines = kernel.splitlines()
+    tested = {branch[2] for branch in map(BRANCH.match, lines) if branch}
+    steps = steps_to(kernel, tested)
+    groups: dict[frozenset[tuple[str, int]], list[int]] = {}
+    for block in range(count):
+        known = {"%ctaid.x": block, "%tid.x": NEIGHBOURS[0]}
+        for instruction, target, *sources in steps:
+            values = [known[it] if it in known else int(it) for it in sources]
+            known[target] = evaluate(instruction, values)
+        decided = frozenset((name, known[name] & 1) for name in tested & known.keys())
+        groups.setdefault(decided, []).append(block)
+    texts: dict[str, list[int]] = {}
+    for decided, blocks in groups.items():
+        reached = reached_lines(lines, dict(decided))
+        kept = (it for at, it in enumerate(lines) if at in reached or ".global." not in it)
+        texts.setdefault("\n".join(kept), []).extend(blocks)
+    return ((sorted(blocks), text) for text, blocks in texts.items())
+
+
+def steps_to(kernel: str, registers: set[str]) -> list[list[str]]:
+    """The instructions that compute any of `registers` from the block's and the thread's number."""
+    parsed = [[name, *OPERAND.findall(text)] for name, text in INSTRUCTION.findall(kernel)]
+    writes, derived, steps = Counter(step[1] for step in parsed), {"%ctaid.x", "%tid.x"}, []
+    for instruction, target, *sources in parsed:
+        is_exact = instruction.split(".")[0] in {*ARITHMETIC, "setp"} and ".f" not in instruction
+        is_known = all(it in derived or re.fullmatch(r"-?\d+", it) for it in sources)
+        if is_exact and is_known and writes[target] == 1:
+            derived.add(target)
+            steps.append([instruction, target, *sources])
+    needed = set(registers)
+    for _, target, *sources in reversed(steps):
+        needed.update(sources if target in needed else ())
+    return [step for step in steps if step[1] in needed]
+
+
+def reached_lines(lines: list[str], predicates: dict[str, int]) -> set[int]:
+    """The numbers of the lines that may run if these predicates are known."""
+    reached, pending = set(), [0]
+    while pending:
+        at = pending.pop()
+        if at in reached or at == len(lines):
+            continue
+        reached.add(at)
+        taken: bool | None = False
+        if branch := BRANCH.match(lines[at]):
+            negated, name, label = branch.groups()
+            taken = predicates[name] != bool(negated) if name in predicates else not name or None
+            if label and taken is not False:
+                pending.append(lines.index(f"{label}:"))
+        if not taken:
+            pending.append(at + 1)
+    return reached
 
 
 def narrow_accesses(kernel: str, block: int) -> list[Access]:
