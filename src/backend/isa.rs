@@ -10,9 +10,10 @@ const FOR_CPUS: &CStr = c"always-inline,function(sroa,early-cse,simplifycfg)";
 /// A GPU's registers have 32 bits, and these passes narrow the indices whose range is known.
 const FOR_NVIDIA: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
     correlated-propagation,simplifycfg,loop-mssa(licm))";
-/// The last pass finds which of a kernel's hidden arguments it can do without.
+/// A loop that tests at its top would keep two copies of what it carries. The last pass finds which
+/// of a kernel's hidden arguments it can do without.
 const FOR_AMD: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
-    correlated-propagation,simplifycfg,loop-mssa(licm)),amdgpu-attributor";
+    correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg),amdgpu-attributor";
 /// An emulated thread is a coroutine, whose state goes to memory wherever it meets others.
 const FOR_EMULATION: &CStr =
     c"function(sroa,early-cse),coro-early,cgscc(coro-split),coro-cleanup,function(simplifycfg)";
