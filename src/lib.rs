@@ -56,6 +56,7 @@ pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
 
 /// The Rust in the manual runs as doctests.
 #[cfg(all(doctest, feature = "compiler"))]
+#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/artifacts.md")]
 #[doc = include_str!("../docs/dynamic-shapes.md")]
