@@ -2,6 +2,7 @@
 //! and a range of tasks.
 
 use super::lanes::Machine;
+use super::streams;
 use crate::codegen::emit::Pointer;
 use crate::codegen::evaluate::{self, Processor};
 pub use crate::codegen::evaluate::{Loop, Role, Span};
@@ -48,5 +49,15 @@ impl<'e> Processor<'e> for Machine {
 
     fn lanes_for(&self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)> {
         self.fold_lanes(graph, fold, rows)
+    }
+
+    fn ahead_of(
+        &self,
+        graph: &mut Graph,
+        fold: &Fold,
+        rows: (Var, usize),
+        lanes: (Var, usize),
+    ) -> Vec<Node> {
+        streams::ahead(graph, *self, fold, rows, lanes)
     }
 }

@@ -10,6 +10,7 @@ mod scratch;
 mod segments;
 mod sort;
 mod staged;
+mod streams;
 
 use self::evaluate::Evaluator;
 use self::lanes::Machine;

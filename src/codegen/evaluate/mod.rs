@@ -45,6 +45,17 @@ pub trait Processor<'e>: Sized {
 
     /// The variable that a fold of `rows` rows should put in lanes, and how many, if it may.
     fn lanes_for(&self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)>;
+
+    /// The loads to prefetch at each step of a fold that has such rows, and lanes of its own.
+    fn ahead_of(
+        &self,
+        _: &mut Graph,
+        _: &Fold,
+        _rows: (Var, usize),
+        _lanes: (Var, usize),
+    ) -> Vec<Node> {
+        Vec::new()
+    }
 }
 
 /// A variable, and how many of its values one iteration covers.

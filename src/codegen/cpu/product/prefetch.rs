@@ -6,11 +6,10 @@
 use super::blocking::Blocking;
 use super::shape::Product;
 use crate::codegen::cpu::evaluate::Evaluator;
+use crate::codegen::cpu::streams::LINE_BYTES;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Expr, Graph, Node};
 use crate::codegen::index::{Index, Var, ceil_div};
-
-const LINE_BYTES: i64 = 64;
 
 /// With more uses of each packed element than this, the time to pack does not show.
 const MOST_REUSE: i64 = 1024;
