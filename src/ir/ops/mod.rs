@@ -27,9 +27,11 @@ mod tests {
     #[test]
     fn an_op_is_read_as_it_was_written() {
         let mut kinds = rustc_hash::FxHashSet::default();
-        for file in std::fs::read_dir("tests/passes/syntax").unwrap() {
-            let program =
-                crate::frontend::parse(&std::fs::read(file.unwrap().path()).unwrap(), "").unwrap();
+        let folders = ["tests/passes/syntax", "tests/programs/ops"].map(std::fs::read_dir);
+        let files = folders.into_iter().flat_map(Result::unwrap).map(|file| file.unwrap().path());
+        let texts: Vec<_> = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
+        for case in texts.iter().flat_map(|text| text.split("// -----")) {
+            let program = crate::frontend::parse(case.as_bytes(), "").unwrap();
             for op in program.module().nested() {
                 let Some(kind) = OpKind::of(op).ok().filter(|kind| *kind != OpKind::Other) else {
                     continue;
