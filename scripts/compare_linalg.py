@@ -40,6 +40,10 @@ def definite(a: Array) -> Array:
     return a @ adjoint(a) + a.shape[-1] * jnp.eye(a.shape[-2], dtype=a.dtype)
 
 
+def singular(a: Array) -> list[Array]:
+    return [a * 0, a[..., :1] * a[..., :1, :], a.at[..., 0].set(0).at[..., 0, :].set(0)]
+
+
 def fourier(a: Array) -> Any:
     axes = tuple(range(a.ndim))
     halves = [jnp.fft.irfftn(a, (*a.shape[:-1], n), axes) for n in (6, 7)]
@@ -58,8 +62,21 @@ def triangular(a: Array) -> Any:
 
 
 def tridiagonal(a: Array) -> Any:
-    hermitian = square(a) + adjoint(square(a))
-    return [linalg.tridiagonal(hermitian, lower=lower) for lower in (False, True)]
+    """An ULP in the input can move the last elements by thousands, so this multiplies out."""
+    hermitian, n = square(a) + adjoint(square(a)), min(a.shape[-2:])
+
+    def restored(lower: bool) -> Array:
+        packed, middle, beside, taus = linalg.tridiagonal(hermitian, lower=lower)
+        if not lower:
+            packed = jnp.flip(packed, (-2, -1))
+            middle, beside, taus = (jnp.flip(it, -1) for it in (middle, beside, taus))
+        diagonal = jnp.vectorize(jnp.diag, signature="(k)->(n,n)", excluded={1})
+        t = diagonal(middle, 0) + diagonal(beside, 1) + diagonal(beside, -1)
+        q = jnp.broadcast_to(jnp.eye(n, dtype=a.dtype), t.shape)
+        q = q.at[..., 1:, 1:].set(linalg.householder_product(packed[..., 1:, :-1], taus))
+        return q @ t @ adjoint(q)
+
+    return [restored(lower) for lower in (False, True)]
 
 
 def tridiagonal_solve(a: Array) -> Any:
@@ -123,6 +140,8 @@ PROGRAMS: dict[str, Callable[[Array], Any]] = {
     "eig": eig,
     "schur": schur,
     "svd": svd,
+    "singular_svd": lambda a: [svd(it) for it in singular(a)],
+    "singular_eigh": lambda a: [eigh(it @ adjoint(it)) for it in singular(a)],
 }
 
 

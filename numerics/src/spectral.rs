@@ -98,8 +98,9 @@ pub fn svd<T: Field>(
 ) -> Info {
     let a = a.view();
     let (mut u, mut v) = vectors.map(|[u, vh]| (u.view(), vh.view().transpose_mut())).unzip();
+    // For the full vectors of a tall matrix, faer counts on zeros that it does not write.
+    u.rb_mut().into_iter().chain(v.rb_mut()).for_each(set_identity);
     if values.is_empty() {
-        u.into_iter().chain(v).for_each(set_identity);
         return 0;
     }
     let [of_u, of_v] = [&u, &v].map(|vectors| match vectors {

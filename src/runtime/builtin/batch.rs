@@ -5,6 +5,7 @@
 
 use std::sync::Mutex;
 
+use bytemuck::checked::try_pod_read_unaligned;
 use hloom_numerics::Matrix;
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -61,7 +62,14 @@ impl<'a> Batch<'a> {
         piece: P,
     ) -> Result<impl Iterator<Item = P::Of<&'a mut [T]>> + Send> {
         let is_row_major = self.check_result(result, piece)?;
-        Ok(split(self.call.result::<T>(result)?, piece, is_row_major))
+        let elements = self.call.result::<T>(result)?;
+        if cfg!(debug_assertions)
+            && let Ok(nan) = try_pod_read_unaligned(&[u8::MAX; 16][..size_of::<T>()])
+        {
+            // So that the tests show a routine that counts on what its results held before.
+            elements.fill(nan);
+        }
+        Ok(split(elements, piece, is_row_major))
     }
 
     /// A result that starts out as an operand.

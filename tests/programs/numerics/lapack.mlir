@@ -209,6 +209,20 @@ func.func @gesdd() {
 
 // -----
 
+func.func @gesdd_completes_the_vectors_of_a_tall_matrix() {
+  %a = stablehlo.constant dense<[[1.0], [2.0], [2.0]]> : tensor<3x1xf32>
+  %0:5 = stablehlo.custom_call @lapack_sgesdd_ffi(%a) {
+    mhlo.backend_config = {mode = 65 : ui8}}
+    : (tensor<3x1xf32>) -> (tensor<3x1xf32>, tensor<1xf32>, tensor<3x3xf32>, tensor<1x1xf32>, tensor<i32>)
+  check.expect_almost_eq_const %0#1, dense<3.0> : tensor<1xf32>
+  %gram = stablehlo.dot_general %0#2, %0#2, contracting_dims = [0] x [0]
+    : (tensor<3x3xf32>, tensor<3x3xf32>) -> tensor<3x3xf32>
+  check.expect_almost_eq_const %gram, dense<[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]> : tensor<3x3xf32>
+  return
+}
+
+// -----
+
 func.func @geev_of_a_conjugate_pair() {
   %a = stablehlo.constant dense<[[0.0, -4.0], [1.0, 0.0]]> : tensor<2x2xf32>
   %0:5 = stablehlo.custom_call @lapack_sgeev_ffi(%a) {
