@@ -102,7 +102,18 @@ impl Writer {
         }
         let (name, number) = self.dice.pick(&[("maximum", -3), ("minimum", 3)]);
         let initial = self.scalar(value.element, number);
-        (value.with_bound(value.bound.max(3.0)), initial, self.combiner(value, Some(name)))
+        let value = self.absorbing(value, count, (name, number));
+        (value.with_bound(value.bound.max(3.0)), initial, self.combiner(&value, Some(name)))
+    }
+
+    /// An initial value may be used any number of times, and XLA does not use it on one element.
+    /// So such an element is combined with it beforehand.
+    fn absorbing(&mut self, value: &Value, count: i64, (name, initial): (&str, i64)) -> Value {
+        if count != 1 {
+            return value.clone();
+        }
+        let initial = self.splat(value, initial);
+        self.binary(name, value, &initial)
     }
 
     pub fn any_reduce(&mut self) -> Value {
@@ -139,6 +150,7 @@ impl Writer {
     pub fn any_argmax(&mut self) -> Vec<Value> {
         let value = self.real_array();
         let axis = self.dice.below(value.rank());
+        let value = self.absorbing(&value, value.dims[axis], ("maximum", 0));
         let (positions, mut dims) = (self.iota_like(&value, axis), value.dims.clone());
         dims.remove(axis);
         let initial = [self.scalar(value.element, 0), self.scalar(I32, 1 << 30)];

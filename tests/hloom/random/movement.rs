@@ -10,11 +10,11 @@ impl Writer {
         let mut dims = value.dims.clone();
         if let Some(axis) = dims.iter().position(|&size| size == 1).filter(|_| self.dice.one_in(2))
         {
-            dims[axis] = self.size(value.count());
+            dims[axis] = self.size_beside(&value.dims);
         }
         let mut axes = Vec::from_iter(0..dims.len());
         if dims.len() < 5 {
-            let (added, size) = (self.dice.below(dims.len() + 1), self.size(dims.iter().product()));
+            let (added, size) = (self.dice.below(dims.len() + 1), self.size_beside(&dims));
             dims.insert(added, size);
             axes.iter_mut().for_each(|axis| *axis += usize::from(*axis >= added));
         }
@@ -194,7 +194,7 @@ impl Writer {
 
         let mut batch = batching.iter().map(|&axis| value.dims[axis]).collect_vec();
         for _ in 0..self.dice.pick(&[0, 1, 1, 1, 2]) {
-            batch.push(self.size(window.iter().chain(&batch).product()));
+            batch.push(self.size_beside(&[&window[..], &batch].concat()));
         }
         let is_implicit = indexed.len() == 1 && self.dice.one_in(3);
         let vector_axis = if is_implicit || !self.dice.one_in(3) { batch.len() } else { 0 };

@@ -18,6 +18,11 @@ impl Writer {
         if self.dice.one_in(2) { F32 } else { self.dice.pick(OTHER_ELEMENTS) }
     }
 
+    /// A size for an axis that is added to these. An empty one counts as 1, since it may be padded.
+    pub fn size_beside(&mut self, dims: &[i64]) -> i64 {
+        self.size(dims.iter().map(|&size| size.max(1)).product())
+    }
+
     /// A size for an axis that is added to an array of `count` elements.
     pub fn size(&mut self, count: i64) -> i64 {
         let room = self.budget / count.max(1);
@@ -29,7 +34,7 @@ impl Writer {
     pub fn dims(&mut self, rank: usize) -> Vec<i64> {
         let mut dims = Vec::new();
         for _ in 0..rank {
-            let size = self.size(dims.iter().product());
+            let size = self.size_beside(&dims);
             dims.insert(self.dice.below(dims.len() + 1), size);
         }
         dims
