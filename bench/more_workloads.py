@@ -5,21 +5,13 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+import workloads
 from jax import Array, lax
 from numpy.random import Generator as Rng
-from workloads import Builder, Program, Workload, conv, layer_norm, norm_params, normal, weight
+from workloads import Program, conv, layer_norm, norm_params, normal, weight, workload
 
-WORKLOADS: list[Workload] = []
-
-
-def workload(group: str, tol: float = 1e-4, outliers: float = 0.0) -> Callable[[Builder], Builder]:
-    """Register a builder under its own name."""
-
-    def register(build: Builder) -> Builder:
-        WORKLOADS.append(Workload(build.__name__, group, build, tol, outliers))
-        return build
-
-    return register
+# The decorator adds to the list of the first set.
+FIRST_SET = len(workloads.WORKLOADS)
 
 
 def gradients(loss: Callable[..., Array], count: int) -> Callable[..., list[Array]]:
@@ -325,3 +317,6 @@ def dropout_shuffle(rng: Rng) -> Program:
         return [jnp.where(jax.random.bernoulli(mask, 0.9, x.shape), x / 0.9, 0)]
 
     return Program(fn, [key_data(rng), normal(rng, 6000, 100)])
+
+
+WORKLOADS = workloads.WORKLOADS[FIRST_SET:]
