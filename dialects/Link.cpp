@@ -1,9 +1,18 @@
-// lld as a library. src/ir/glue.rs declares this function.
+// lld as a library. src/ir/glue.rs declares these functions.
 
 #include "lld/Common/Driver.h"
 #include "mlir-c/Support.h"
+#include "llvm/Support/CommandLine.h"
 
 LLD_HAS_DRIVER(elf)
+
+/// Sets an option, and hides it from lld, which resets all that it finds at each link.
+extern "C" void hloomFixOption(MlirStringRef name, MlirStringRef value) {
+  if (auto *option = llvm::cl::getRegisteredOptions().lookup({name.data, name.length})) {
+    option->addOccurrence(0, option->ArgStr, {value.data, value.length});
+    option->removeArgument();
+  }
+}
 
 /// Gives 0 on success, 1 on failure, and 2 if lld is left in no state to link again.
 extern "C" int hloomLink(const char *const *arguments, size_t count, MlirStringCallback report,

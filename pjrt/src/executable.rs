@@ -53,7 +53,7 @@ impl Executable {
         }
         let placement = Placement::read(options, client)?;
         let Placement { replicas, partitions, .. } = placement;
-        let options = CompileOptions::default().grid(replicas, partitions);
+        let options = CompileOptions::default().grid(replicas, partitions).frugal(true);
         let inner = client.inner.compile_with(&Module::new(&*program.code), &options)?;
 
         let mut is_donated = vec![false; inner.signature().argument_leaves().len()];

@@ -1,6 +1,7 @@
 //! From a program's GPU kernels to the image that a driver loads.
 
 use super::isa::Isa;
+use super::link::link;
 use super::{Listing, object};
 use crate::codegen::target::{GpuTarget, Settings, Vendor};
 use crate::ir::{Block, Cursor, Op};
@@ -13,9 +14,7 @@ pub fn image(module: Op, gpu: GpuTarget) -> Result<Vec<u8>> {
     let isa = Isa::device(&Settings::of(module)?);
     with_kernels(module, |kernels| match gpu.vendor {
         Vendor::Nvidia => object::list(kernels, &isa, Listing::Assembly).map(String::into_bytes),
-        Vendor::Amd | Vendor::Emulated => {
-            object::link(&object::compile(&isa, vec![kernels], None)?)
-        }
+        Vendor::Amd | Vendor::Emulated => link(&object::compile(&isa, vec![kernels], None)?),
     })
 }
 

@@ -19,7 +19,7 @@ const FOR_EMULATION: &CStr =
     c"function(sroa,early-cse),coro-early,cgscc(coro-split),coro-cleanup,function(simplifycfg)";
 
 /// An instruction set, and how code for it is optimised.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Isa {
     pub triple: &'static str,
     pub processor: String,

@@ -5,13 +5,12 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
-use std::sync::Once;
+use std::sync::{Mutex, Once, PoisonError};
 
 use llvm_sys::core::*;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use llvm_sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
-use llvm_sys::support::LLVMParseCommandLineOptions;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
@@ -22,15 +21,14 @@ use super::isa::Isa;
 use crate::ir::{self, Op};
 use crate::types::{Error, Result, internal};
 
-/// Parts of LLVM's code generator that only a command line, for the whole process, can turn off.
-const FLAGS: [&CStr; 4] = [
-    c"hloom",
+/// Parts of LLVM's code generator that can be turned off only for the whole process.
+const OPTIONS: [(&str, &str); 3] = [
     // A third of the generator's time, to save an instruction or two in an unrolled loop.
-    c"-disable-lsr",
+    ("disable-lsr", "true"),
     // The processor reorders by itself.
-    c"-post-RA-scheduler=false",
+    ("post-RA-scheduler", "false"),
     // A kernel selects on its data, so a branch in place of a select would be mispredicted.
-    c"-x86-cmov-converter=false",
+    ("x86-cmov-converter", "false"),
 ];
 
 /// An LLVM module in a context of its own.
@@ -54,18 +52,28 @@ impl Unit {
 
     /// An object file, or else the text of a listing.
     pub fn compile(self, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
-        let machine = Machine::new(isa)?;
-        self.describe_target(&machine, isa);
-        self.optimize(&machine, isa.passes)?;
+        // Setting up a machine takes as long as the code of a small program, so the last is kept.
+        static SPARE: Mutex<Option<(Isa, Machine)>> = Mutex::new(None);
+        let spare = || SPARE.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = spare().take_if(|(of, _)| of == isa);
+        let machine = kept.map_or_else(|| Machine::new(isa), |(_, machine)| Ok(machine))?;
+        let code = self.compile_on(&machine, isa, listing);
+        *spare() = Some((isa.clone(), machine));
+        code
+    }
+
+    fn compile_on(self, machine: &Machine, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
+        self.describe_target(machine, isa);
+        self.optimize(machine, isa.passes)?;
         match listing {
             Some(Listing::Llvm) => {
                 // SAFETY: the module is live, and the printed text is ours to free.
                 Ok(unsafe { take_message(LLVMPrintModuleToString(self.module)) }.into())
             }
             Some(Listing::Assembly) => {
-                self.generate(&machine, isa, LLVMCodeGenFileType::LLVMAssemblyFile)
+                self.generate(machine, isa, LLVMCodeGenFileType::LLVMAssemblyFile)
             }
-            None => self.generate(&machine, isa, LLVMCodeGenFileType::LLVMObjectFile),
+            None => self.generate(machine, isa, LLVMCodeGenFileType::LLVMObjectFile),
         }
     }
 
@@ -148,6 +156,9 @@ impl Drop for Unit {
 
 struct Machine(LLVMTargetMachineRef);
 
+// SAFETY: LLVM ties a machine to no thread.
+unsafe impl Send for Machine {}
+
 impl Machine {
     fn new(isa: &Isa) -> Result<Self> {
         initialize();
@@ -202,11 +213,7 @@ fn initialize() {
         LLVMInitializeAMDGPUTarget();
         LLVMInitializeAMDGPUTargetMC();
         LLVMInitializeAMDGPUAsmPrinter();
-        LLVMParseCommandLineOptions(
-            FLAGS.len() as _,
-            FLAGS.map(CStr::as_ptr).as_ptr(),
-            c"".as_ptr(),
-        );
+        OPTIONS.into_iter().for_each(|(name, value)| ir::fix_llvm_option(name, value));
         LLVMInstallFatalErrorHandler(Some(on_fatal_error));
     });
 }

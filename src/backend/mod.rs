@@ -1,10 +1,11 @@
 //! From a program to an artifact: the passes, then LLVM, then the linker.
 //!
-//! Each call has an MLIR context of its own, on a thread of its own.
+//! Each call has an MLIR context to itself, on a thread of its own.
 
 pub mod device;
 mod graph;
 mod isa;
+mod link;
 mod llvm;
 mod manifest;
 mod object;
@@ -34,6 +35,7 @@ pub struct Options {
     pub optimize: bool,
     pub profile: bool,
     pub deterministic: bool,
+    pub frugal: bool,
     /// The folder for the IR after each pass.
     pub dump: Option<PathBuf>,
     /// Such as `cpu:x86-64-v3` or `cuda:sm_90`, if not the host.
@@ -59,6 +61,7 @@ impl Default for Options {
             optimize: true,
             profile: false,
             deterministic: false,
+            frugal: false,
             dump: None,
             target: None,
             entry: None,
@@ -99,7 +102,9 @@ pub fn compile_or_outline(module: &Module, options: &Options) -> Result<Compiled
         let program = to_outline(module, options)?;
         Ok(match specialize::outline(program.module(), options)? {
             Some(outline) => Compiled::Outline(outline),
-            None => Compiled::Code(to_artifact(&fuse(program, options)?)?.into()),
+            None => Compiled::Code(
+                to_artifact(fuse(program, options)?, input_bytes(module, options))?.into(),
+            ),
         })
     })
 }
@@ -112,7 +117,7 @@ pub fn identity(options: &Options) -> Result<String> {
 
 /// [`optimize`] and [`generate`] in one.
 pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
-    on_large_stack(|| to_artifact(&to_fusions(module, options)?))
+    on_large_stack(|| to_artifact(to_fusions(module, options)?, input_bytes(module, options)))
 }
 
 pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
@@ -125,7 +130,8 @@ pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
 }
 
 pub fn generate(optimized: &Optimized) -> Result<Artifact> {
-    on_large_stack(|| to_artifact(&Program::parse(&optimized.bytecode, "")?))
+    let bytecode = &optimized.bytecode;
+    on_large_stack(|| to_artifact(Program::parse(bytecode, "")?, bytecode.len()))
 }
 
 /// The fused program as a graph for Graphviz.
@@ -159,8 +165,8 @@ fn to_outline(source: &Module, options: &Options) -> Result<Program> {
     let program = frontend::parse(source.as_bytes(), source.name())?;
     let program = program.dumping_to(options.dump.as_deref())?;
     let module = program.module();
-    let Options { optimize, profile, deterministic, .. } = *options;
-    Settings { optimize, profile, deterministic, ..defaults }.store(module);
+    let Options { optimize, profile, deterministic, frugal, .. } = *options;
+    Settings { optimize, profile, deterministic, frugal, ..defaults }.store(module);
     if let Some(grid) = options.grid {
         grid.store(module);
     }
@@ -180,7 +186,12 @@ fn fuse(program: Program, options: &Options) -> Result<Program> {
     Ok(program)
 }
 
-fn to_artifact(program: &Program) -> Result<Artifact> {
+/// The size of all that goes into a program's context.
+fn input_bytes(module: &Module, options: &Options) -> usize {
+    module.as_bytes().len() + options.arguments.iter().flatten().map(Actual::bytes).sum::<usize>()
+}
+
+fn to_artifact(program: Program, input_bytes: usize) -> Result<Artifact> {
     let module = program.module();
     let aliasing = donation::settle(Entry::of(module)?)?;
     program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
@@ -192,7 +203,9 @@ fn to_artifact(program: &Program) -> Result<Artifact> {
         }
         None => None,
     };
-    Ok(Artifact { object: object::build(module)?, device, ..artifact })
+    let object = object::build(module)?;
+    program.recycle(input_bytes);
+    Ok(Artifact { object, device, ..artifact })
 }
 
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

@@ -6,11 +6,12 @@
 use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::{fs, thread};
+use std::thread;
 
 use itertools::Itertools;
 
 use super::isa::Isa;
+use super::link::link;
 use super::llvm::{self, Unit};
 use super::{Listing, compiler_thread};
 use crate::codegen::target::Settings;
@@ -26,25 +27,8 @@ const CONVERSIONS: &str = "convert-scf-to-cf,convert-vector-to-llvm,convert-math
 const MODULE_OPS: usize = 500;
 const MAX_MODULES: usize = 16;
 
-const LINK_FLAGS: [&str; 6] =
-    ["-shared", "--no-undefined", "--threads=1", "--eh-frame-hdr", "-znorelro", "-znow"];
-
 pub fn build(module: Op) -> Result<Vec<u8>> {
     link(&compile(&Isa::host(&Settings::of(module)?), split(module), None)?)
-}
-
-pub fn link(objects: &[Vec<u8>]) -> Result<Vec<u8>> {
-    let folder = tempfile::Builder::new().prefix("hloom-").tempdir()?;
-    let output = folder.path().join("program.so");
-    let mut arguments = LINK_FLAGS.map(Into::into).to_vec();
-    arguments.extend(["-o".into(), output.clone()]);
-    for (number, object) in objects.iter().enumerate() {
-        let path = folder.path().join(format!("{number}.o"));
-        fs::write(&path, object)?;
-        arguments.push(path);
-    }
-    ir::link(&arguments)?;
-    Ok(fs::read(output)?)
 }
 
 pub fn list(module: Op, isa: &Isa, listing: Listing) -> Result<String> {

@@ -18,6 +18,15 @@ pub enum Actual {
     Value(HostArray),
 }
 
+impl Actual {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Shape(_) => 0,
+            Self::Value(array) => array.as_bytes().len(),
+        }
+    }
+}
+
 pub fn store_arguments(module: Op, options: &Options) {
     let context = module.context();
     let attribute = |actual: &Actual| match actual {

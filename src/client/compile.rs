@@ -33,6 +33,12 @@ impl CompileOptions {
         Self(backend::Options { deterministic, ..self.0 })
     }
 
+    /// Compiles a program of one tiny kernel sooner, to code that may take microseconds longer.
+    /// It suits a client that compiles op by op, and takes that long for a call anyway.
+    pub fn frugal(self, frugal: bool) -> Self {
+        Self(backend::Options { frugal, ..self.0 })
+    }
+
     /// Writes the IR after each pass into `folder`, as `00-input.mlir`, `01-PASS.mlir` and so on.
     pub fn dump_to(self, folder: impl AsRef<Path>) -> Self {
         Self(backend::Options { dump: Some(folder.as_ref().into()), ..self.0 })

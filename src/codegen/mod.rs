@@ -28,6 +28,8 @@ pub struct Usage {
     pub steers_loop: bool,
     /// Whether a library should be able to take its place, for which it has to be one launch.
     pub is_for_library: bool,
+    /// Whether the program is to be compiled frugally, and has no other kernel.
+    pub may_be_frugal: bool,
 }
 
 impl Usage {
@@ -40,12 +42,18 @@ impl Usage {
             is_in_loop: around.is_some(),
             steers_loop: around.is_some_and(tests_floats),
             is_for_library: false,
+            may_be_frugal: false,
         }
     }
 
     /// Whether fused multiply-adds gain so little that each op is better rounded as it is written.
     fn is_negligible(self, work: i64) -> bool {
         if self.is_in_loop { self.steers_loop && work <= 1000 } else { work <= 20_000 }
+    }
+
+    /// Whether the whole program takes so little time that short code matters more than fast code.
+    fn is_frugal(self, work: i64) -> bool {
+        self.may_be_frugal && !self.is_in_loop && self.is_negligible(work)
     }
 }
 

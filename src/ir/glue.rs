@@ -64,6 +64,7 @@ unsafe extern "C" {
         data: *const c_void,
     ) -> bool;
 
+    pub fn hloomFixOption(name: MlirStringRef, value: MlirStringRef);
     /// Gives 0 on success, 1 on failure, and 2 if lld cannot link again. Not thread-safe.
     pub fn hloomLink(
         arguments: *const *const c_char,

@@ -9,7 +9,7 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use super::Op;
 use super::diagnostics::capture;
 use super::glue::glue;
-use super::handle::{mlir, printed};
+use super::handle::{mlir, printed, string_ref};
 use super::opt::with_c_strings;
 use crate::types::{Result, internal};
 
@@ -24,6 +24,11 @@ pub unsafe fn translate(module: Op, context: LLVMContextRef) -> Result<LLVMModul
         (!translated.is_null()).then_some(translated.cast())
     })
     .map_err(|error| internal!("cannot translate to LLVM IR: {error}"))
+}
+
+/// Sets one of the options of LLVM's command line for good. No other thread may be compiling.
+pub fn fix_llvm_option(name: &str, value: &str) {
+    glue!(hloomFixOption(string_ref(name), string_ref(value)));
 }
 
 /// Runs `ld.lld` with these arguments. It has global state, so links take turns.

@@ -3,6 +3,7 @@
 pub mod buffers;
 mod checked;
 pub mod checks;
+mod context;
 mod cursor;
 mod dense;
 mod diagnostics;
@@ -24,6 +25,6 @@ pub use dense::pack_booleans;
 pub use dialect::Quantization;
 pub use entry::Entry;
 pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
-pub use llvm::{link, translate};
+pub use llvm::{fix_llvm_option, link, translate};
 pub use pass::{Pass, run_mlir_passes};
 pub use program::Program;

@@ -9,7 +9,7 @@ use mlir_sys::{MlirPass, MlirStringCallback, MlirStringRef};
 
 use super::glue::glue;
 use super::handle::{bytes, string_ref};
-use super::{Pass, pass, program};
+use super::{Pass, context, pass};
 use crate::types::{Result, invalid};
 
 /// Turns a file's contents and name into the text or bytecode that MLIR should parse.
@@ -55,7 +55,7 @@ pub fn main(arguments: &[impl AsRef<OsStr>], prepare: Prepare) -> Result<bool> {
     }
 
     pass::register_mlir_passes();
-    let dialects = program::dialects();
+    let dialects = context::dialects();
     with_c_strings(arguments, |arguments| {
         let (count, data) = (arguments.len() as _, (&raw const prepare).cast());
         glue!(hloomOptMain(count, arguments.as_ptr(), dialects.to_raw(), read, data))

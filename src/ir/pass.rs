@@ -12,7 +12,7 @@ use mlir_sys::{MlirExternalPass, MlirExternalPassCallbacks, MlirOperation, MlirP
 
 use super::diagnostics::capture;
 use super::handle::{mlir, printed, string_ref};
-use super::{Location, Op, Program, program};
+use super::{Location, Op, Program, context};
 use crate::types::{Error, Result, internal};
 
 /// A rewrite of a module, which `hloom-opt` runs under the flag `--NAME`.
@@ -136,7 +136,7 @@ impl Pass {
 
     fn run_guarded(&self, module: Op) -> Result<()> {
         // `hloom-opt` makes contexts of its own.
-        program::prepare(module.context());
+        context::prepare(module.context());
         let outcome = catch_unwind(|| (self.run)(module)).unwrap_or_else(|panic| {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
             let message = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");

@@ -33,13 +33,15 @@ pub fn run(module: Op) -> Result<()> {
         code.launches(Buffers::of(op), "while".into())[0].create(Cursor::before(op));
         op.erase();
     }
+    let may_be_frugal =
+        settings.frugal && ops.iter().filter(|op| op.is("loom.kernel")).count() == 1;
     for op in ops {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
         let device = device.filter(|_| !is_on_host(buffers.outs[0]));
         let routine = device.and_then(|(gpu, _)| routines::of_fusion(body, gpu));
         let routine = routine.filter(|_| settings.optimize);
         let is_for_library = routine.is_some() && body.ops().into_iter().any(routines::is_large);
-        let usage = Usage { is_for_library, ..Usage::of(op) };
+        let usage = Usage { is_for_library, may_be_frugal, ..Usage::of(op) };
         let key = (fingerprint(body, usage), device.is_some());
         if !known.contains_key(&key) {
             let name = format!("kernel_{}", known.len());
@@ -54,6 +56,12 @@ pub fn run(module: Op) -> Result<()> {
                 }
             };
             known.insert(key.clone(), code.map_err(|error| op.blame(error))?);
+        }
+        // A tiny product is a few vector instructions, which lose little without LLVM's optimiser.
+        if matches!(&known[&key], Code::Cpu(_, code) if code.is_frugal)
+            && body.ops().iter().any(|op| op.is("stablehlo.dot_general"))
+        {
+            Settings { optimize: false, ..settings.clone() }.store(module);
         }
         let launches = known[&key].launches(buffers, describe(body)?);
         let launches = launches.iter().map(|it| it.create(Cursor::before(op))).collect_vec();

@@ -6,12 +6,10 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use hloom::eager::{Context, ContextOptions, ShapeOps};
-use hloom::{Client, ClientOptions, ExecuteOptions, HostArray, Module, Platform};
+use hloom::{Client, ClientOptions, CompileOptions, ExecuteOptions, HostArray, Module, Platform};
 
 const THREADS: usize = 4;
 const KINDS: usize = 6;
-/// The bytes that lld never frees for each file that it writes, with some room.
-const KEPT_BY_LLD: usize = 100;
 
 /// What the process holds.
 #[derive(Debug)]
@@ -114,13 +112,16 @@ fn cycles_on_several_threads_leave_nothing_behind() {
                     (0..THREADS).map(|first| scope.spawn(move || share(first))).collect();
                 threads.into_iter().for_each(|thread| thread.join().unwrap());
             });
+            // A large program takes with it the context that small ones hand on to each other.
+            let large = [program("2", 0).as_bytes(), &[b' '; 1 << 20]].concat();
+            client.compile(&Module::new(large)).unwrap();
             Usage::now()
         };
         let (warm, count) = (2 * KINDS, count.unwrap_or(6 * KINDS));
         let (before, after) = (run(0..warm), run(warm..warm + count));
         println!("{count} cycles: from {before:?} to {after:?}");
         assert_eq!((after.files, after.mappings), (before.files, before.mappings));
-        assert!(after.heap_bytes < before.heap_bytes + (64 << 10) + count * KEPT_BY_LLD);
+        assert!(after.heap_bytes < before.heap_bytes + (64 << 10));
     });
 }
 
@@ -136,5 +137,30 @@ fn cached_ops_hold_no_files_and_a_bounded_number_of_mappings() {
         println!("{count} ops: from {before:?} to {after:?}");
         assert_eq!((context.cache().entries, after.files), (capacity, before.files));
         assert!(after.mappings <= before.mappings + 4 * capacity);
+    });
+}
+
+#[test]
+fn the_first_compilation_of_a_process_gives_the_same_bytes_as_later_ones() {
+    alone(|_| {
+        let compile =
+            |size| program(size, 100).compile_for("cpu", &CompileOptions::default()).unwrap();
+        let [first, _, again] = ["1000", "7x9", "1000"].map(compile);
+        assert!(first.to_bytes().unwrap() == again.to_bytes().unwrap());
+    });
+}
+
+#[test]
+fn compiling_leaves_the_signals_to_their_owner() {
+    alone(|_| {
+        // The C library takes the two after 31 for itself once there are threads.
+        let handled = || {
+            let status = fs::read_to_string("/proc/self/status").unwrap();
+            let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+            u64::from_str_radix(mask.trim(), 16).unwrap() & ((1 << 31) - 1)
+        };
+        let before = handled();
+        cycle(&Client::cpu().unwrap(), 0);
+        assert_eq!(handled(), before);
     });
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::streams::has_long_rows;
 use crate::codegen::element::register_type;
 use crate::codegen::evaluate::{LONGEST_SHUFFLED_STRIDE, Role, is_transposed};
 use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
@@ -23,6 +24,8 @@ const SHORT_BODY: i64 = 400;
 pub struct Machine {
     /// False at `-O0`, where everything has one lane and one task.
     pub optimize: bool,
+    /// Whether short code, which is compiled sooner, matters more than fast code.
+    pub is_frugal: bool,
     pub vector_bytes: usize,
     pub registers: usize,
     pub l1_bytes: i64,
@@ -33,6 +36,7 @@ impl Machine {
     pub fn new(Settings { target, optimize, .. }: &Settings) -> Self {
         Self {
             optimize: *optimize,
+            is_frugal: false,
             vector_bytes: target.vector_bytes,
             registers: target.vector_registers,
             l1_bytes: target.l1_bytes as i64,
@@ -70,7 +74,7 @@ impl Machine {
             return loops;
         }
         if folds.iter().any(|fold| self.prefers_own_lanes(graph, fold, last)) {
-            let is_simple = graph.size(roots) < SHORT_BODY / 8;
+            let is_simple = !self.is_frugal && graph.size(roots) < SHORT_BODY / 8;
             if is_simple && !exprs().any(|expr| matches!(expr, Expr::Update(..))) {
                 // The rows of a short axis share the loads that do not depend on it.
                 let is_few = |var: &Var| {
@@ -79,12 +83,21 @@ impl Machine {
                 };
                 let few = vars.iter().rposition(is_few).filter(|_| vars.len() > 1);
                 let (var, _) = loops.remove(few.unwrap_or(outer.len()));
-                loops.push((var, Role::Rows(few.map_or(CHAINS, |_| var.extent as usize))));
+                let rows = match few {
+                    Some(_) => var.extent as usize,
+                    None if folds.iter().any(|fold| has_long_rows(graph, self, fold, var)) => 1,
+                    None => CHAINS,
+                };
+                loops.push((var, Role::Rows(rows)));
             }
             return loops;
         }
 
         let width = self.common_width(graph, &varying);
+        if self.is_frugal {
+            loops[outer.len()].1 = Role::Lanes(width);
+            return loops;
+        }
         let along = |var: &Var| {
             exprs().any(|expr| matches!(expr, Expr::Load(at) if is_transposed(at, *var, last)))
         };
@@ -136,6 +149,7 @@ impl Machine {
         let size: i64 = varying.iter().map(|&node| graph.cost(node)).sum();
         let most = if size > SHORT_BODY / 8 || cost > 8.0 * size as f64 { 2 } else { CHAINS };
         let vectors = (most / rows / fold.inputs.len()).max(if rows > 1 { 2 } else { 1 });
+        let vectors = if self.is_frugal { 1 } else { vectors };
         let lanes = (width * vectors).min(var.extent as usize);
         Some((var, if lanes > width { lanes / width * width } else { lanes }))
     }

@@ -21,6 +21,9 @@ use super::target::Settings;
 use crate::ir::{Block, Cursor};
 use crate::types::Result;
 
+/// About the scalar instructions for each element of a short sort or scan.
+const WORK_TO_ORDER: i64 = 40;
+
 /// What the host program must know of a kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -30,6 +33,8 @@ pub struct Summary {
     pub flops: i64,
     /// Whether the kernel is so small that the host program should hold its code.
     pub is_inline: bool,
+    /// Whether its code is short rather than fast.
+    pub is_frugal: bool,
 }
 
 /// Fills a kernel's function, at whose entry `cursor` stands, from the region of a fusion.
@@ -59,24 +64,29 @@ pub fn emit_kernel(
     if let Some(op) = root
         && let Some(kernel) = AlongAxis::read(&mut scalarizer, op)?
     {
+        let flops = op.operand(0).shape().count();
+        let is_frugal = usage.is_frugal(flops.saturating_mul(WORK_TO_ORDER));
+        let machine = Machine { is_frugal, ..machine };
         let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
         let tasks = match kernel {
             AlongAxis::Scan(scan) => scan.emit(&mut evaluator),
             AlongAxis::Sort(sort) => sort.emit(&mut evaluator),
         };
-        let (scratch_bytes, flops) = (evaluator.reserved_bytes(), op.operand(0).shape().count());
-        return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false });
+        let scratch_bytes = evaluator.reserved_bytes();
+        return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false, is_frugal });
     }
 
     let nest = scalarizer.nest(usage.is_in_place)?;
     let nest = scalarizer.graph.fit_loops(nest);
     let (flops, work) = (scalarizer.graph.flops(&nest), scalarizer.graph.work(&nest));
+    let machine = Machine { is_frugal: usage.is_frugal(work), ..machine };
     let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
     if usage.is_negligible(work) {
         emitter.forbid_contraction();
     }
     let is_small = work <= loops::MOST_INLINE_WORK;
-    let mut special = [product::emit, staged::emit].into_iter().filter(|_| !is_small);
+    let is_plain = is_small || machine.is_frugal;
+    let mut special = [product::emit, staged::emit].into_iter().filter(|_| !is_plain);
     let tasks = special.find_map(|emit| emit(&mut evaluator, &nest));
     let tasks = tasks.unwrap_or_else(|| loops::emit(&mut evaluator, nest));
     let scratch_bytes = evaluator.reserved_bytes();
@@ -85,5 +95,6 @@ pub fn emit_kernel(
         scratch_bytes,
         flops,
         is_inline: machine.optimize && is_small && scratch_bytes == 0,
+        is_frugal: machine.is_frugal,
     })
 }

@@ -1,7 +1,7 @@
-//! Prefetches a large matrix whose rows are folded a few at a time.
+//! Large matrices that are read once, and so as fast as memory delivers them.
 //!
-//! The processor's own prefetcher starts anew in each page, and so leaves a third of the memory's
-//! bandwidth unused.
+//! That is fastest from start to end, a row at a time. Rows that are read side by side hide their
+//! order from the processor's own prefetcher, and get half the bandwidth unless they are fetched ahead.
 
 use itertools::iproduct;
 
@@ -11,11 +11,33 @@ use crate::codegen::index::Var;
 
 pub const LINE_BYTES: i64 = 64;
 
-/// What memory delivers during its latency, several times over.
-const LEAD_BYTES: i64 = 12 << 10;
+/// What memory delivers during its latency.
+pub const LEAD_BYTES: i64 = 4 << 10;
 
 /// A tile of rows up to this size is fetched while the one before it is read.
 const LARGEST_TILE_BYTES: i64 = 64 << 10;
+
+/// A row of this size has enough work to hide the joining of its lanes.
+const LONG_ROW_BYTES: i64 = 1 << 10;
+
+/// The loads of `fold` that go through a large matrix of `row` by `lane`.
+fn streams(graph: &Graph, machine: Machine, fold: &Fold, row: Var, lane: Var) -> Vec<Node> {
+    let mut loads = graph.varying(&fold.inputs, &[lane]);
+    loads.retain(|&node| {
+        matches!(graph.expr(node), Expr::Load(Access { offset, .. })
+            if offset.stride(lane) == Some(1)
+                && offset.stride(row) == Some(lane.extent)
+                && offset.most().saturating_mul(graph.ty(node).bytes() as i64) > machine.l2_bytes)
+    });
+    loads
+}
+
+/// Whether `fold` is fastest for one value of `row` at a time.
+pub fn has_long_rows(graph: &Graph, machine: Machine, fold: &Fold, row: Var) -> bool {
+    let &[lane] = &fold.vars[..] else { return false };
+    let is_long = |load: Node| lane.extent * graph.ty(load).bytes() as i64 >= LONG_ROW_BYTES;
+    streams(graph, machine, fold, row, lane).into_iter().any(is_long)
+}
 
 /// A load for each line that a step of `fold` should ask for.
 pub fn ahead(
@@ -26,17 +48,12 @@ pub fn ahead(
     (lane, lanes): (Var, usize),
 ) -> Vec<Node> {
     let mut loads = Vec::new();
-    for node in graph.varying(&fold.inputs, &[lane]) {
+    for node in streams(graph, machine, fold, row, lane) {
         let (Expr::Load(access), ty) = (graph.expr(node).clone(), graph.ty(node)) else { continue };
         let (Access { memory, offset, .. }, bytes) = (access, ty.bytes() as i64);
-        let is_stream = offset.stride(lane) == Some(1)
-            && offset.stride(row) == Some(lane.extent)
-            && offset.most().saturating_mul(bytes) > machine.l2_bytes;
-        if !is_stream {
-            continue;
-        }
         let tile = (rows as i64 * lane.extent).saturating_mul(bytes);
-        let lead = if tile <= LARGEST_TILE_BYTES { tile.max(LEAD_BYTES) } else { LEAD_BYTES };
+        let is_tiled = rows > 1 && tile <= LARGEST_TILE_BYTES;
+        let lead = if is_tiled { tile.max(3 * LEAD_BYTES) } else { LEAD_BYTES };
         let lines = (0..lanes as i64).step_by((LINE_BYTES / bytes) as usize);
         for (row, line) in iproduct!(0..rows as i64, lines) {
             let offset = offset.clone() + (lead / bytes + row * lane.extent + line);

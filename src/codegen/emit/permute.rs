@@ -4,6 +4,10 @@ use itertools::Itertools;
 
 use super::{Emitter, Lanes};
 use crate::ir::{Attr, Value};
+use crate::types::ElementType::{F32, F64};
+
+/// LLVM tries to join each chain of shuffles, in time that is exponential in its length.
+const JOINED_ROUNDS: u32 = 2;
 
 impl Emitter {
     /// LLVM's shuffle of two vectors of one type, which knows nothing of padding.
@@ -61,7 +65,11 @@ impl<'e> Lanes<'e> {
     /// Each round swaps the two off-diagonal blocks in every square of twice their side.
     pub fn swap_blocks(rows: &mut [Self], spacing: usize) {
         let side = rows[0].lanes;
-        for distance in (0..rows.len().ilog2()).map(|round| 1 << round) {
+        for round in 0..rows.len().ilog2() {
+            if round > 0 && round % JOINED_ROUNDS == 0 {
+                rows.iter_mut().for_each(|row| *row = row.fenced());
+            }
+            let distance = 1 << round;
             let block = distance * spacing;
             let upper = (0..side).map(|at| if at & block == 0 { at } else { side + at - block });
             let lower = upper.clone().map(|at| at + block).collect_vec();
@@ -71,5 +79,19 @@ impl<'e> Lanes<'e> {
                 (rows[top], rows[top + distance]) = (a.shuffle(b, &upper), a.shuffle(b, &lower));
             }
         }
+    }
+
+    /// The same lanes, of which LLVM does not know where they come from.
+    fn fenced(self) -> Self {
+        let float = match self.ty.bits() {
+            _ if self.emitter.features().gpu => return self,
+            32 => F32,
+            64 => F64,
+            _ => return self,
+        };
+        let floats = self.bitcast(float);
+        let (value, cursor) = (floats.value, self.emitter.cursor());
+        let fence = cursor.intrinsic("llvm.arithmetic.fence", &[value], &[value.ty()]);
+        floats.with_value(fence.result(0)).bitcast(self.ty)
     }
 }

@@ -50,7 +50,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             |totals: &[Element<'e>]| totals.iter().map(|total| total.splat(lanes)).collect_vec();
         let steps = fold.length() / own.map_or(1, |(_, count)| count as i64);
         let is_inexact = fold.combiner.is_sum() && types.iter().any(|ty| ty.real().is_float());
-        let ahead = match (self.scope().rows.filter(|_| rows > 1), own) {
+        let ahead = match (self.scope().rows.filter(|(var, _)| vars.contains(var)), own) {
             (Some(rows), Some(own)) => self.machine.ahead_of(&mut self.graph, fold, rows, own),
             _ => Vec::new(),
         };

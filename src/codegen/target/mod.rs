@@ -22,6 +22,8 @@ pub struct Settings {
     pub profile: bool,
     /// Whether a GPU must give the same bits in every run, which rules out atomic sums of floats.
     pub deterministic: bool,
+    /// Whether a program of one tiny kernel is compiled sooner, to slower code.
+    pub frugal: bool,
 }
 
 impl Settings {
@@ -29,6 +31,7 @@ impl Settings {
     const OPTIMIZE: &str = "loom.optimize";
     const PROFILE: &str = "loom.profile";
     const DETERMINISTIC: &str = "loom.deterministic";
+    const FRUGAL: &str = "loom.frugal";
 
     /// The default settings for a target such as `cpu`, `cpu:x86-64-v3` or `cuda:sm_90`.
     pub fn for_target(name: Option<&str>) -> Result<Self> {
@@ -37,7 +40,14 @@ impl Settings {
             Some(name) => CpuTarget::named(name.strip_prefix("cpu:").unwrap_or(name))?,
             None => CpuTarget::host()?,
         };
-        Ok(Self { target, gpu, optimize: true, profile: false, deterministic: false })
+        Ok(Self {
+            target,
+            gpu,
+            optimize: true,
+            profile: false,
+            deterministic: false,
+            frugal: false,
+        })
     }
 
     /// The settings that `module` states, and the defaults for the rest.
@@ -52,6 +62,7 @@ impl Settings {
             optimize: flag(Self::OPTIMIZE, defaults.optimize),
             profile: flag(Self::PROFILE, defaults.profile),
             deterministic: flag(Self::DETERMINISTIC, defaults.deterministic),
+            frugal: flag(Self::FRUGAL, defaults.frugal),
             ..defaults
         })
     }
@@ -63,5 +74,8 @@ impl Settings {
         module.set_attribute(Self::OPTIMIZE, Attr::bool(context, self.optimize));
         module.set_attribute(Self::PROFILE, Attr::bool(context, self.profile));
         module.set_attribute(Self::DETERMINISTIC, Attr::bool(context, self.deterministic));
+        if self.frugal {
+            module.set_attribute(Self::FRUGAL, Attr::bool(context, true));
+        }
     }
 }

@@ -9,6 +9,7 @@ mod gpu_products;
 mod phases;
 mod products;
 mod reductions;
+mod slabs;
 
 use crate::codegen::target::Settings;
 use crate::ir::ops::OpKind;
@@ -25,7 +26,7 @@ pub fn run(module: Op) -> Result<()> {
             continue;
         }
         match (OpKind::of(op)?, settings.gpu) {
-            (OpKind::DotGeneral(dot), None) => products::dot(op, dot)?,
+            (OpKind::DotGeneral(dot), None) => products::dot(op, dot, &settings.target)?,
             (OpKind::Convolution(convolution), None) => products::convolution(op, convolution),
             // The kernels of a GPU cut long folds themselves.
             (OpKind::Reduce { axes }, None) => reductions::split(op, &axes)?,

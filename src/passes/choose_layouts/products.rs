@@ -2,8 +2,9 @@
 
 use itertools::izip;
 
-use super::{phases, reductions};
+use super::{phases, reductions, slabs};
 use crate::codegen::scalarize::{accumulator, is_matrix_product, reuse};
+use crate::codegen::target::CpuTarget;
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis};
 use crate::ir::{Cursor, Op, Value};
 use crate::types::ElementType::{I8, I16, I32, U8};
@@ -12,12 +13,16 @@ use crate::types::Result;
 /// The most columns that are summed along the lanes, and not across them.
 const FEW: i64 = 6;
 
-pub fn dot(op: Op, mut dot: Dot) -> Result<()> {
+pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     let cursor = Cursor::before(op);
     let (lhs, rhs) = (op.operand(0).shape(), op.operand(1).shape());
     let [columns, rows] = reuse(op)?;
     if lhs.rank() == 1 && op.result(0).shape().rank() == 0 {
         return inner_product(op);
+    }
+    if let Some(sum) = slabs::by_slabs(op, &dot, target) {
+        op.replace_with(&[sum]);
+        return Ok(());
     }
     let mut operands = op.operands();
     if is_matrix_product(op)? {

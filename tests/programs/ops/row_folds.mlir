@@ -30,3 +30,36 @@ func.func @convolution_to_few_features() {
     [72.0, 144.0, 216.0], [72.0, 144.0, 216.0], [24.0, 72.0, 120.0]]]> : tensor<1x5x3xf32>
   return
 }
+
+// -----
+
+// Larger than any second-level cache, so that it is read in order: by rows, and by slabs of rows.
+func.func @large_matrix_and_vector() {
+  %row = stablehlo.iota dim = 0 : tensor<1200x1001xf32>
+  %column = stablehlo.iota dim = 1 : tensor<1200x1001xf32>
+  %sum = stablehlo.add %row, %column : tensor<1200x1001xf32>
+  %matrix = stablehlo.optimization_barrier %sum : tensor<1200x1001xf32>
+
+  %right = stablehlo.constant dense<1.0> : tensor<1001xf32>
+  %across = stablehlo.dot_general %matrix, %right, contracting_dims = [1] x [0]
+    : (tensor<1200x1001xf32>, tensor<1001xf32>) -> tensor<1200xf32>
+  %rows = stablehlo.iota dim = 0 : tensor<1200xf32>
+  %middle_column = stablehlo.constant dense<500.0> : tensor<1200xf32>
+  %width = stablehlo.constant dense<1001.0> : tensor<1200xf32>
+  %row_mean = stablehlo.add %rows, %middle_column : tensor<1200xf32>
+  %row_sums = stablehlo.multiply %row_mean, %width : tensor<1200xf32>
+  check.expect_eq %across, %row_sums : tensor<1200xf32>
+
+  // Only row 700 counts.
+  %chosen = stablehlo.constant dense<700.0> : tensor<1200xf32>
+  %is_chosen = stablehlo.compare EQ, %rows, %chosen : (tensor<1200xf32>, tensor<1200xf32>) -> tensor<1200xi1>
+  %weights = stablehlo.convert %is_chosen : (tensor<1200xi1>) -> tensor<1200xf32>
+  %left = stablehlo.optimization_barrier %weights : tensor<1200xf32>
+  %down = stablehlo.dot_general %left, %matrix, contracting_dims = [0] x [0]
+    : (tensor<1200xf32>, tensor<1200x1001xf32>) -> tensor<1001xf32>
+  %columns = stablehlo.iota dim = 0 : tensor<1001xf32>
+  %first = stablehlo.constant dense<700.0> : tensor<1001xf32>
+  %picked = stablehlo.add %columns, %first : tensor<1001xf32>
+  check.expect_eq %down, %picked : tensor<1001xf32>
+  return
+}

@@ -35,6 +35,8 @@ pub struct Blocking {
     pub packs: bool,
     /// Whether `right` is read once, where it lies, a few rows at a time.
     pub streams: bool,
+    /// Whether that is one whole row at a time, since the threads have matrices of their own.
+    pub is_in_order: bool,
     /// How many consecutive tasks read the same panels.
     pub tasks_per_pack: i64,
     pub keeps_sums: bool,
@@ -55,8 +57,18 @@ impl Blocking {
         // One panel takes a quarter of the second-level cache, and those of a task take half.
         let fits_cache = n * k * bytes <= machine.l2_bytes / 2;
         let streams = !packs && n > lanes && !(fits_cache && m > 1);
-        let deepest =
-            if streams { STREAMS * m.min(2) } else { machine.l2_bytes / 4 / (lanes * bytes) };
+        let outer: i64 = product.outer().map(|var| var.extent).product();
+        let is_in_order = streams
+            && fold.vars.len() == 1
+            && product.reuse() == 1
+            && n * bytes <= machine.l1_bytes / 2
+            && (n * k * bytes).saturating_mul(outer) > machine.l2_bytes
+            && volume(&product.batch) > 1;
+        let deepest = match streams {
+            true if is_in_order => 1,
+            true => STREAMS * m.min(2),
+            false => machine.l2_bytes / 4 / (lanes * bytes),
+        };
         let depth_var =
             (0..fold.vars.len()).find(|&at| volume(&fold.vars[at + 1..]) <= deepest).unwrap_or(0);
         let (cut, inner) = (fold.vars[depth_var], volume(&fold.vars[depth_var + 1..]));
@@ -68,7 +80,6 @@ impl Blocking {
         );
         let depth = length * inner;
 
-        let outer: i64 = product.outer().map(|var| var.extent).product();
         let work = [m, n, k, outer].into_iter().fold(1, i64::saturating_mul);
         let wanted = wanted_tasks(work.saturating_mul(if m < 4 { 4 } else { 1 }));
         let is_parallel = wanted > 1;
@@ -82,7 +93,7 @@ impl Blocking {
         };
         // Threads that divide n among them pack nothing twice.
         let mut pieces = ceil_div(n, (widest / lanes).max(1) * lanes);
-        if is_parallel && volume(&product.batch) % 2 == 1 && (pieces > 1 || m < n) {
+        if is_parallel && !is_in_order && volume(&product.batch) % 2 == 1 && (pieces > 1 || m < n) {
             pieces += pieces % 2;
         }
         let width = block_length(n, pieces, lanes);
@@ -129,6 +140,7 @@ impl Blocking {
             depth_var,
             packs,
             streams,
+            is_in_order,
             tasks_per_pack,
             keeps_sums,
             is_parallel,

@@ -6,7 +6,7 @@
 use super::blocking::Blocking;
 use super::shape::Product;
 use crate::codegen::cpu::evaluate::Evaluator;
-use crate::codegen::cpu::streams::LINE_BYTES;
+use crate::codegen::cpu::streams::{LEAD_BYTES, LINE_BYTES};
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Expr, Graph, Node};
 use crate::codegen::index::{Index, Var, ceil_div};
@@ -64,9 +64,12 @@ impl Prefetch {
             && let Some(along_k) = access.offset.stride(k)
         {
             let line = LINE_BYTES / graph.ty(load).bytes() as i64;
+            let lead = match blocking.is_in_order {
+                true => LEAD_BYTES / 2 / LINE_BYTES * line,
+                false => BLOCKS_AHEAD * blocking.depth * along_k,
+            };
             for piece in (0..blocking.lanes).step_by(line as usize) {
-                let below =
-                    access.offset.clone() + (BLOCKS_AHEAD * blocking.depth * along_k + piece);
+                let below = access.offset.clone() + (lead + piece);
                 let ahead = Expr::Load(Access::new(access.memory, below));
                 prefetch.loads.push(graph.add(ahead, graph.ty(load)));
             }

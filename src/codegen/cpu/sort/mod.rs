@@ -5,7 +5,7 @@
 //!
 //! If the comparator orders by `keys`, they are packed into `record`s, and `blocks` of those go
 //! through a vector `network`; a few of many are found by a `tournament`. Any other comparator,
-//! and all at `-O0`, gets a `merge` sort.
+//! and all at `-O0` or in frugal code, gets a `merge` sort.
 //!
 //! Invariant: every sort is stable, whether or not the op asks for that.
 
@@ -21,6 +21,7 @@ use self::blocks::Blocks;
 use self::tournament::Tournament;
 use super::evaluate::{Evaluator, Loop, Role, Span};
 use super::grid::{Grid, wanted_tasks};
+use super::lanes::Machine;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Graph, Nest, Node};
 use crate::codegen::index::{Index, Var};
@@ -37,7 +38,8 @@ impl Sort {
         let types = self.inputs.iter().map(|&input| evaluator.graph.ty(input)).collect_vec();
         let keys = Keys::of(&self.comparator, &types).filter(|keys| {
             let is_in_range = self.along.extent > 1 && self.position_type() == I32;
-            evaluator.machine.optimize && is_in_range && keys.keys.len() <= MOST_KEYS
+            let Machine { optimize, is_frugal, .. } = evaluator.machine;
+            optimize && !is_frugal && is_in_range && keys.keys.len() <= MOST_KEYS
         });
         let Some(keys) = keys else { return merge::emit(self, evaluator) };
         let blocks = Blocks::new(self, &keys, evaluator);
