@@ -7,6 +7,7 @@ the factors.
 """
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ from jax import Array
 from jax.lax import linalg
 
 jax.config.update("jax_enable_x64", True)
+# XLA deadlocks once each of its threads waits for the others in a batched routine.
+os.environ["PJRT_NPROC"] = "64"
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
 # Either side of the sizes at which the routines change from plain loops to blocks.

@@ -4,6 +4,7 @@ Usage: compare_random.py [--cases N] [--seed N] [--folder FOLDER]
 
 The test runs first, and leaves each program in FOLDER with its arguments and results. A FOLDER that
 holds programs already is compared as it is. The arithmetic is exact, so results must be equal.
+Where they are not, StableHLO's reference interpreter decides.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
@@ -23,7 +24,14 @@ from typing import Any
 import jax
 import jax.extend
 import numpy as np
+from jax.interpreters import mlir
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+from jaxlib.mlir.passmanager import PassManager
 from numpy.typing import NDArray
+
+Arrays = list[NDArray[Any]]
+Peer = Callable[[str, Arrays], Arrays]
 
 DTYPES = {
     "i1": "bool",
@@ -37,7 +45,7 @@ TENSOR = re.compile(r"tensor<((?:\d+x)*)(complex<\w+>|\w+)>")
 DONATION = re.compile(r" \{(?:tf\.aliasing_output|jax\.buffer_donor)[^}]*\}")
 
 
-def load(case: Path, prefix: str, types: str) -> list[NDArray[Any]]:
+def load(case: Path, prefix: str, types: str) -> Arrays:
     """The arrays that the test saved under this prefix, given the text of their types."""
     arrays = []
     for position, (dims, element) in enumerate(TENSOR.findall(types)):
@@ -48,40 +56,63 @@ def load(case: Path, prefix: str, types: str) -> list[NDArray[Any]]:
     return arrays
 
 
-def compare(case: Path) -> tuple[str, str]:
-    """The verdict on one program, and its reason."""
+def on_xla(text: str, arguments: Arrays) -> Arrays:
     jax.config.update("jax_enable_x64", True)
+    backend = jax.extend.backend.get_backend("cpu")
+    executable = backend.compile_and_load(text, backend.devices()[:1])
+    return [np.asarray(it) for it in executable.execute([jax.device_put(it) for it in arguments])]
+
+
+def on_interpreter(text: str, arguments: Arrays) -> Arrays:
+    with mlir.make_ir_context(), ir.Location.unknown():
+        module = ir.Module.parse(text)
+        stablehlo.register_stablehlo_passes()
+        lowering = "builtin.module(func.func(chlo-legalize-to-stablehlo))"
+        PassManager.parse(lowering).run(module.operation)
+        results = stablehlo.eval_module(module, [mlir.ir_attribute(it) for it in arguments])
+        return [to_array(result) for result in results]
+
+
+def to_array(dense: Any) -> NDArray[Any]:
+    """By way of a program, since the bindings give NumPy only the common types."""
+    body = f"%0 = stablehlo.constant {dense}\nreturn %0 : {dense.type}"
+    return on_xla(f"func.func @main() -> {dense.type} {{ {body} }}", [])[0]
+
+
+def difference(case: Path, peer: Peer) -> str | None:
+    """Where the results of one program differ from the peer's."""
     text = DONATION.sub("", (case / "program.mlir").read_text())
     parameters, results = text.splitlines()[0].split(" -> ")
-    backend = jax.extend.backend.get_backend("cpu")
-    try:
-        executable = backend.compile_and_load(text, backend.devices()[:1])
-        outputs = executable.execute([jax.device_put(it) for it in load(case, "arg", parameters)])
-    except jax.errors.JaxRuntimeError as error:
-        return "refused by XLA", str(error).splitlines()[0]
-    for result, (ours, output) in enumerate(
-        zip(load(case, "result", results), outputs, strict=True)
-    ):
-        theirs = np.asarray(output)
+    pairs = zip(
+        load(case, "result", results), peer(text, load(case, "arg", parameters)), strict=True
+    )
+    for result, (ours, theirs) in enumerate(pairs):
         if not np.array_equal(ours, theirs):
             index = tuple(np.argwhere(ours != theirs)[0].tolist())
-            return (
-                "different",
-                f"result {result} at {index}: {ours[index]}, XLA {theirs[index]}",
-            )
-    return "equal", ""
+            return f"result {result} at {index} is {ours[index]}, not {theirs[index]}"
+    return None
 
 
-def verdicts(cases: list[Path]) -> Iterator[tuple[Path, str, str]]:
+def verdicts(cases: list[Path]) -> Iterator[tuple[Path, str, str | None]]:
     """Compares in another process, since XLA aborts on some programs."""
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(1, context)
-    for case in cases:
+
+    def ask(case: Path, peer: Peer) -> str | None:
+        nonlocal pool
         try:
-            yield case, *pool.submit(compare, case).result()
-        except BrokenProcessPool:
-            yield case, "refused by XLA", "it crashed"
+            return pool.submit(difference, case, peer).result()
+        except (BrokenProcessPool, jax.errors.JaxRuntimeError) as error:
             pool = ProcessPoolExecutor(1, context)
+            return f"no result: {str(error).splitlines()[0]}"
+
+    for case in cases:
+        if not (of_xla := ask(case, on_xla)):
+            yield case, "equal", None
+        elif of_interpreter := ask(case, on_interpreter):
+            yield case, "different", f"XLA: {of_xla}; the interpreter: {of_interpreter}"
+        else:
+            yield case, "equal to the interpreter alone", f"XLA: {of_xla}"
 
 
 def main() -> int:
