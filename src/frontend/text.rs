@@ -43,9 +43,10 @@ pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
         start.copy_from_slice(new);
         rest.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
     };
-    let mut nesting = Nesting::default();
+    let (mut nesting, mut results) = (Nesting::default(), Results::default());
     for token in tokens(text) {
-        let met = nesting.meet(&text[token.clone()], &text[token.end..]);
+        let (word, after) = (&text[token.clone()], &text[token.end..]);
+        let met = nesting.meet(word, after).and_then(|()| results.meet(word, text.len()));
         met.map_err(|error| error.at(Some(locate(text, token.start, name))))?;
         if let Some(packed) = packed_booleans(text, token.clone()) {
             replace(token, packed.as_bytes());
@@ -137,6 +138,32 @@ impl<'a> Nesting<'a> {
 
     fn end_definition(&mut self) {
         self.aliases.extend(self.defining.take().map(|alias| (alias, self.extent)));
+    }
+}
+
+/// Counts the results that uses such as `%name#3` speak of. MLIR makes room for them on trust.
+#[derive(Default)]
+struct Results<'a> {
+    previous: &'a [u8],
+    highest: FxHashMap<&'a [u8], usize>,
+    total: usize,
+}
+
+impl<'a> Results<'a> {
+    /// A text has at least a byte for each result that it defines.
+    fn meet(&mut self, token: &'a [u8], text_bytes: usize) -> Result<()> {
+        let name = std::mem::replace(&mut self.previous, token);
+        let (Some(b'%'), [b'#', rest @ ..]) = (name.first(), token) else { return Ok(()) };
+        let digits = String::from_utf8_lossy(&rest[..span(rest, |byte| byte.is_ascii_digit())]);
+        // MLIR refuses by itself what is no such number.
+        let Ok(number) = digits.parse::<u32>() else { return Ok(()) };
+        let highest = self.highest.entry(name).or_default();
+        self.total += (number as usize).saturating_sub(*highest);
+        *highest = (number as usize).max(*highest);
+        match self.total > text_bytes {
+            true => Err(invalid!("`{}` has no result {number}", String::from_utf8_lossy(name))),
+            false => Ok(()),
+        }
     }
 }
 

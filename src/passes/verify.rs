@@ -46,7 +46,8 @@ fn signature(function: Op) -> (Vec<Type>, Vec<Type>) {
 }
 
 fn check_structure(op: Op) -> Result<()> {
-    let regions = op.regions();
+    let (regions, symbol) = (op.regions(), op.attribute("sym_name"));
+    require!(symbol.as_ref().and_then(Attr::as_str) != Some(""), "its name cannot be empty");
     op.result_types().into_iter().try_for_each(check_type)?;
     for (position, region) in regions.iter().enumerate() {
         require!(region.next().is_none(), "region {position} must be one block, but has several");

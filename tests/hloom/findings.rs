@@ -1,4 +1,4 @@
-//! The smallest forms of inputs that once made hloom panic. See fuzz/README.md.
+//! The smallest forms of inputs that once made hloom panic or abort. See fuzz/README.md.
 
 use hloom::{Artifact, Client, CompileOptions, ErrorKind, HostArray, Module, Result};
 
@@ -60,4 +60,19 @@ fn an_artifact_with_absurd_counts_can_be_inspected() {
     manifest["arena"] = serde_json::json!([[u64::MAX, vector]]);
     let report = serde_json::from_value::<Artifact>(manifest).unwrap().to_string();
     assert!(report.contains(&format!("{MOST} replicas")) && report.contains("i32[2]"), "{report}");
+}
+
+#[test]
+fn an_absurd_result_number_is_refused() {
+    let error = run("%y = stablehlo.abs %x#2147483647 : !y", "4x3").unwrap_err();
+    assert_eq!(error.message(), "`%x` has no result 2147483647");
+}
+
+#[test]
+fn a_function_without_a_name_is_refused() {
+    let module = Module::new(
+        r#""func.func"() <{sym_name = "", function_type = () -> ()}> ({ "func.return"() : () -> () }) : () -> ()"#,
+    );
+    let error = module.compile_for("cpu", &CompileOptions::default()).unwrap_err();
+    assert_eq!(error.message(), "`func.func`: its name cannot be empty");
 }
