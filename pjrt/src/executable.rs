@@ -9,10 +9,10 @@ use hloom::{AliasKind, CompileOptions, ElementType, Module, Result, Shape};
 
 use crate::abi::{Header, Span};
 use crate::client::Client;
-use crate::compile_options::Placement;
 use crate::device::{Deleter, Device, MEMORY_KIND, keep};
 use crate::element;
 use crate::error::unsupported;
+use crate::placement::Placement;
 
 /// What C knows as `PJRT_Executable` and as `PJRT_LoadedExecutable`.
 type Handle = Arc<Executable>;
@@ -53,6 +53,7 @@ impl Executable {
         }
         let placement = Placement::read(options, client)?;
         let Placement { replicas, partitions, .. } = placement;
+        // JAX's eager mode compiles a tiny program for each op, and takes microseconds to call one.
         let options = CompileOptions::default().grid(replicas, partitions).frugal(true);
         let inner = client.inner.compile_with(&Module::new(&*program.code), &options)?;
 

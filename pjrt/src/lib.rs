@@ -9,7 +9,6 @@ mod buffer;
 mod callbacks;
 mod client;
 mod commands;
-mod compile_options;
 mod device;
 mod element;
 mod error;
@@ -20,6 +19,7 @@ mod ffi;
 #[cfg(test)]
 mod header;
 mod named_value;
+mod placement;
 mod strided;
 mod table;
 mod transfer;

@@ -50,7 +50,7 @@ pub fn extract(module: Op) -> Result<Vec<ParallelRun<String>>> {
 /// A grid has no host, so a transfer to or from it is one between the processes that use its channel.
 fn bypass_host(op: Op) {
     let direct = |channel| Transfer {
-        channel: ops::Channel { kind: 1, ..channel },
+        channel: ops::Channel { kind: ops::Channel::BETWEEN_DEVICES, ..channel },
         is_host_transfer: false,
         pairs: vec![],
     };

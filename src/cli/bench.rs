@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
 
 use super::inputs::Sources;
-use super::options::Machine;
+use super::machine::Machine;
 use super::program::Program;
 use super::{note, print, seeded};
 

@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
 use super::compiling::{Level, module};
-use super::options::Machine;
+use super::machine::Machine;
 use super::program::read_bytes;
 use super::runner::Runner;
 use super::{invalid, print};

@@ -41,21 +41,19 @@ impl Compile {
     pub fn run(self) -> Result<()> {
         let (module, options) = self.program.read()?.module("compiling")?;
         let options = self.target.settle(&module, options)?;
-        let list =
-            |listing| module.listing(&self.target, &options, listing).map(String::into_bytes);
-        let image =
-            |form: &str, platform: &str, example: &str| match self.target.starts_with(platform) {
-                true => module.device_image(&self.target, &options),
-                false => Err(invalid(format!(
-                    "{form} is not for `{}`; give a target such as {platform}:{example}",
-                    &*self.target
-                ))),
-            };
+        let target = self.target.name();
+        let list = |listing| module.listing(target, &options, listing).map(String::into_bytes);
+        let image = |form: &str, platform: &str, example: &str| match target.starts_with(platform) {
+            true => module.device_image(target, &options),
+            false => Err(invalid(format!(
+                "{form} is not for `{target}`; give a target such as {platform}:{example}"
+            ))),
+        };
         let code = match self.emit {
             Form::Artifact if self.output.is_none() && io::stdout().is_terminal() => {
                 Err(invalid("an artifact is not text; name a file for it with -o"))
             }
-            Form::Artifact => module.compile_for(&self.target, &options)?.to_bytes(),
+            Form::Artifact => module.compile_for(target, &options)?.to_bytes(),
             Form::Llvm => list(Listing::Llvm),
             Form::Asm => list(Listing::Assembly),
             Form::Ptx => image("PTX", "cuda", "sm_90"),

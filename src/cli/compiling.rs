@@ -1,6 +1,5 @@
 //! The options of the commands that compile.
 
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use hloom::{Client, ClientOptions, CompileOptions, DiskCache, Module, Result};
@@ -61,6 +60,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn name(&self) -> &str {
+        &self.target
+    }
+
     /// Whether it is this machine, with arguments that are yet to come.
     pub fn is_default(&self) -> bool {
         self.target == "cpu" && self.inputs.is_empty()
@@ -73,14 +76,6 @@ impl Target {
         }
         let open = Client::cpu()?.compile_with(module, &options)?;
         options.for_arguments(open.signature(), &self.inputs.read()?.upload(&open)?)
-    }
-}
-
-impl Deref for Target {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.target
     }
 }
 

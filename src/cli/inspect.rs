@@ -29,15 +29,16 @@ impl Inspect {
         if self.graph {
             let (module, options) = source.module("--graph")?;
             let options = self.target.settle(&module, options)?;
-            return print(module.listing(&self.target, &options, Listing::Graph)?.trim_end());
+            return print(module.listing(self.target.name(), &options, Listing::Graph)?.trim_end());
         }
         let report = match source {
-            Source::Artifact(artifact) => artifact.to_string(),
             #[cfg(feature = "compiler")]
-            Source::Module(module, options) if !self.target.is_default() => {
+            source if !self.target.is_default() => {
+                let (module, options) = source.module("--target or --inputs")?;
                 let options = self.target.settle(&module, options)?;
-                module.compile_for(&self.target, &options)?.to_string()
+                module.compile_for(self.target.name(), &options)?.to_string()
             }
+            Source::Artifact(artifact) => artifact.to_string(),
             #[cfg(feature = "compiler")]
             Source::Module(module, options) => {
                 let executable = Client::cpu()?.compile_with(&module, &options)?;

@@ -48,9 +48,12 @@ impl Literal {
     }
 }
 
-/// Puts a space before a word such as `-1e-3`, which clap would take for flags.
+/// Puts a space before a word such as `-1e-3`, which clap would take for flags. `-j` reads as a
+/// complex number too, but stays the flag that it is.
 pub fn unlike_flags(word: OsString) -> OsString {
-    let number = word.to_str().filter(|word| word.starts_with('-') && scalar(word).is_some());
+    let is_negative =
+        |word: &&str| word.starts_with('-') && *word != "-j" && scalar(word).is_some();
+    let number = word.to_str().filter(is_negative);
     number.map(|number| format!(" {number}").into()).unwrap_or(word)
 }
 

@@ -11,7 +11,7 @@ mod compiling;
 mod inputs;
 mod inspect;
 mod literal;
-mod options;
+mod machine;
 mod program;
 mod run;
 #[cfg(feature = "compiler")]

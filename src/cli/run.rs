@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hloom::{Buffer, Result, arrays};
 
 use super::inputs::Sources;
-use super::options::Machine;
+use super::machine::Machine;
 use super::program::Program;
 use super::{invalid, note, print};
 

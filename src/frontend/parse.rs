@@ -6,8 +6,6 @@ use super::{DROP_SHARDING, hlo, text, vhlo};
 use crate::ir::Program;
 use crate::types::Result;
 
-pub(super) const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
-
 enum Source<'a> {
     /// Text or bytecode that MLIR's own parser can take.
     Mlir(Cow<'a, [u8]>),
@@ -39,7 +37,7 @@ fn recognise<'a>(source: &'a [u8], name: &str) -> Result<Source<'a>> {
     if let Some(artifact) = vhlo::find(source) {
         return Ok(Source::Vhlo(artifact));
     }
-    if source.starts_with(BYTECODE_MAGIC) {
+    if source.starts_with(vhlo::BYTECODE_MAGIC) {
         return Ok(Source::Mlir(source.into()));
     }
     let plain = text::plain(source, name)?;

@@ -110,6 +110,7 @@ fn faults_are_refused_at_their_place() {
         ("x = s32[] negate(one)", Invalid, "1: `x` is defined twice"),
         ("y = i32[] negate(one)", Invalid, "5: expected a shape"),
         ("y = s32[2]{1} negate(one)", Invalid, "11: expected a layout"),
+        ("y = s8[9223372036854775808] parameter(0)", Invalid, "5: the shape is too large"),
         ("y = s32[] parameter(1)", Invalid, "21: expected parameter 0"),
         ("y = s32[] tuple(one, one)", Invalid, "1: `tuple` gives"),
         ("y = s32[] call(one), to_apply=sum", Invalid, "1: `sum` takes"),

@@ -1,6 +1,6 @@
 //! Control flow, and other ops whose regions work on whole values.
 
-use super::custom_call::dictionary;
+use super::attributes::dictionary;
 use super::emit::types_of;
 use super::{Builder, Value, Values};
 use crate::artifact::Attributes;

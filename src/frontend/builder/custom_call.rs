@@ -1,12 +1,11 @@
 //! Custom calls and their options.
 
-use itertools::Itertools;
-
+use super::attributes::dictionary;
 use super::{Builder, Schedule, Value, Values};
-use crate::artifact::{ApiVersion, Attribute, Attributes};
+use crate::artifact::{ApiVersion, Attribute};
+use crate::ir::Attr;
 use crate::ir::ops::{self, OpKind, OutputAlias};
-use crate::ir::{Attr, Type};
-use crate::types::{HostArray, Scalar, ValueType, invalid};
+use crate::types::{HostArray, ValueType, invalid};
 
 /// The target and the options of a custom call, for [`Builder::custom_call`].
 #[derive(Clone, Debug, Default)]
@@ -125,39 +124,5 @@ impl Builder {
             &operands.into_list(),
             &[self.ty(&result.into())],
         )
-    }
-}
-
-#[track_caller]
-pub(super) fn dictionary(builder: &Builder, attributes: &Attributes) -> Attr {
-    let mut entries = Vec::new();
-    for (name, value) in attributes.iter() {
-        if name.is_empty() {
-            builder.fail(invalid!("an attribute must have a name"));
-        }
-        entries.push((name, attribute(builder, value)));
-    }
-    Attr::dictionary(builder.program.context(), &entries)
-}
-
-#[track_caller]
-fn attribute(builder: &Builder, value: &Attribute) -> Attr {
-    let context = builder.program.context();
-    match value {
-        Attribute::Scalar(array) => {
-            let ty = Type::of_element(context, array.shape().element());
-            match array.values().exactly_one() {
-                Ok(Scalar::Bool(value)) => Attr::bool(context, value),
-                Ok(Scalar::Integer(value)) => Attr::integer(ty, value as i64),
-                Ok(Scalar::Float(value)) => Attr::float(ty, value),
-                _ => builder.dense(array),
-            }
-        }
-        Attribute::Array(array) => builder.dense(array),
-        Attribute::String(bytes) => Attr::string(context, bytes),
-        Attribute::List(items) => {
-            Attr::array(context, &items.iter().map(|item| attribute(builder, item)).collect_vec())
-        }
-        Attribute::Dictionary(nested) => dictionary(builder, nested),
     }
 }

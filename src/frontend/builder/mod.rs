@@ -21,6 +21,7 @@
 //! [`NumericOps`] and [`CollectiveOps`]. Sources of values, control flow, tuples and effects are
 //! methods of [`Builder`].
 
+mod attributes;
 mod closure;
 mod collective;
 mod control;
@@ -33,6 +34,7 @@ mod numeric;
 mod operators;
 mod options;
 mod program;
+mod quantizer;
 mod receiver;
 mod reduction;
 mod shape;
@@ -45,8 +47,9 @@ pub use elementwise::ElementwiseOps;
 pub use named::NamedOp;
 pub use numeric::NumericOps;
 pub(crate) use operators::operators;
-pub use options::{Link, Quantizer};
+pub use options::Link;
 pub use program::Builder;
+pub use quantizer::Quantizer;
 pub use receiver::Operand;
 pub(crate) use receiver::{Receiver, Request, every};
 pub use reduction::ReductionOps;

@@ -6,7 +6,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::custom_call::dictionary;
+use super::attributes::dictionary;
 use super::{Builder, Closure, Request, Value};
 use crate::artifact::{Attribute, Attributes};
 use crate::frontend::attributes;

@@ -135,7 +135,11 @@ impl Array {
         let start = *scanner;
         let element = scanner.word().ok().and_then(element_named);
         let element = element.ok_or_else(|| start.expected("a shape, such as `f32[2,3]`"))?;
-        let size = |scanner: &mut Scanner| scanner.parse::<u64>("a size").map(|size| size as i64);
+        let too_large = || start.blame(invalid!("the shape is too large"));
+        let size = |scanner: &mut Scanner| {
+            let size: u64 = scanner.parse("a size")?;
+            i64::try_from(size).map_err(|_| too_large())
+        };
         let dims = scanner.list("[]", |scanner| match () {
             () if scanner.eat("?") => Ok((Type::DYNAMIC, Type::DYNAMIC)),
             () if scanner.eat("<=") => Ok((Type::DYNAMIC, size(scanner)?)),
@@ -143,11 +147,9 @@ impl Array {
         })?;
         let (dims, bounds): (Vec<_>, Vec<_>) = dims.into_iter().unzip();
         let mut sizes = dims.iter().chain(&bounds).filter(|&&size| size != Type::DYNAMIC);
-        let count = sizes.try_fold(element.bytes() as i64, |count, &size| {
-            count.checked_mul(size).filter(|_| size >= 0)
-        });
+        let count = sizes.try_fold(element.bytes() as i64, |count, &size| count.checked_mul(size));
         if count.is_none() || dims.len() > MAX_NESTING {
-            return Err(start.blame(invalid!("the shape is too large")));
+            return Err(too_large());
         }
 
         let layout = (0..dims.len()).rev().collect();

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::reader::{Reader, damaged, numbered};
-use crate::frontend::parse::BYTECODE_MAGIC;
 use crate::types::{Result, unsupported};
 
+/// How all of MLIR's bytecode starts, be it an artifact or not.
+pub const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 const PRODUCER: &str = "StableHLO_v";
 const OLDEST: (u32, u32) = (1, 0);
 const NEWEST: (u32, u32) = (1, 20);

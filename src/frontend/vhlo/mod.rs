@@ -16,6 +16,7 @@ mod upgrade;
 
 use itertools::Itertools;
 
+pub use self::container::BYTECODE_MAGIC;
 use self::container::Container;
 use self::entries::Entries;
 use self::export::Export;

@@ -27,6 +27,8 @@ fn a_program_and_its_artifact_are_described_alike() {
     }
     workspace.hloom(0, "compile saved.mlir -o saved.hloom");
     assert_eq!(workspace.hloom(0, "inspect saved.hloom"), report);
+    let refusal = workspace.hloom(1, "inspect saved.hloom --target cuda:sm_90");
+    assert!(refusal.contains("needs a program, not an artifact"), "{refusal}");
 }
 
 #[test]

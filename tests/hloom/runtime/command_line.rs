@@ -101,6 +101,13 @@ fn wrong_usage_exits_with_2() {
 }
 
 #[test]
+fn the_flag_for_jobs_is_not_taken_for_a_complex_number() {
+    let workspace = Workspace::new();
+    workspace.write("empty.mlir", "func.func @main() { return }");
+    assert_eq!(workspace.hloom(0, "check -j 2 empty.mlir"), "1 passed, 0 failed\n");
+}
+
+#[test]
 fn bench_reports_its_figures_on_seeded_inputs_that_it_donates() {
     let workspace = Workspace::new();
     workspace.write(
