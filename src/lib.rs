@@ -1,4 +1,14 @@
 //! A compiler and runtime for StableHLO.
+//!
+//! A [`Client`] holds the [`Device`]s of one [`Platform`]. It compiles a `Module`, or loads a saved
+//! [`Artifact`], and gives an [`Executable`]. That runs on [`HostArray`]s, or on [`Buffer`]s that
+//! stay on the device, at once or on a [`Stream`]. A program calls back through a [`CustomCall`] or
+//! through [`HostHooks`].
+//!
+//! Without the feature `compiler`, the crate is the runtime alone and needs no LLVM. The manual
+//! starts at `docs/library.md`.
+
+#![warn(missing_docs)]
 
 // The command names the crate as its users do, and so keeps to the public API.
 extern crate self as hloom;
@@ -49,10 +59,11 @@ pub use runtime::{
     ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
     Outputs, Platform, Profile, Queued, ResultStream, Stream,
 };
-pub use types::arrays;
-pub use types::write_file;
-pub use types::{Element, HostArray, Scalar, ValueType};
-pub use types::{ElementType, Error, ErrorKind, Result, Shape, SourceLocation};
+pub(crate) use types::write_file;
+pub use types::{
+    Element, ElementType, Error, ErrorKind, HostArray, Result, Scalar, Shape, SourceLocation,
+    ValueType, arrays,
+};
 
 /// The Rust in the manual runs as doctests.
 #[cfg(all(doctest, feature = "compiler"))]

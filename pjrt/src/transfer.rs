@@ -88,7 +88,7 @@ impl Source<'_> {
             let to = (dense.as_mut_ptr(), &*strided::row_major(&shape));
             // SAFETY: the caller vouches for the source, and the vector has the array's size.
             unsafe { strided::copy(&shape, (start.as_ptr(), strides), to) };
-            return Ok((device.upload_raw(shape, &dense)?, Event::ready()));
+            return Ok((device.upload_bytes(shape, &dense)?, Event::ready()));
         }
         if may_share && start.addr().get().is_multiple_of(SHARED_ALIGNMENT) {
             let (released, trigger) = Event::pending();
@@ -96,7 +96,7 @@ impl Source<'_> {
             return Ok((unsafe { device.view(shape, start, trigger) }?, released));
         }
         // SAFETY: the caller vouches for the array, which is dense.
-        Ok((device.upload_raw(shape, unsafe { slice(start.as_ptr(), size) })?, Event::ready()))
+        Ok((device.upload_bytes(shape, unsafe { slice(start.as_ptr(), size) })?, Event::ready()))
     }
 }
 

@@ -4,8 +4,10 @@
 //! ends. Compiled code imports no symbol of the runtime; it reaches everything through its context.
 //!
 //! The entry's `buffers` are, in order: the arguments, the results, the arena and the constants.
-//! A token is a null pointer, and all else is aligned to 64 bytes and not null, even if empty. A
-//! result with an [`Alias`](super::Alias) has the same pointer as its argument; the runtime has
+//! A token is a null pointer, and all else is not null, even if empty. It is aligned to 64 bytes,
+//! except that on the CPU an argument that is only read may be aligned just for its elements.
+//!
+//! A result with an [`Alias`](super::Alias) has the same pointer as its argument; the runtime has
 //! made the copy that protects a lent one. The code writes no other argument, and does not write a
 //! pass-through result. Lent arguments may be the same memory.
 //!

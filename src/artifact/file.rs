@@ -1,7 +1,4 @@
 //! An artifact as a file, in the format of docs/artifacts.md.
-//!
-//! The manifest is the JSON of [`Artifact`], so its names are kept for ever. A field that is added
-//! needs `#[serde(default)]`, and a new [`VERSION`] if an older runtime would go wrong without it.
 
 use std::fs::File;
 use std::io::Write;
@@ -9,10 +6,9 @@ use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Artifact, abi};
+use super::{Artifact, abi, manifest};
 use crate::types::{
-    ALIGNMENT, AlignedBytes, Error, ErrorKind, Result, SharedBytes, internal, replace_file,
-    unsupported,
+    ALIGNMENT, AlignedBytes, Error, ErrorKind, Result, SharedBytes, replace_file, unsupported,
 };
 
 const MAGIC: [u8; 8] = *b"\x89hloom\r\n";
@@ -96,7 +92,7 @@ impl Artifact {
 
     /// All that comes before the constants.
     fn head(&self) -> Result<Vec<u8>> {
-        let manifest = serde_json::to_vec(self).map_err(|error| internal!("{error}"))?;
+        let manifest = manifest::write(self)?;
         let image = self.device.as_ref().map_or(&[][..], |device| &device.image);
         let parts = [&manifest, &self.object, image, &self.constants];
         let mut header = Header {
@@ -141,9 +137,7 @@ impl Artifact {
             constants,
             unchecked_constants: Some(header.constants_checksum),
             abi_version: header.abi_version,
-            ..serde_json::from_slice(manifest).map_err(|error| {
-                unsupported!("hloom cannot read the artifact's manifest: {error}")
-            })?
+            ..manifest::read(manifest)?
         };
         artifact.device.iter_mut().for_each(|device| device.image = image.into());
         if artifact.constants.len() > MOST_COPIED_BYTES {

@@ -9,6 +9,7 @@ mod call_site;
 mod device;
 pub(crate) mod emulation;
 mod file;
+mod manifest;
 mod processor;
 mod report;
 pub(crate) mod routine;
@@ -38,10 +39,9 @@ pub(crate) struct Outline {
 /// A compiled program that is not loaded. It can be saved, and run where there is no compiler.
 ///
 /// It is native code: [load](crate::Client::load) only one that you would trust as a program.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Artifact {
     /// The [`abi::VERSION`] that the code was compiled against.
-    #[serde(skip)]
     pub(crate) abi_version: u32,
     pub(crate) processor: Processor,
     pub(crate) signature: Signature,
@@ -49,15 +49,12 @@ pub struct Artifact {
     /// The bytes that each of the signature's host inputs must hold. The code never reads those.
     pub(crate) host_values: Vec<Vec<u8>>,
     /// A linked shared object that exports [`abi::ENTRY_SYMBOL`].
-    #[serde(skip)]
     pub(crate) object: Vec<u8>,
     /// The kernels, if the program is for a GPU. `object` is then its host side.
     pub(crate) device: Option<DeviceCode>,
     /// The large constants, which the code only reads.
-    #[serde(skip)]
     pub(crate) constants: SharedBytes,
     /// The checksum of constants that are mapped from a file and have not been read yet.
-    #[serde(skip)]
     pub(crate) unchecked_constants: Option<u32>,
     /// The size of the memory for temporaries that each execution needs.
     pub(crate) arena_bytes: usize,

@@ -137,7 +137,7 @@ impl Buffer {
     /// Copies the buffer to a device, which may be its own. The copy may not be ready at once.
     pub fn copy_to(&self, device: &Device) -> Result<Self> {
         let Some(gpu) = device.gpu().filter(|_| *device == self.device) else {
-            return self.read(|bytes| device.upload_bytes(self.shape().clone(), bytes));
+            return self.read(|bytes| device.upload_normalized(self.shape().clone(), bytes));
         };
         let copy = Memory::allocate(device.own_allocator(), self.shape.bytes())?;
         // SAFETY: both hold the array, and the new memory is no one else's.

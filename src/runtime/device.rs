@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
-use super::cache::CachingAllocator;
 use super::cpu::{self, HostAllocator, ThreadPool};
 use super::gpu::Gpu;
+use super::memory_cache::CachingAllocator;
 use super::{Allocator, Buffer, Memory, Platform, Registry, Stream};
 use crate::types::{Element, ElementType, HostArray, Result, Shape, invalid};
 
@@ -55,11 +55,13 @@ impl Device {
         let memory = match drivers.first() {
             Some(first) => {
                 let target = target.unwrap_or_else(|| first.target());
-                let gpus = drivers.into_iter().map(|driver| Gpu::new(driver, source.clone()));
+                let gpus =
+                    drivers.into_iter().map(|driver| Gpu::new(driver, platform, source.clone()));
                 Memories::Gpus(gpus.collect::<Result<_>>()?, target)
             }
             None => {
-                Memories::Host(CachingAllocator::new(source.unwrap_or(Arc::new(HostAllocator))))
+                let source = source.unwrap_or_else(|| Arc::new(HostAllocator));
+                Memories::Host(CachingAllocator::new(source, platform))
             }
         };
         let (pool, registry) = (ThreadPool::new(threads)?, Registry::default());
@@ -112,7 +114,7 @@ impl Device {
 
     /// A buffer that holds a copy of `array`.
     pub fn upload(&self, array: &HostArray) -> Result<Buffer> {
-        self.upload_bytes(array.shape().clone(), array.as_bytes())
+        self.upload_normalized(array.shape().clone(), array.as_bytes())
     }
 
     /// A buffer with these dimensions that holds a copy of `values`.
@@ -121,12 +123,21 @@ impl Device {
         dims: impl AsRef<[i64]>,
         values: &[T],
     ) -> Result<Buffer> {
-        self.upload_bytes(Shape::new(T::TYPE, dims), bytemuck::cast_slice(values))
+        self.upload_normalized(Shape::new(T::TYPE, dims), bytemuck::cast_slice(values))
+    }
+
+    /// A buffer that holds a copy of `bytes`, which are laid out as for [`HostArray::from_bytes`].
+    pub fn upload_bytes(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
+        match shape.element().bits() {
+            // A host array clears the bits that carry no value.
+            ..8 => self.upload(&HostArray::from_bytes(shape, bytes)?),
+            _ => self.upload_normalized(shape, bytes),
+        }
     }
 
     /// The argument for a parameter that is a token. As in JAX, it is an empty array of booleans.
     pub fn token(&self) -> Result<Buffer> {
-        self.upload_bytes(token_shape(), &[])
+        self.upload_normalized(token_shape(), &[])
     }
 
     /// A new queue of work on this device.
@@ -134,7 +145,8 @@ impl Device {
         Stream::new(self.clone())
     }
 
-    pub fn upload_bytes(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
+    /// Kernels count on each boolean being 0 or 1, and on the spare bits of narrow elements being 0.
+    pub(super) fn upload_normalized(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
         shape.check_bytes(bytes.len())?;
         let memory = Memory::allocate(self.own_allocator(), bytes.len())?;
         if let Some(gpu) = self.gpu() {

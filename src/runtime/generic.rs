@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::executable::{Arguments, Form, Program};
+use super::executable::Form;
+use super::program::{Arguments, Program};
 use super::{Argument, Buffer, CacheCounters, Device, Executable, ExecuteError};
 use crate::artifact::Outline;
-use crate::types::{Result, internal, invalid};
+use crate::types::{Result, internal};
 
 /// Where the code of a generic executable comes from.
 pub(crate) trait Specializer: Send + Sync {
@@ -33,10 +34,6 @@ impl Executable {
         Self(Form::Generic(Arc::new(Generic { outline, device, specializer })))
     }
 
-    pub(super) fn of(program: Arc<Program>) -> Self {
-        Self(Form::Loaded(program))
-    }
-
     /// The executable that runs for these arguments: it takes only their shapes, and only their
     /// values as host inputs. One that has no unknown dimension and no host input is its own.
     ///
@@ -44,7 +41,7 @@ impl Executable {
     /// shapes of the results, the aliases and the memory that is needed.
     pub fn specialize<'a>(&self, arguments: impl IntoIterator<Item = &'a Buffer>) -> Result<Self> {
         let (program, _) = self.program_for(arguments.into_iter().map(Buffer::lend).collect())?;
-        Ok(Self::of(program.into_owned()))
+        Ok(Self(Form::Loaded(program.into_owned())))
     }
 
     /// The counters of the cache behind [`Self::specialize`]; all zero if there is none.
@@ -84,13 +81,4 @@ impl Executable {
         };
         Err(ExecuteError::refused(error, arguments))
     }
-}
-
-/// Refuses a host input that does not hold the bytes that the code was compiled for.
-pub(super) fn admit_host_input(given: &Buffer, value: &[u8]) -> Result<()> {
-    if given.read(|bytes| Ok(bytes != value))? {
-        let given = given.to_host()?;
-        return Err(invalid!("the program was specialised for another value than {given}"));
-    }
-    Ok(())
 }

@@ -4,14 +4,16 @@ use std::fmt;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
-use super::cache::CachingAllocator;
+use super::Platform;
+use super::memory_cache::CachingAllocator;
 use super::sync::catching;
 use crate::types::{ALIGNMENT, Result, invalid};
 
 /// A source of device memory for results and temporaries.
 ///
 /// One that counts, limits or logs needs no `unsafe`: it forwards to [`Device::allocator`], and
-/// learns of each release through [`Memory::with_guard`].
+/// learns of each release through [`Memory::with_guard`]. Memory that it has from a device of another
+/// platform is refused.
 ///
 /// [`Device::allocator`]: super::Device::allocator
 pub trait Allocator: Send + Sync {
@@ -28,11 +30,13 @@ pub struct Memory {
 }
 
 /// What keeps memory alive.
-pub(super) struct Block {
+struct Block {
     _owner: Box<dyn Send + Sync>,
     /// The cache that takes the block back.
     home: Weak<CachingAllocator>,
     read_only: bool,
+    /// Known for the memory of a device's allocator, which safe code can pass on to any other.
+    platform: Option<Platform>,
 }
 
 // SAFETY: the pointer is only an address, which the block keeps valid on any thread.
@@ -52,14 +56,27 @@ impl Memory {
         size: usize,
         owner: impl Send + Sync + 'static,
     ) -> Self {
-        let block = Block { _owner: Box::new(owner), home: Weak::new(), read_only: false };
+        let block =
+            Block { _owner: Box::new(owner), home: Weak::new(), read_only: false, platform: None };
         Self { block: Some(Arc::new(block)), start, size }
     }
 
     /// The same memory, holding `guard` until it is released.
     pub fn with_guard(self, guard: impl Send + Sync + 'static) -> Self {
+        self.between((), guard)
+    }
+
+    /// The same memory, which is released after `before` is dropped and before `after` is.
+    pub(super) fn between(
+        self,
+        before: impl Send + Sync + 'static,
+        after: impl Send + Sync + 'static,
+    ) -> Self {
+        let platform = self.platform();
         // SAFETY: the new owner holds `self`, which keeps the bytes valid and to itself.
-        unsafe { Self::from_raw(self.start, self.size, (self, guard)) }
+        let mut memory = unsafe { Self::from_raw(self.start, self.size, (before, self, after)) };
+        memory.set_platform(platform);
+        memory
     }
 
     /// The address of the first byte.
@@ -83,6 +100,16 @@ impl Memory {
         Ok(memory)
     }
 
+    /// Refuses memory that is known to be another platform's.
+    pub(super) fn admit(self, platform: Platform) -> Result<Self> {
+        match self.platform() {
+            Some(own) if own != platform => {
+                Err(invalid!("the allocator gave memory of {own}, which {platform} cannot use"))
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// Another owner of the same bytes.
     pub(super) fn share(&self) -> Self {
         Self { block: self.block.clone(), ..*self }
@@ -90,7 +117,7 @@ impl Memory {
 
     /// New memory, marked as having an owner elsewhere for good.
     pub(super) fn read_only(mut self) -> Self {
-        if let Some(block) = self.block.as_mut().and_then(Arc::get_mut) {
+        if let Some(block) = self.unshared_block() {
             block.read_only = true;
         }
         self
@@ -98,14 +125,28 @@ impl Memory {
 
     /// Whether there is no other owner.
     pub(super) fn is_unique(&mut self) -> bool {
-        self.block.as_mut().and_then(Arc::get_mut).is_some_and(|block| !block.read_only)
+        self.unshared_block().is_some_and(|block| !block.read_only)
     }
 
     /// Sets the cache, if any, to which the memory goes when its only owner drops it.
     pub(super) fn set_home(&mut self, home: Weak<CachingAllocator>) {
-        if let Some(block) = self.block.as_mut().and_then(Arc::get_mut) {
+        if let Some(block) = self.unshared_block() {
             block.home = home;
         }
+    }
+
+    pub(super) fn set_platform(&mut self, platform: Option<Platform>) {
+        if let Some(block) = self.unshared_block() {
+            block.platform = platform;
+        }
+    }
+
+    fn platform(&self) -> Option<Platform> {
+        self.block.as_ref()?.platform
+    }
+
+    fn unshared_block(&mut self) -> Option<&mut Block> {
+        self.block.as_mut().and_then(Arc::get_mut)
     }
 }
 
@@ -113,8 +154,7 @@ impl Drop for Memory {
     fn drop(&mut self) {
         // The block goes back with its reference count, so that using it again allocates nothing.
         // If the last two owners drop it at the same moment, it is freed instead.
-        let unique = self.block.as_mut().and_then(Arc::get_mut);
-        if let Some(cache) = unique.and_then(|block| block.home.upgrade()) {
+        if let Some(cache) = self.unshared_block().and_then(|block| block.home.upgrade()) {
             cache.keep(Self { block: self.block.take(), ..*self });
         }
     }

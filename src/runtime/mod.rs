@@ -2,7 +2,6 @@
 
 mod buffer;
 mod builtin;
-mod cache;
 mod cancel;
 #[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "only its counters are used"))]
 mod code_cache;
@@ -20,10 +19,12 @@ pub(crate) mod grid;
 mod host;
 mod invocation;
 mod memory;
+mod memory_cache;
 mod options;
 mod outputs;
 mod platform;
 mod profile;
+mod program;
 mod registry;
 mod rocm;
 mod state;
@@ -44,8 +45,6 @@ pub use device::Device;
 pub(crate) use device::DeviceOptions;
 pub use event::Event;
 pub use executable::Executable;
-#[cfg(feature = "compiler")]
-pub(crate) use executable::check_count;
 pub use foreign::ForeignHandler;
 pub(crate) use foreign::HandlerLibrary;
 #[cfg(feature = "compiler")]
@@ -59,6 +58,8 @@ pub use options::ExecuteOptions;
 pub use outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
 pub use platform::Platform;
 pub use profile::Profile;
+#[cfg(feature = "compiler")]
+pub(crate) use program::check_count;
 use registry::Registry;
 pub(crate) use registry::Target;
 pub(crate) use state::RunState;

@@ -1,4 +1,4 @@
-//! Locks and panics at the boundary with users' code.
+//! Threads, locks and panics at the boundary with users' code.
 //!
 //! No lock in the runtime is held while what it guards is half changed and a user's code runs, so
 //! a poisoned lock is as good as any.
@@ -6,8 +6,14 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use crate::types::{Error, Result, internal};
+
+/// A thread that runs compiled code or a user's, and so has as much stack as a main thread.
+pub(super) fn roomy_thread(name: impl Into<String>) -> thread::Builder {
+    thread::Builder::new().name(name.into()).stack_size(8 << 20)
+}
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -8,15 +8,6 @@ use crate::types::arrays::StoredArray;
 use crate::types::{ElementType, HostArray, Result, Shape};
 
 impl Device {
-    /// A buffer that holds a copy of `bytes`, which are laid out as for [`HostArray::from_bytes`].
-    pub fn upload_raw(&self, shape: Shape, bytes: &[u8]) -> Result<Buffer> {
-        match shape.element().bits() {
-            // A host array clears the bits that carry no value.
-            ..8 => self.upload(&HostArray::from_bytes(shape, bytes)?),
-            _ => self.upload_bytes(shape, bytes),
-        }
-    }
-
     /// A buffer of the row-major array at `start`, which is only ever read: an execution to which
     /// it is donated works on a copy. `owner` is dropped when the memory is no longer used.
     ///
@@ -39,7 +30,7 @@ impl Device {
         if self.platform() != Platform::Cpu || !is_aligned || element.bits() < 8 {
             // SAFETY: the caller vouches for the bytes.
             let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), size) };
-            return self.upload_raw(shape, bytes);
+            return self.upload_bytes(shape, bytes);
         }
         // SAFETY: the caller vouches for the bytes, and others may read what is never written.
         let memory = unsafe { Memory::from_raw(start, size, owner) }.read_only();

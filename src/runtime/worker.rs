@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
+use super::sync::roomy_thread;
 use crate::types::{Error, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -18,7 +19,7 @@ impl Worker {
     pub fn start(name: &str) -> Result<Self> {
         let (sender, jobs) = mpsc::channel::<Job>();
         let serve = move || jobs.iter().for_each(|job| job());
-        let thread = thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(serve);
+        let thread = roomy_thread(name).spawn(serve);
         let thread = thread.map_err(|error| Error::from(error).context("cannot start a thread"))?;
         Ok(Self { queue: Some((sender, thread)) })
     }

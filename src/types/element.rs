@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
+use super::{Error, invalid};
+
 /// The type of an array's elements. It prints and parses as MLIR spells it.
 ///
 /// In memory every element takes whole bytes: a type narrower than 8 bits lies in the low bits
@@ -22,7 +24,7 @@ use strum::{Display, EnumIter, EnumString};
     Serialize,
     Deserialize,
 )]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = no_such_type)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant is the StableHLO type of that name")]
 pub enum ElementType {
@@ -76,6 +78,10 @@ pub enum ElementType {
     C64,
     #[strum(to_string = "complex<f64>")]
     C128,
+}
+
+fn no_such_type(name: &str) -> Error {
+    invalid!("there is no element type `{name}`")
 }
 
 /// The kinds of arithmetic that element types have.

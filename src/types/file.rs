@@ -13,7 +13,7 @@ use tempfile::TempPath;
 use super::Result;
 
 /// Writes a file. If that fails or is interrupted, an older file at `path` stays as it was.
-pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
+pub(crate) fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
     replace(path.as_ref(), |file| Ok(file.write_all(contents)?))
 }
 
@@ -24,16 +24,18 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) 
 
 fn try_replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        // A pipe or a device, such as /dev/null, is written to and never replaced.
+    let resolved = path.canonicalize();
+    let is_special = existing.as_ref().is_some_and(|metadata| !metadata.is_file());
+    if is_special || resolved.is_err() && path.is_symlink() {
+        // A pipe, a device, or a link that leads to no file's name is written to, never replaced.
         let mut whole = tempfile::tempfile()?;
         write(&mut whole)?;
         whole.rewind()?;
-        io::copy(&mut whole, &mut File::options().write(true).open(path)?)?;
+        io::copy(&mut whole, &mut File::create(path)?)?;
         return Ok(());
     }
     // A link stays, and the file behind it is replaced.
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = resolved.or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     let (mut draft, name) = draft_in(folder)?;
     if let Some(old) = &existing {
@@ -99,5 +101,17 @@ mod tests {
         assert!(replace(&path, fail).is_err());
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_link_stays_a_link_whether_or_not_its_file_exists() {
+        let directory = tempfile::tempdir().unwrap();
+        let [link, file] = ["link", "file"].map(|name| directory.path().join(name));
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        for contents in [b"one", b"two"] {
+            write_file(&link, contents).unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read(&file).unwrap(), contents);
+        }
     }
 }

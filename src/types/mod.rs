@@ -1,6 +1,5 @@
 //! Element types, shapes, host arrays and errors: what every other module shares.
 
-mod array;
 pub mod arrays;
 mod budget;
 mod bytes;
@@ -8,6 +7,7 @@ mod element;
 mod encode;
 mod error;
 mod file;
+mod host_array;
 pub(crate) mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -17,7 +17,6 @@ mod shape;
 mod shared;
 mod value_type;
 
-pub use array::HostArray;
 #[cfg(feature = "compiler")]
 pub(crate) use budget::bytes_in_variable;
 pub(crate) use bytes::{ALIGNMENT, AlignedBytes, out_of_memory};
@@ -26,7 +25,8 @@ pub use element::ElementType;
 pub use error::{Error, ErrorKind, Result, SourceLocation};
 pub(crate) use error::{internal, invalid, unsupported};
 pub(crate) use file::replace as replace_file;
-pub use file::write_file;
+pub(crate) use file::write_file;
+pub use host_array::HostArray;
 pub use native::Element;
 pub use scalar::Scalar;
 pub(crate) use scalar::decode_float;

@@ -1,4 +1,4 @@
-//! The static shape of an array.
+//! The shape of an array.
 
 use std::fmt;
 
@@ -59,7 +59,8 @@ impl Shape {
             && self.dims.iter().zip(&given.dims).all(agree)
     }
 
-    /// The number of elements. It saturates, so that an absurd shape fails when it is allocated.
+    /// The number of elements of a [static](Self::is_static) shape. It saturates, so that an absurd
+    /// shape fails when it is allocated.
     pub fn count(&self) -> i64 {
         self.dims.iter().fold(1, |count, &dim| count.saturating_mul(dim))
     }

@@ -1,6 +1,6 @@
 //! The smallest forms of inputs that once made hloom panic or abort. See fuzz/README.md.
 
-use hloom::{Artifact, Client, CompileOptions, ErrorKind, HostArray, Module, Result};
+use hloom::{Client, CompileOptions, ErrorKind, HostArray, Module, Result};
 
 const MOST: i64 = i64::MAX;
 
@@ -48,18 +48,6 @@ fn a_slice_may_have_any_stride() {
           : (tensor<1x3xi32>, !s) -> !y"
     );
     assert_eq!(run(&body, "3x3").unwrap(), [0, 0, 0, 3, 4, 5, 0, 0, 0]);
-}
-
-#[test]
-fn an_artifact_with_absurd_counts_can_be_inspected() {
-    let module = Module::new("func.func @main() { return }");
-    let artifact = module.compile_for("cpu", &CompileOptions::default()).unwrap();
-    let mut manifest = serde_json::to_value(artifact).unwrap();
-    (manifest["replicas"], manifest["partitions"]) = (MOST.into(), MOST.into());
-    let vector = serde_json::to_value(HostArray::vector(&[1, 2]).shape()).unwrap();
-    manifest["arena"] = serde_json::json!([[u64::MAX, vector]]);
-    let report = serde_json::from_value::<Artifact>(manifest).unwrap().to_string();
-    assert!(report.contains(&format!("{MOST} replicas")) && report.contains("i32[2]"), "{report}");
 }
 
 #[test]

@@ -5,10 +5,10 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::runtime::sync::{catching, lock, wait_while};
+use crate::runtime::sync::{catching, lock, roomy_thread, wait_while};
 use crate::types::{Error, Result};
 
 /// How long work that nobody waits for is put off.
@@ -48,7 +48,7 @@ impl Worker {
     pub fn new() -> Result<Self> {
         let backlog = Arc::new(Backlog::default());
         let served = backlog.clone();
-        let builder = thread::Builder::new().name("hloom-gpu-emu".into()).stack_size(8 << 20);
+        let builder = roomy_thread("hloom-gpu-emu");
         Ok(Self { backlog, thread: Some(builder.spawn(move || served.serve())?) })
     }
 

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
-use crate::runtime::sync::lock;
+use crate::runtime::sync::{lock, roomy_thread};
 use crate::runtime::{Device, Memory};
 use crate::types::{ALIGNMENT, Result, invalid};
 
@@ -107,7 +107,7 @@ impl Context {
             return;
         }
         tasks.running += 1;
-        match (limit > 1).then(|| thread::Builder::new().spawn(|| self.serve_tasks())) {
+        match (limit > 1).then(|| roomy_thread("hloom-task").spawn(|| self.serve_tasks())) {
             Some(Ok(thread)) => tasks.threads.push(thread),
             _ => {
                 drop(tasks);

@@ -12,17 +12,16 @@ mod staging;
 mod transfer;
 pub(super) mod vendor;
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 pub(super) use code::LoadedKernels;
 pub(super) use session::Session;
 pub(super) use staging::Staging;
 
-use super::cache::CachingAllocator;
+use super::memory_cache::CachingAllocator;
 use super::worker::Worker;
-use super::{Allocator, Event, Memory};
-use crate::types::{Result, internal};
+use super::{Allocator, Event, Memory, Platform};
+use crate::types::Result;
 use driver::{Driver, Queue};
 
 /// An open device.
@@ -41,15 +40,20 @@ pub(crate) struct Gpu {
 
 impl Gpu {
     /// Puts a cache in front of `source`, or of the driver's memory.
-    pub fn new(driver: Box<dyn Driver>, source: Option<Arc<dyn Allocator>>) -> Result<Self> {
+    pub fn new(
+        driver: Box<dyn Driver>,
+        platform: Platform,
+        source: Option<Arc<dyn Allocator>>,
+    ) -> Result<Self> {
         let driver: Arc<dyn Driver> = driver.into();
         let compute: Arc<dyn Queue> = driver.queue()?.into();
         let source = source.unwrap_or_else(|| Arc::new(DeviceMemory(driver.clone())));
+        let ordered = Ordered { source, compute: compute.clone() };
         Ok(Self {
             watcher: Worker::start("hloom-watcher")?,
             downloads: driver.queue()?,
-            memory: CachingAllocator::new(Arc::new(Ordered { source, compute: compute.clone() })),
-            pinned: CachingAllocator::new(Arc::new(PinnedMemory(driver.clone()))),
+            memory: CachingAllocator::new(Arc::new(ordered), platform),
+            pinned: CachingAllocator::new(Arc::new(PinnedMemory(driver.clone())), Platform::Cpu),
             constants: code::Uploads::default(),
             driver,
             compute,
@@ -130,10 +134,7 @@ struct Ordered {
 
 impl Allocator for Ordered {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
-        let memory = Memory::allocate(&*self.source, bytes)?;
-        let start = NonNull::new(memory.as_ptr()).ok_or_else(|| internal!("memory is at null"))?;
-        // SAFETY: the owner holds the source's block.
-        Ok(unsafe { Memory::from_raw(start, bytes, (Drain(self.compute.clone()), memory)) })
+        Ok(Memory::allocate(&*self.source, bytes)?.between(Drain(self.compute.clone()), ()))
     }
 }
 

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Exchange, Peer, Tag};
 use crate::runtime::CancelToken;
-use crate::runtime::sync::{catching, lock, panic_error};
+use crate::runtime::sync::{catching, lock, panic_error, roomy_thread};
 use crate::types::{Error, ErrorKind, Result};
 
 /// How often the caller's token is looked at: a token can wake no one.
@@ -37,7 +37,7 @@ pub(super) fn run_side_by_side<Job: Send, Output: Send>(
     };
     let outputs: Vec<Result<Output>> = thread::scope(|scope| {
         let spawn = |(process, job)| {
-            let thread = thread::Builder::new().name(format!("hloom process {process}"));
+            let thread = roomy_thread(format!("hloom process {process}"));
             (thread.spawn_scoped(scope, move || run_process(process, job)).map_err(Error::from))
                 .inspect_err(|error| post.finish(process, Some(error)))
         };

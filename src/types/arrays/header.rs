@@ -89,9 +89,7 @@ impl Header {
             .map(|dim| dim.parse().ok().filter(|&dim| dim >= 0))
             .collect::<Option<Vec<_>>>()
             .ok_or_else(malformed)?;
-        if dims.len() > Shape::MAX_RANK {
-            return Err(invalid!("the array has over {} dimensions", Shape::MAX_RANK));
-        }
+        super::check_rank(dims.len())?;
 
         let code = descr.trim_start_matches(['<', '>', '|', '=']);
         let known = ElementType::iter()

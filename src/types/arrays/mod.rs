@@ -108,5 +108,12 @@ fn decode(file: &SharedBytes) -> Result<Vec<StoredArray>> {
     }
 }
 
+fn check_rank(rank: usize) -> Result<()> {
+    if rank > Shape::MAX_RANK {
+        return Err(invalid!("the array has over {} dimensions", Shape::MAX_RANK));
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests;

@@ -51,7 +51,8 @@ pub(super) fn read_archive(file: &[u8]) -> Result<Vec<StoredArray>> {
     let entries = 0..archive.len();
     let read_entry = |index| {
         let mut entry = archive.by_index(index).map_err(archive_error)?;
-        let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_owned();
+        let name = String::from_utf8_lossy(entry.name_raw());
+        let name = name.strip_suffix(".npy").unwrap_or(&name).to_owned();
         read_array(Some(name.clone()), &mut entry).map_err(|error| error.context(name))
     };
     entries.map(read_entry).collect()

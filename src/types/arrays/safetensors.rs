@@ -2,7 +2,7 @@
 
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Item, StoredArray};
+use super::{Item, StoredArray, check_rank};
 use crate::types::{ElementType, Result, SharedBytes, invalid, unsupported};
 
 const LENGTH_BYTES: usize = 8;
@@ -21,6 +21,7 @@ pub fn read(file: &SharedBytes) -> Result<Vec<StoredArray>> {
     let mut tensors = Vec::from_iter(header.tensors());
     tensors.sort_by(|(a, of_a), (b, of_b)| (of_a.data_offsets, a).cmp(&(of_b.data_offsets, b)));
     let arrays = tensors.into_iter().map(|(name, tensor)| {
+        check_rank(tensor.shape.len()).map_err(|error| error.context(&name))?;
         let (start, end) = tensor.data_offsets;
         Ok(StoredArray {
             item: Item::Element(element(tensor.dtype).map_err(|error| error.context(&name))?),

@@ -36,6 +36,26 @@ fn every_type_survives_an_archive() {
 }
 
 #[test]
+fn a_name_may_itself_end_in_npy() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("named.npz");
+    write_npz(&path, [("x.npy", &HostArray::scalar(1))]).unwrap();
+    assert_eq!(read(&path).unwrap()[0].name(), Some("x.npy"));
+}
+
+#[test]
+fn safetensors_have_at_most_64_dimensions() {
+    let of_rank = |rank| {
+        let shape = vec![1; rank];
+        let header = format!(r#"{{"x":{{"dtype":"U8","shape":{shape:?},"data_offsets":[0,1]}}}}"#);
+        let length = (header.len() as u64).to_le_bytes();
+        load(&[&length[..], header.as_bytes(), &[7]].concat(), ElementType::U8)
+    };
+    assert_eq!(of_rank(64).unwrap().as_bytes(), [7]);
+    assert!(of_rank(65).unwrap_err().message().contains("over 64 dimensions"));
+}
+
+#[test]
 fn foreign_orders_become_the_hosts() {
     let file = npy(">i2", "True", "(2, 3)", &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]);
     let expected = HostArray::new([2, 3], &[1i16, 2, 3, 4, 5, 6]).unwrap();

@@ -168,6 +168,32 @@ fn a_clients_own_allocator_is_asked_only_for_fresh_memory() {
 }
 
 #[test]
+fn memory_of_another_platform_is_refused() {
+    let cpu = Client::new(ClientOptions::default().threads(1)).unwrap();
+    for gpu in gpu_clients() {
+        for (user, source) in [(&cpu, &gpu), (&gpu, &cpu)] {
+            let (allocator, x) = (CountingAllocator::new(source, 8), vector(user, &[1.0, 2.0]));
+            let options = ExecuteOptions::default().allocator(allocator.clone());
+            let sum = compile(user, ADD).execute_with([x.lend(), x.lend()], &options);
+            assert_fails(sum, InvalidArgument, &["the allocator gave memory of"]);
+
+            let options = ClientOptions::default().platform(user.platform()).devices(1);
+            let token = Client::new(options.allocator(allocator)).unwrap().device().token();
+            assert_fails(token, InvalidArgument, &["the allocator gave memory of"]);
+        }
+    }
+}
+
+#[test]
+fn uploaded_bytes_lose_the_bits_that_carry_no_value() {
+    for client in clients() {
+        let shape = Shape::new(ElementType::Bool, [3]);
+        let flags = client.device().upload_bytes(shape, &[0, 2, 255]).unwrap();
+        assert_eq!(flags.to_vec::<bool>().unwrap(), [false, true, true]);
+    }
+}
+
+#[test]
 fn tuples_and_tokens_are_passed_as_leaves() {
     let program = "!pair = tuple<tensor<f32>, tuple<!stablehlo.token, tensor<0xi32>>>
     func.func @main(%pair: !pair) -> !pair { return %pair : !pair }";

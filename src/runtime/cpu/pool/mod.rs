@@ -18,7 +18,7 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
-use crate::runtime::sync::{lock, panic_error, wait_while};
+use crate::runtime::sync::{lock, panic_error, roomy_thread, wait_while};
 use crate::types::{AlignedBytes, Error, Result};
 
 /// How many launches can be open at once. One more runs on its caller alone.
@@ -115,8 +115,7 @@ impl ThreadPool {
         let mut pool = Self { shared, workers: Vec::new() };
         for number in 1..threads {
             let shared = pool.shared.clone();
-            let builder =
-                thread::Builder::new().name(format!("hloom-{number}")).stack_size(8 << 20);
+            let builder = roomy_thread(format!("hloom-{number}"));
             let worker = builder.spawn(move || Worker::new(&shared, number).serve());
             pool.workers.push(worker.map_err(|e| Error::from(e).context("cannot start a thread"))?);
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::sync::lock;
-use super::{Allocator, Memory};
+use super::{Allocator, Memory, Platform};
 use crate::types::{ALIGNMENT, Result, out_of_memory};
 
 /// Each power of two has `1 << CLASS_BITS` sizes of block, so at most an eighth is wasted.
@@ -21,6 +21,7 @@ fn slack(peak: usize) -> usize {
 pub(super) struct CachingAllocator {
     this: Weak<Self>,
     source: Arc<dyn Allocator>,
+    platform: Platform,
     /// The bytes held from the source, in use or idle.
     reserved: Arc<AtomicUsize>,
     idle: Mutex<Idle>,
@@ -52,10 +53,11 @@ fn class_of(bytes: usize) -> Option<(usize, usize)> {
 }
 
 impl CachingAllocator {
-    pub fn new(source: Arc<dyn Allocator>) -> Arc<Self> {
+    pub fn new(source: Arc<dyn Allocator>, platform: Platform) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
             source,
+            platform,
             reserved: Arc::default(),
             idle: Mutex::default(),
         })
@@ -86,12 +88,14 @@ impl CachingAllocator {
             self.trim(0);
             Memory::allocate(&*self.source, size)
         })?;
+        let fresh = fresh.admit(self.platform)?;
         self.reserved.fetch_add(size, Relaxed);
         let start = std::ptr::NonNull::new(fresh.as_ptr()).ok_or_else(|| out_of_memory(size))?;
         let owner = (fresh, Reservation(self.reserved.clone(), size));
         // SAFETY: the owner holds the source's block, which has at least `size` bytes.
         let mut memory = unsafe { Memory::from_raw(start, size, owner) };
         memory.set_home(self.this.clone());
+        memory.set_platform(Some(self.platform));
         Ok(memory)
     }
 }
@@ -148,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_block_is_used_again_once_its_last_owner_is_gone() {
-        let cache = CachingAllocator::new(Arc::new(HostAllocator));
+        let cache = CachingAllocator::new(Arc::new(HostAllocator), Platform::Cpu);
         let first = cache.allocate(1000).unwrap();
         let (address, second_owner) = (first.as_ptr(), first.share());
         drop(first);
@@ -159,7 +163,7 @@ mod tests {
 
     #[test]
     fn ever_new_sizes_do_not_pile_up() {
-        let cache = CachingAllocator::new(Arc::new(HostAllocator));
+        let cache = CachingAllocator::new(Arc::new(HostAllocator), Platform::Cpu);
         for megabytes in 1..=32 {
             cache.allocate(megabytes << 20).unwrap();
         }
