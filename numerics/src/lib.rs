@@ -8,6 +8,7 @@
 //! fit together are the caller's fault, and panic.
 
 mod cholesky;
+mod eigenvectors;
 mod field;
 mod fourier;
 mod householder;

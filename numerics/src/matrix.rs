@@ -1,8 +1,9 @@
 //! Matrices as callers hold them, and the operations on columns that small routines are made of.
 
 use faer::linalg::matmul::dot::inner_prod;
-use faer::reborrow::ReborrowMut;
+use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{ColMut, ColRef, Conj, MatMut, MatRef};
+use num_traits::Float;
 
 use crate::field::Field;
 
@@ -100,6 +101,17 @@ pub(crate) fn fill<T: Field>(mut a: MatMut<T>, element: impl Fn(usize, usize) ->
 
 pub(crate) fn set_identity<T: Field>(a: MatMut<T>) {
     fill(a, |i, j| if i == j { T::one() } else { T::zero() });
+}
+
+/// Divides `a` by a power of two near its largest element, and gives that; none if `a` is not finite.
+pub(crate) fn normalise<T: Field>(a: MatMut<T>) -> Option<T::Re> {
+    let tiny = T::Re::min_positive_value();
+    let largest = (a.rb().col_iter().flat_map(|column| column.iter()))
+        .flat_map(|x| [x.re(), x.im()])
+        .try_fold(tiny, |most, x| x.is_finite().then(|| most.max(x.abs())))?;
+    let scale = largest.min(tiny.recip()).log2().floor().exp2();
+    update(a, |x| x.scaled(scale.recip()));
+    Some(scale)
 }
 
 /// The position of the first of the largest values.

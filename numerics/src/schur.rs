@@ -5,15 +5,15 @@
 use std::ops::Range;
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{ColMut, MatMut};
+use faer::{ColMut, MatMut, MatRef};
 use num_complex::Complex;
 use num_traits::{Float, One, Zero};
 
 use crate::field::{Field, real};
 use crate::householder::{make_reflector, reflect_columns, reflect_rows};
-use crate::matrix::{set_identity, update};
+use crate::matrix::{fill, normalise, set_identity, update};
+use crate::scratch::with_matrix;
 use crate::similarity::clear_below_subdiagonal;
-use crate::spectral::normalise;
 use crate::{Info, Matrix};
 
 /// An eigenvalue takes two or three sweeps; one that has taken this many never will converge.
@@ -24,7 +24,39 @@ pub fn schur<T: Field>(
     vectors: Matrix<&mut [T]>,
     values: &mut [Complex<T::Re>],
 ) -> Info {
-    let mut form = Form { h: a.view(), z: vectors.view() };
+    decompose(Form { h: a.view(), z: vectors.view() }, values)
+}
+
+/// Writes `a` as `z t zᴴ` with a triangular `t`, even if `a` is real. Tells whether it converged.
+pub fn complex_schur<'a, T: Field>(
+    a: MatRef<T>,
+    t: MatMut<'a, Complex<T::Re>>,
+    z: MatMut<'a, Complex<T::Re>>,
+    values: &mut [Complex<T::Re>],
+) -> bool
+where
+    Complex<T::Re>: Field<Re = T::Re>,
+{
+    let (n, mut form) = (values.len(), Form { h: t, z });
+    let status = with_matrix(n, 2 * n, |both: MatMut<T>| {
+        let (mut h, mut z) = both.split_at_col_mut(n);
+        fill(h.rb_mut(), |i, j| a[(i, j)]);
+        let status = decompose(Form { h: h.rb_mut(), z: z.rb_mut() }, values);
+        fill(form.h.rb_mut(), |i, j| h[(i, j)].complex());
+        fill(form.z.rb_mut(), |i, j| z[(i, j)].complex());
+        status
+    });
+    for (k, &value) in values.iter().enumerate().take(n.saturating_sub(1)) {
+        let [a, b, below, _] = form.block(k);
+        if !below.is_zero() {
+            form.reflect(k, &mut [b, value - a]);
+            form.h[(k + 1, k)] = Complex::zero();
+        }
+    }
+    status == 0
+}
+
+fn decompose<T: Field>(mut form: Form<T>, values: &mut [Complex<T::Re>]) -> Info {
     let n = values.len();
     set_identity(form.z.rb_mut());
     let Some(scale) = normalise(form.h.rb_mut()) else {

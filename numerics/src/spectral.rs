@@ -8,26 +8,15 @@ use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
-use faer::{ColMut, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef, Par};
 use num_complex::Complex;
 use num_traits::Float;
 
+use crate::eigenvectors::{Vectors, are_accurate, by_schur_form, standardise};
 use crate::field::Field;
-use crate::householder::norm;
-use crate::matrix::{fill, position_of_largest, set_identity, update};
+use crate::matrix::{fill, normalise, set_identity, update};
 use crate::scratch::{with_matrix, with_stack, with_zeros};
 use crate::{Info, Matrix, Triangle};
-
-/// Divides `a` by a power of two near its largest element, and gives that; none if `a` is not finite.
-pub fn normalise<T: Field>(a: MatMut<T>) -> Option<T::Re> {
-    let tiny = T::Re::min_positive_value();
-    let largest = (a.rb().col_iter().flat_map(|column| column.iter()))
-        .flat_map(|x| [x.re(), x.im()])
-        .try_fold(tiny, |most, x| x.is_finite().then(|| most.max(x.abs())))?;
-    let scale = largest.min(tiny.recip()).log2().floor().exp2();
-    update(a, |x| x.scaled(scale.recip()));
-    Some(scale)
-}
 
 /// Runs `decompose` on a normalised matrix with these elements, and gives the scale if it succeeds.
 fn on_normalised<T: Field>(
@@ -126,8 +115,6 @@ pub fn svd<T: Field>(
     })
 }
 
-type Vectors<'a, T> = Option<MatMut<'a, T>>;
-
 pub fn eigen<T: Field>(
     a: Matrix<&[T]>,
     values: &mut [Complex<T::Re>],
@@ -139,25 +126,27 @@ where
 {
     let a = a.view();
     let [mut left, mut right] = [left, right].map(|vectors| vectors.map(|vectors| vectors.view()));
-    let decompose =
-        |a: MatRef<T>| values.is_empty() || T::decompose(a, values, left.rb_mut(), right.rb_mut());
+    let decompose = |a: MatRef<T>| {
+        if values.is_empty() {
+            return true;
+        }
+        if !T::decompose(a, values, left.rb_mut(), right.rb_mut()) {
+            return false;
+        }
+        let both = left.rb_mut().into_iter().chain(right.rb_mut());
+        both.flat_map(MatMut::col_iter_mut).for_each(standardise);
+        let is_accurate = right.rb().is_none_or(|x| are_accurate(a, values, |i, k| x[(i, k)]))
+            && left
+                .rb()
+                .is_none_or(|y| are_accurate(a.transpose(), values, |i, k| y[(i, k)].conj()));
+        is_accurate || by_schur_form(a, values, left.rb_mut(), right.rb_mut())
+    };
     let scale = on_normalised(a.shape(), |i, j| a[(i, j)], decompose);
     values.iter_mut().for_each(|value| *value = value.scale(scale.unwrap_or_else(Float::nan)));
-    for vectors in left.into_iter().chain(right) {
-        match scale {
-            Some(_) => vectors.col_iter_mut().for_each(standardise_vector),
-            None => poison(vectors),
-        }
+    if scale.is_none() {
+        left.into_iter().chain(right).for_each(poison);
     }
     Info::from(scale.is_none())
-}
-
-fn standardise_vector<T: Field>(mut x: ColMut<T>) {
-    let largest = position_of_largest(x.rb().iter().map(|x| x.modulus()));
-    let phase = x[largest].conjugate().scaled(x[largest].modulus().recip());
-    let factor = phase.scaled(norm(x.rb()).recip());
-    x.rb_mut().iter_mut().for_each(|x| *x *= factor);
-    x[largest] = T::of_real(x[largest].re());
 }
 
 /// The general eigenproblem, for which faer has one routine for real matrices and one for complex.

@@ -240,6 +240,56 @@ func.func @geev_of_a_conjugate_pair() {
 
 // -----
 
+// Beside a conjugate pair, the eigenvalue 1 is ninefold and has one vector. Plain substitution overflows.
+func.func @geev_of_a_defective_matrix() {
+  %a = stablehlo.constant dense<[
+    [0.0, -4.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [1.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [1.0, 1.0, 3.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0],
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]]> : tensor<12x12xf32>
+  %0:5 = stablehlo.custom_call @lapack_sgeev_ffi(%a) {
+    mhlo.backend_config = {compute_left = 86 : ui8, compute_right = 86 : ui8}}
+    : (tensor<12x12xf32>) -> (tensor<12xf32>, tensor<12xf32>, tensor<12x12xcomplex<f32>>, tensor<12x12xcomplex<f32>>, tensor<i32>)
+  check.expect_eq_const %0#4, dense<0> : tensor<i32>
+  %complex = stablehlo.convert %a : (tensor<12x12xf32>) -> tensor<12x12xcomplex<f32>>
+  %values = stablehlo.complex %0#0, %0#1 : tensor<12xcomplex<f32>>
+  %negated = stablehlo.negate %0#1 : tensor<12xf32>
+  %conjugates = stablehlo.complex %0#0, %negated : tensor<12xcomplex<f32>>
+  %right_image = stablehlo.dot_general %complex, %0#3, contracting_dims = [1] x [0]
+    : (tensor<12x12xcomplex<f32>>, tensor<12x12xcomplex<f32>>) -> tensor<12x12xcomplex<f32>>
+  %right_values = stablehlo.broadcast_in_dim %values, dims = [1] : (tensor<12xcomplex<f32>>) -> tensor<12x12xcomplex<f32>>
+  %right_scaled = stablehlo.multiply %0#3, %right_values : tensor<12x12xcomplex<f32>>
+  %right_error = stablehlo.subtract %right_image, %right_scaled : tensor<12x12xcomplex<f32>>
+  %right_distance = stablehlo.abs %right_error : (tensor<12x12xcomplex<f32>>) -> tensor<12x12xf32>
+  check.expect_almost_eq_const %right_distance, dense<0.0> : tensor<12x12xf32>
+  %right_sizes = stablehlo.abs %0#3 : (tensor<12x12xcomplex<f32>>) -> tensor<12x12xf32>
+  %right_lengths = stablehlo.dot_general %right_sizes, %right_sizes, batching_dims = [1] x [1], contracting_dims = [0] x [0]
+    : (tensor<12x12xf32>, tensor<12x12xf32>) -> tensor<12xf32>
+  check.expect_almost_eq_const %right_lengths, dense<1.0> : tensor<12xf32>
+  %left_image = stablehlo.dot_general %complex, %0#2, contracting_dims = [0] x [0]
+    : (tensor<12x12xcomplex<f32>>, tensor<12x12xcomplex<f32>>) -> tensor<12x12xcomplex<f32>>
+  %left_values = stablehlo.broadcast_in_dim %conjugates, dims = [1] : (tensor<12xcomplex<f32>>) -> tensor<12x12xcomplex<f32>>
+  %left_scaled = stablehlo.multiply %0#2, %left_values : tensor<12x12xcomplex<f32>>
+  %left_error = stablehlo.subtract %left_image, %left_scaled : tensor<12x12xcomplex<f32>>
+  %left_distance = stablehlo.abs %left_error : (tensor<12x12xcomplex<f32>>) -> tensor<12x12xf32>
+  check.expect_almost_eq_const %left_distance, dense<0.0> : tensor<12x12xf32>
+  %left_sizes = stablehlo.abs %0#2 : (tensor<12x12xcomplex<f32>>) -> tensor<12x12xf32>
+  %left_lengths = stablehlo.dot_general %left_sizes, %left_sizes, batching_dims = [1] x [1], contracting_dims = [0] x [0]
+    : (tensor<12x12xf32>, tensor<12x12xf32>) -> tensor<12xf32>
+  check.expect_almost_eq_const %left_lengths, dense<1.0> : tensor<12xf32>
+  return
+}
+
+// -----
+
 func.func @gees() {
   %a = stablehlo.constant dense<[[1.0, 2.0], [3.0, 2.0]]> : tensor<2x2xf64>
   %0:6 = stablehlo.custom_call @lapack_dgees_ffi(%a) {
