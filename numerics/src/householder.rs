@@ -24,7 +24,16 @@ pub fn make_reflector<T: Field>(mut x: ColMut<T>) -> T {
     if tail_norm.is_zero() && head.im().is_zero() {
         return T::zero();
     }
-    let image = T::of_real(-head.modulus().hypot(tail_norm).copysign(head.re()));
+    let length = head.modulus().hypot(tail_norm);
+    // A subnormal length has too few digits to make the reflector orthogonal.
+    let small = T::Re::min_positive_value() / T::Re::epsilon();
+    if length < small {
+        x.rb_mut().iter_mut().for_each(|x| *x = x.scaled(small.recip()));
+        let tau = make_reflector(x.rb_mut());
+        x[0] = x[0].scaled(small);
+        return tau;
+    }
+    let image = T::of_real(-length.copysign(head.re()));
     x.rb_mut().iter_mut().for_each(|x| *x = x.over(head - image));
     x[0] = image;
     (image - head).over(image)

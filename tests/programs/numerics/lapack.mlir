@@ -67,6 +67,16 @@ func.func @gtsv_swaps_rows() {
 
 // -----
 
+func.func @geqrf_of_subnormal_numbers() {
+  %a = stablehlo.constant dense<[[0x00000001], [0x00000001]]> : tensor<2x1xf32>
+  %0:2 = stablehlo.custom_call @lapack_sgeqrf_ffi(%a) : (tensor<2x1xf32>) -> (tensor<2x1xf32>, tensor<1xf32>)
+  check.expect_almost_eq_const %0#0, dense<[[0.0], [0.414214]]> : tensor<2x1xf32>
+  check.expect_almost_eq_const %0#1, dense<1.707107> : tensor<1xf32>
+  return
+}
+
+// -----
+
 func.func @geqrf() {
   %a = stablehlo.constant dense<[
     [(1.0, 1.0), (2.0, 0.0)],
