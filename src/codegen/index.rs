@@ -268,6 +268,11 @@ pub fn ceil_div(a: i64, b: i64) -> i64 {
     (a + b - 1) / b
 }
 
+/// The least power of two that is at least `count`.
+pub fn ceil_power_of_two(count: i64) -> i64 {
+    (count.max(1) as u64).next_power_of_two() as i64
+}
+
 fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }

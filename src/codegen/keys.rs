@@ -52,7 +52,7 @@ impl<'a> Keys<'a> {
             if !key.joins_zeros {
                 return key.rank(value);
             }
-            let zero = Element::constant(emitter, key.ty, &[0; 8]);
+            let zero = Element::constant(emitter, key.ty, 0);
             key.rank(Element::select(value.part().eq(0), zero, value))
         };
         self.keys.iter().map(rank).collect()
@@ -116,7 +116,7 @@ impl Key {
     }
 
     pub fn constant_rank(self, emitter: &Emitter, bits: u128) -> Lanes<'_> {
-        self.rank(Element::constant(emitter, self.ty, &bits.to_le_bytes()))
+        self.rank(Element::constant(emitter, self.ty, bits))
     }
 
     fn least_rank(self) -> i64 {

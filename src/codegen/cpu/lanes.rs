@@ -79,6 +79,7 @@ impl Machine {
                 // The rows of a short axis share the loads that do not depend on it.
                 let is_few = |var: &Var| {
                     var.extent <= MOST_SHARING_ROWS
+                        && allows_rows(graph, roots, *var)
                         && folds.iter().all(|fold| shares_loads(graph, fold, *var))
                 };
                 let few = vars.iter().rposition(is_few).filter(|_| vars.len() > 1);
@@ -101,13 +102,7 @@ impl Machine {
         let along = |var: &Var| {
             exprs().any(|expr| matches!(expr, Expr::Load(at) if is_transposed(at, *var, last)))
         };
-        let can_be_rows = |var: &Var| {
-            let nodes = graph.varying(roots, &[*var]);
-            var.extent >= 4
-                && !nodes
-                    .iter()
-                    .any(|&node| matches!(graph.expr(node), Expr::Row(..) | Expr::Update(..)))
-        };
+        let can_be_rows = |var: &Var| var.extent >= 4 && allows_rows(graph, roots, *var);
         if let Some(at) = outer.iter().rposition(|var| along(var) && can_be_rows(var)) {
             let side = if graph.size(roots) > SHORT_BODY / 8 { 4 } else { width.min(16) };
             loops.remove(at);
@@ -180,6 +175,13 @@ impl Machine {
         let joining = 4.0 * f64::from(lanes.ilog2()) * lanes.min(16) as f64 / fold.length() as f64;
         self.step_cost(graph, fold, var) + joining < self.step_cost(graph, fold, outer)
     }
+}
+
+/// Whether a tile may hold several values of `var`. A kept row has room for one, and updates must
+/// stay in order.
+fn allows_rows(graph: &Graph, roots: &[Node], var: Var) -> bool {
+    let is_single = |node| matches!(graph.expr(node), Expr::Row(..) | Expr::Update(..));
+    !graph.varying(roots, &[var]).into_iter().any(is_single)
 }
 
 /// Whether a fold loads something at each step that is the same for all values of `var`.

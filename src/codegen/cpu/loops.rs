@@ -28,10 +28,7 @@ const TRANSPOSE_BLOCK: i64 = 128;
 pub fn emit(evaluator: &mut Evaluator, mut nest: Nest) -> i64 {
     let (graph, machine) = (&mut evaluator.graph, evaluator.machine);
     if machine.optimize {
-        let has_loops = graph
-            .reachable(&nest.roots)
-            .iter()
-            .any(|&node| !graph.expr(node).own_vars().is_empty());
+        let has_loops = graph.reachable(&nest.roots).iter().any(|&node| graph.is_loop(node));
         let is_tiny =
             volume(&nest.vars) <= MOST_SCALAR_ELEMENTS && graph.work(&nest) < MOST_INLINE_WORK / 4;
         if is_tiny && !has_loops {
@@ -83,7 +80,7 @@ fn interleave(graph: &mut Graph, nest: &Nest, width: i64) -> Option<Nest> {
 fn tasks(graph: &Graph, nest: &Nest, tiling: &[(Var, Role)]) -> Grid {
     let nodes = graph.reachable(&nest.roots);
     let has_vectors = tiling.iter().any(|(_, role)| matches!(role, Role::Lanes(_)))
-        || nodes.iter().any(|&node| !graph.expr(node).own_vars().is_empty());
+        || nodes.iter().any(|&node| graph.is_loop(node));
     let wanted = wanted_tasks(graph.work(nest).saturating_mul(if has_vectors { 1 } else { 8 }));
 
     // Cutting a loop would repeat what is hoisted out of it, and race on a hoisted store.

@@ -21,9 +21,6 @@ use super::target::Settings;
 use crate::ir::{Block, Cursor};
 use crate::types::Result;
 
-/// About the scalar instructions for each element of a short sort or scan.
-const WORK_TO_ORDER: i64 = 40;
-
 /// What the host program must know of a kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -51,22 +48,20 @@ pub fn emit_kernel(
         fma: target.has_fma,
         rounding: !target.is_x86() || target.has("sse4.1"),
         half_conversion: !target.is_x86() || target.has("f16c"),
-        avx512: target.has_masks,
+        avx512: target.has_avx512,
         pair_products: target.is_x86(),
         bfloat_conversion: false,
         gpu: false,
     };
     let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));
     let mut scalarizer = Scalarizer::new(body);
-    let result = body.yielded()[0];
-    let root = result.producer().filter(|_| result.shape().count() > 0);
 
-    if let Some(op) = root
-        && let Some(kernel) = AlongAxis::read(&mut scalarizer, op)?
-    {
-        let flops = op.operand(0).shape().count();
-        let is_frugal = usage.is_frugal(flops.saturating_mul(WORK_TO_ORDER));
+    if let Some(kernel) = AlongAxis::read(&mut scalarizer)? {
+        let (flops, is_frugal) = (kernel.count(), usage.is_frugal(kernel.work()));
         let machine = Machine { is_frugal, ..machine };
+        if usage.is_negligible(kernel.work()) {
+            emitter.forbid_contraction();
+        }
         let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
         let tasks = match kernel {
             AlongAxis::Scan(scan) => scan.emit(&mut evaluator),

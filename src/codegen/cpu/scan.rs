@@ -36,7 +36,7 @@ impl Scan {
             let loops = vars.iter().map(|&var| block.over(var, role(var))).collect_vec();
             evaluator.each(&loops, &mut |evaluator| {
                 let lanes = if is_wide { width } else { evaluator.lane_count(vars) };
-                let zero = |&ty| Element::constant(evaluator.emitter, ty, &[0; 16]);
+                let zero = |&ty| Element::constant(evaluator.emitter, ty, 0);
                 let start = identity.clone().unwrap_or_else(|| types.iter().map(zero).collect());
                 let start = start.into_iter().map(|total| total.splat(lanes)).collect();
                 evaluator.tiles(along, start, &mut |evaluator, totals| {

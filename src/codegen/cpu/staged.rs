@@ -64,11 +64,10 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
 
 /// The folds that the roots read directly, the last first, if what follows them is worth vectors.
 fn outermost_folds(graph: &Graph, nest: &Nest, last: Var) -> Option<Vec<Node>> {
-    let is_loop = |node| !graph.expr(node).own_vars().is_empty();
     let epilogue =
-        graph.reachable_if(&nest.roots, |node| graph.depends(node, last) && !is_loop(node));
+        graph.reachable_if(&nest.roots, |node| graph.depends(node, last) && !graph.is_loop(node));
     let read = epilogue.iter().flat_map(|&node| graph.expr(node).operands());
-    let folds = read.filter(|&node| is_loop(node) && graph.depends(node, last));
+    let folds = read.filter(|&node| graph.is_loop(node) && graph.depends(node, last));
     let folds = folds.sorted().rev().dedup().collect_vec();
 
     let is_once_each = |&node: &Node| {

@@ -28,9 +28,9 @@ pub fn register_type(ty: ElementType) -> ElementType {
 }
 
 impl<'e> Element<'e> {
-    /// The scalar that lies in memory as `bytes`.
-    pub fn constant(emitter: &'e Emitter, ty: ElementType, bytes: &[u8]) -> Self {
-        let stored = stored_type(ty);
+    /// The scalar whose bytes in memory, as a little-endian number, are `bits`.
+    pub fn constant(emitter: &'e Emitter, ty: ElementType, bits: u128) -> Self {
+        let (stored, bytes) = (stored_type(ty), bits.to_le_bytes());
         let part = |bytes: &[u8]| {
             let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let (value, integer) = match stored {

@@ -30,7 +30,7 @@ pub struct Features {
     pub half_conversion: bool,
     /// Rounding from f32 to bf16.
     pub bfloat_conversion: bool,
-    /// AVX-512, which can scale by a power of two.
+    /// AVX-512: cheap masks, a minimum of 64-bit integers, and scaling by a power of two.
     pub avx512: bool,
     /// Multiplying the 16-bit halves of 32-bit lanes, and adding each two products.
     pub pair_products: bool,
@@ -122,6 +122,11 @@ impl Emitter {
     /// A scalar constant. For an integer type or a boolean, `value` wraps around.
     pub fn int(&self, ty: ElementType, value: i64) -> Lanes<'_> {
         self.int_splat(ty, value, 1)
+    }
+
+    /// The greatest value of the signed integer type `ty`, as a scalar.
+    pub fn greatest(&self, ty: ElementType) -> Lanes<'_> {
+        self.int(ty, i64::MAX >> (64 - ty.bits()))
     }
 
     /// A scalar constant: `value`, rounded to `ty`.

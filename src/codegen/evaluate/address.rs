@@ -78,7 +78,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     }
 
     fn clamp(&mut self, data: &Data, row: usize) -> Lanes<'e> {
-        let value = self.value(data.node, row).part();
+        // A node that depends on the lanes may still come out as one scalar for all of them.
+        let value = self.value(data.node, row).part().splat(self.lane_count(&data.vars));
         let ty = self.index_type(data.min, data.max, value.lanes() > 1);
         match value.ty().class() {
             ElementClass::Signed => {

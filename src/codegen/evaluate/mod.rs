@@ -215,7 +215,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     fn emit(&mut self, node: Node, row: usize) -> Element<'e> {
         let ty = self.graph.ty(node);
         match self.graph.expr(node).clone() {
-            Expr::Constant(bits) => Element::constant(self.emitter, ty, &bits.to_le_bytes()),
+            Expr::Constant(bits) => Element::constant(self.emitter, ty, bits),
             Expr::Position(index) => {
                 element::apply(Elementwise::Convert, &[self.index(&index, row).into()], ty)
             }

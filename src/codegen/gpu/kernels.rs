@@ -7,7 +7,7 @@ use super::parts::shared_name;
 use super::thread::{Evaluator, Thread};
 use crate::codegen::emit::{Emitter, Features};
 use crate::codegen::graph::{Graph, Memory};
-use crate::codegen::index::ceil_div;
+use crate::codegen::index::{ceil_div, ceil_power_of_two};
 use crate::codegen::target::{GpuTarget, MatrixUnit, Settings};
 use crate::ir::buffers::Dispatch;
 use crate::ir::{Attr, Block, Cursor, Op, Type};
@@ -106,8 +106,9 @@ impl Kernels {
 
     /// Blocks for `count` threads that work alone. They are smaller if that spreads them wider.
     pub fn spread(&self, count: i64) -> Geometry {
-        let threads = power_of_two(count / (2 * self.gpu.processors)).clamp(128, 256);
-        let threads = self.block.unwrap_or(threads.min(power_of_two(count)).max(self.gpu.warp));
+        let threads = ceil_power_of_two(count / (2 * self.gpu.processors)).clamp(128, 256);
+        let threads =
+            self.block.unwrap_or(threads.min(ceil_power_of_two(count)).max(self.gpu.warp));
         Geometry { blocks: ceil_div(count, threads), threads }
     }
 
@@ -194,11 +195,6 @@ pub fn features(gpu: GpuTarget) -> Features {
         // Both came with the same generation of cards.
         bfloat_conversion: gpu.matrix_unit == Some(MatrixUnit::Mma),
     }
-}
-
-/// The least power of two that is at least `count`.
-pub fn power_of_two(count: i64) -> i64 {
-    (count.max(1) as u64).next_power_of_two() as i64
 }
 
 /// Creates an empty kernel.

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::VECTOR_BYTES;
-use super::kernels::{Geometry, Kernels, power_of_two};
+use super::kernels::{Geometry, Kernels};
 use super::team::MOST_UNROLLED_STEPS;
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
-use crate::codegen::index::{Var, ceil_div};
+use crate::codegen::index::{Var, ceil_div, ceil_power_of_two};
 
 /// In a larger block a thread could have too few registers.
 pub const MOST_THREADS: i64 = 512;
@@ -125,12 +125,12 @@ impl Layout {
     /// Teams for `rows` of `length` steps that lie side by side in memory.
     pub fn along(kernels: &Kernels, rows: Vec<Var>, length: i64, lanes: i64) -> Self {
         let (count, steps, warp) = (volume(&rows), length / lanes, kernels.gpu.warp);
-        let most = power_of_two(steps).min(kernels.block.unwrap_or(MOST_THREADS));
+        let most = ceil_power_of_two(steps).min(kernels.block.unwrap_or(MOST_THREADS));
         let mut team = match steps {
             // One warp needs no barrier.
-            _ if steps <= MOST_UNROLLED_STEPS * warp => power_of_two(steps / 2).clamp(8, warp),
+            _ if steps <= MOST_UNROLLED_STEPS * warp => ceil_power_of_two(steps / 2).clamp(8, warp),
             _ if steps <= MOST_UNROLLED_STEPS * USUAL_THREADS => {
-                power_of_two(steps / LEAST_STEPS).min(USUAL_THREADS)
+                ceil_power_of_two(steps / LEAST_STEPS).min(USUAL_THREADS)
             }
             _ => MOST_THREADS,
         };
@@ -151,9 +151,9 @@ impl Layout {
     ) -> Self {
         let count = volume(&rows) / row_lanes;
         let side_by_side = if row_lanes > 1 { VECTOR_BYTES as i64 } else { 4 };
-        let least_teams = power_of_two(count).min(LINE_BYTES / side_by_side);
-        let team = power_of_two(kernels.capacity() / count)
-            .min(power_of_two(length / LEAST_STEPS.max(step_lanes)))
+        let least_teams = ceil_power_of_two(count).min(LINE_BYTES / side_by_side);
+        let team = ceil_power_of_two(kernels.capacity() / count)
+            .min(ceil_power_of_two(length / LEAST_STEPS.max(step_lanes)))
             .min(kernels.block.unwrap_or(MOST_THREADS) / least_teams);
         let threads = kernels.spread(count * team).threads.max(team * least_teams);
         Self { row_lanes, step_lanes, ..Self::of(rows, team, threads) }

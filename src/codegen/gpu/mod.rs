@@ -68,18 +68,17 @@ fn emit_for_block(
     block: Option<i64>,
 ) -> Result<Summary> {
     let mut scalarizer = Scalarizer::new(body);
-    let result = body.yielded()[0];
-    let root = result.producer().filter(|_| result.shape().count() > 0);
-    let along_axis = root.map(|op| AlongAxis::read(&mut scalarizer, op)).transpose()?.flatten();
+    let root = scalarizer.root();
     let kernels = |graph| Kernels::new(cursor, name, body, graph, gpu, settings).with_block(block);
 
-    if let Some((op, along_axis)) = root.zip(along_axis) {
+    if let Some(along_axis) = AlongAxis::read(&mut scalarizer)? {
         let mut kernels = kernels(scalarizer.graph);
-        match along_axis {
-            AlongAxis::Scan(scan) => scan::emit(&mut kernels, &scan),
-            AlongAxis::Sort(sort) => sort::emit(&mut kernels, &sort)?,
+        kernels.contracts = !usage.is_negligible(along_axis.work());
+        match &along_axis {
+            AlongAxis::Scan(scan) => scan::emit(&mut kernels, scan),
+            AlongAxis::Sort(sort) => sort::emit(&mut kernels, sort)?,
         }
-        return Ok(kernels.finish(op.operand(0).shape().count()));
+        return Ok(kernels.finish(along_axis.count()));
     }
 
     let nest = scalarizer.nest(usage.is_in_place)?;

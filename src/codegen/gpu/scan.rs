@@ -114,8 +114,7 @@ fn by_threads(kernels: &mut Kernels, scan: &Scan) {
         let row = Share::new(&mut evaluator.graph, vars, evaluator.machine.number(), None);
         let stores = row.apply(&mut evaluator.graph, &scan.nest.roots);
         let (outputs, inputs) = Scan::split(&evaluator.graph, &stores);
-        let zero =
-            |&input| Element::constant(evaluator.emitter, evaluator.graph.ty(input), &[0; 16]);
+        let zero = |&input| Element::constant(evaluator.emitter, evaluator.graph.ty(input), 0);
         let start = inputs.iter().map(zero).collect();
         evaluator.tiles(Loop::whole(scan.along, Role::Plain), start, &mut |this, totals| {
             let inputs = this.values(&inputs, 0);

@@ -11,12 +11,12 @@
 
 use itertools::{Itertools, izip};
 
-use super::kernels::{Kernels, power_of_two};
+use super::kernels::Kernels;
 use super::share::Share;
 use super::stages;
 use crate::codegen::evaluate::{Loop, Role};
 use crate::codegen::graph::{Access, Combiner, Expr, Graph, Memory, Nest, Node, volume};
-use crate::codegen::index::{Atom, Index, Var};
+use crate::codegen::index::{Atom, Index, Var, ceil_power_of_two};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{I32, I64};
 
@@ -85,11 +85,15 @@ fn atomically(kernels: &mut Kernels, vars: &[Var], update: Node, ops: &[Elementw
 
 impl Scatter {
     /// A number that is the same for two updates if they meet, from the offset without `left_out`.
+    /// It is not negative where the guard holds.
     fn key(&self, left_out: &[Var]) -> Index {
         let offset = &self.access.offset;
         let terms = left_out.iter().map(|&var| Index::from(var) * offset.weight(var));
         let rest = offset.clone() - terms.sum::<Index>() - offset.constant();
-        rest.clone() / rest.common_factor()
+        let falling = rest.terms().iter().filter(|(_, weight)| *weight < 0);
+        let lowest: i64 =
+            falling.map(|(atom, weight)| Index::from(atom.clone()).most() * weight).sum();
+        (rest.clone() - lowest) / rest.common_factor()
     }
 
     fn uncontested(&self) -> impl Iterator<Item = Var> {
@@ -101,7 +105,7 @@ impl Scatter {
         let mut vars = self.uncontested().collect_vec();
         let key = self.key(&vars);
         let wanted = (kernels.capacity() / volume(&vars)).min(volume(&self.contested) / 4);
-        let owners = if kernels.optimize { power_of_two(wanted.min(key.most())) } else { 1 };
+        let owners = if kernels.optimize { ceil_power_of_two(wanted.min(key.most())) } else { 1 };
         let owner = kernels.graph.var(owners);
         vars.insert(0, owner);
         let Some(guard) = self.access.guard.and([(key % owners - Index::from(owner), 1)]) else {

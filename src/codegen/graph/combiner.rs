@@ -61,9 +61,7 @@ impl Function {
         let mut values = arguments.to_vec();
         for step in &self.steps {
             values.push(match step {
-                Step::Constant(ty, bits) => {
-                    Element::constant(emitter, *ty, &bits.to_le_bytes()[..ty.bytes()])
-                }
+                Step::Constant(ty, bits) => Element::constant(emitter, *ty, *bits),
                 Step::Apply(ty, op, operands) => {
                     element::apply(*op, &operands.iter().map(|&at| values[at]).collect_vec(), *ty)
                 }
@@ -149,9 +147,7 @@ impl Combiner {
         types: &[ElementType],
     ) -> Option<Vec<Element<'e>>> {
         let bits = self.identity_bits(types)?;
-        let constant = |(&ty, bits): (&ElementType, u128)| {
-            Element::constant(emitter, ty, &bits.to_le_bytes()[..ty.bytes()])
-        };
+        let constant = |(&ty, bits)| Element::constant(emitter, ty, bits);
         Some(types.iter().zip(bits).map(constant).collect())
     }
 

@@ -85,7 +85,7 @@ impl Graph {
     pub fn fold(&mut self, fold: Fold) -> Vec<Node> {
         let length = fold.length();
         let varying = self.varying(&fold.inputs, &fold.vars);
-        let has_loops = varying.iter().any(|&node| !self.expr(node).own_vars().is_empty());
+        let has_loops = varying.iter().any(|&node| self.is_loop(node));
         let step: i64 = varying.iter().map(|&node| self.cost(node)).sum();
         let is_short = length <= LONGEST_UNROLLED_FOLD
             && length * (step + fold.combiner.cost()) <= LARGEST_UNROLLED_FOLD;

@@ -214,6 +214,11 @@ impl Graph {
         self.vars(node).contains(&var)
     }
 
+    /// Whether the node has loops of its own.
+    pub fn is_loop(&self, node: Node) -> bool {
+        !self.expr(node).own_vars().is_empty()
+    }
+
     /// The node for `expr`, exactly as it is given.
     pub fn add(&mut self, expr: Expr, ty: ElementType) -> Node {
         let key = (expr, ty);

@@ -52,16 +52,17 @@ impl Expr {
     /// must run along an axis that no datum moves.
     pub fn updates_own_elements(&self, var: Var) -> bool {
         let offset = &self.access().expect("an update has an access").offset;
-        let weight = offset.weight(var);
+        let weight = offset.weight(var).abs();
         let mut below = 0;
         for (atom, other) in offset.terms().iter().filter(|(atom, _)| *atom != Atom::Var(var)) {
             let most = match atom {
                 Atom::Var(other) => other.extent - 1,
+                // The guard rules out both ends of its range.
                 Atom::Data(data) => data.max - 1,
                 _ => return false,
             };
-            if *other < weight {
-                below += other * most;
+            if other.abs() < weight {
+                below += other.abs() * most;
             } else if weight == 0 || other % (weight * var.extent) != 0 {
                 return false;
             }

@@ -9,8 +9,7 @@ impl Graph {
     /// The only fold in `nest` and its only input, if each of the stores has a fold of its own.
     pub fn sole_fold(&self, nest: &Nest) -> Option<(Node, Node)> {
         let nodes = self.reachable(&nest.roots).into_iter();
-        let sum =
-            nodes.filter(|&node| !self.expr(node).own_vars().is_empty()).exactly_one().ok()?;
+        let sum = nodes.filter(|&node| self.is_loop(node)).exactly_one().ok()?;
         let &[input] = &self.expr(sum).as_fold()?.inputs[..] else { return None };
         let is_everywhere = |node| self.vars(node).len() == nest.vars.len();
         let is_store =

@@ -5,12 +5,14 @@ use itertools::{Itertools, izip};
 use super::{Scalarizer, Source};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::{Access, Combiner, Expr, Function, Graph, Nest, Node, Step};
+use crate::codegen::graph::{Access, Combiner, Expr, Function, Graph, Nest, Node, Step, volume};
 use crate::codegen::index::{Index, Var};
 use crate::ir::Op;
 use crate::ir::ops::{Direction, Elementwise, OpKind};
 use crate::types::ElementType::{Bool, I32};
 use crate::types::Result;
+
+const WORK_PER_ELEMENT: i64 = 40;
 
 /// An op that has kernels of its own on every target.
 pub enum AlongAxis {
@@ -19,7 +21,9 @@ pub enum AlongAxis {
 }
 
 impl AlongAxis {
-    pub fn read(scalarizer: &mut Scalarizer, op: Op) -> Result<Option<Self>> {
+    /// The root of the scalarizer's fusion, if it is such an op.
+    pub fn read(scalarizer: &mut Scalarizer) -> Result<Option<Self>> {
+        let Some(op) = scalarizer.root() else { return Ok(None) };
         Ok(Some(match OpKind::of(op)? {
             OpKind::Scan { axis, reverse } => {
                 Self::Scan(Scan::read(scalarizer, op, axis, reverse)?)
@@ -28,6 +32,19 @@ impl AlongAxis {
             OpKind::TopK { .. } => Self::Sort(Sort::read_top_k(scalarizer, op)?),
             _ => return Ok(None),
         }))
+    }
+
+    /// The number of elements in each input.
+    pub fn count(&self) -> i64 {
+        match self {
+            Self::Scan(scan) => volume(&scan.nest.vars) * scan.along.extent,
+            Self::Sort(sort) => sort.row.extent * sort.along.extent,
+        }
+    }
+
+    /// A rough count of scalar instructions, if the rows are short.
+    pub fn work(&self) -> i64 {
+        self.count().saturating_mul(WORK_PER_ELEMENT)
     }
 }
 
@@ -148,7 +165,7 @@ impl Sort {
     /// What the comparator says of two records, which start with the inputs that it reads.
     pub fn precedes<'e>(&self, graph: &Graph, a: &[Element<'e>], b: &[Element<'e>]) -> Lanes<'e> {
         let emitter = a[0].parts()[0].emitter();
-        let unread = |&input| [Element::constant(emitter, graph.ty(input), &[0; 16]); 2];
+        let unread = |&input| [Element::constant(emitter, graph.ty(input), 0); 2];
         let mut pairs = self.inputs.iter().map(unread).collect_vec();
         for (input, &a, &b) in izip!(self.compared_inputs(), a, b) {
             pairs[input] = [a, b];

@@ -27,6 +27,12 @@ impl Scalarizer {
         }
     }
 
+    /// The op that gives the first result, unless that is empty.
+    pub fn root(&self) -> Option<Op> {
+        let result = self.body.yielded()[0];
+        result.producer().filter(|_| result.shape().count() > 0)
+    }
+
     /// The buffer of the result at `position`.
     pub fn output(&self, position: usize) -> Memory {
         Memory::Buffer(self.body.argument_count() + position)

@@ -34,8 +34,8 @@ pub struct CpuTarget {
     pub vector_bytes: usize,
     pub vector_registers: usize,
     pub has_fma: bool,
-    /// Whether a masked load or store of any element width costs no more than a plain one.
-    pub has_masks: bool,
+    /// Whether it has AVX-512 for every width of element and of vector.
+    pub has_avx512: bool,
     /// The sizes of one core's data caches.
     pub l1_bytes: usize,
     pub l2_bytes: usize,
@@ -88,7 +88,7 @@ impl CpuTarget {
             vector_bytes: 16,
             vector_registers: if triple == ARM { 32 } else { 16 },
             has_fma: triple == ARM,
-            has_masks: false,
+            has_avx512: false,
             l1_bytes: 32 << 10,
             l2_bytes: 512 << 10,
         };
@@ -96,7 +96,7 @@ impl CpuTarget {
         if ["avx512bw", "avx512dq", "avx512vl"].iter().all(|feature| target.has(feature)) {
             target.vector_bytes = 64;
             target.vector_registers = 32;
-            target.has_masks = true;
+            target.has_avx512 = true;
             target.l2_bytes = 1 << 20;
         } else if target.has("avx2") {
             target.vector_bytes = 32;
@@ -140,7 +140,7 @@ mod tests {
     fn each_level_has_its_vectors() {
         let describe = |name| {
             let target = CpuTarget::named(name).unwrap();
-            (target.vector_bytes, target.vector_registers, target.has_fma, target.has_masks)
+            (target.vector_bytes, target.vector_registers, target.has_fma, target.has_avx512)
         };
         assert_eq!(describe("x86-64-v2"), (16, 16, false, false));
         assert_eq!(describe("x86-64-v3"), (32, 16, true, false));

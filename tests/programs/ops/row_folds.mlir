@@ -63,3 +63,24 @@ func.func @large_matrix_and_vector() {
   check.expect_eq %down, %picked : tensor<1001xf32>
   return
 }
+
+// -----
+
+// Each of a few rows is computed once and kept, for a sum with every row of the weights.
+func.func @few_kept_rows() {
+  %row = stablehlo.iota dim = 0 : tensor<3x64xf32>
+  %squares = stablehlo.multiply %row, %row : tensor<3x64xf32>
+  %ones = stablehlo.constant dense<1.0> : tensor<200x64xf32>
+  %x, %weights = stablehlo.optimization_barrier %squares, %ones : tensor<3x64xf32>, tensor<200x64xf32>
+  %roots = stablehlo.sqrt %x : tensor<3x64xf32>
+  %left = stablehlo.broadcast_in_dim %roots, dims = [0, 2] : (tensor<3x64xf32>) -> tensor<3x200x64xf32>
+  %right = stablehlo.broadcast_in_dim %weights, dims = [1, 2] : (tensor<200x64xf32>) -> tensor<3x200x64xf32>
+  %products = stablehlo.multiply %left, %right : tensor<3x200x64xf32>
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %found = stablehlo.reduce(%products init: %zero) applies stablehlo.add across dimensions = [2]
+    : (tensor<3x200x64xf32>, tensor<f32>) -> tensor<3x200xf32>
+  %sums = stablehlo.constant dense<[0.0, 64.0, 128.0]> : tensor<3xf32>
+  %expected = stablehlo.broadcast_in_dim %sums, dims = [0] : (tensor<3xf32>) -> tensor<3x200xf32>
+  check.expect_eq %found, %expected : tensor<3x200xf32>
+  return
+}

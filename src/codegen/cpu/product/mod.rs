@@ -70,9 +70,7 @@ impl Kernel {
         let (bytes, n) = (ty.bytes() as i64, product.n);
         let mut fold = product.fold(&evaluator.graph).clone();
         let panels = blocking.packs.then(|| {
-            let vars = &fold.vars[blocking.depth_var..];
-            let extents = vars.iter().map(|var| var.extent).collect_vec();
-            let k = Index::linear(&vars.iter().map(|&var| var.into()).collect_vec(), &extents);
+            let k = Index::over(&fold.vars[blocking.depth_var..]);
             let panels = Scratch::new(
                 evaluator,
                 blocking.depth * blocking.width * bytes,

@@ -10,6 +10,7 @@ use crate::codegen::cpu::evaluate::{Evaluator, Role};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Expr, Memory};
+use crate::codegen::index::ceil_power_of_two;
 use crate::types::ElementType;
 
 /// Instructions for each element of each pass, besides the comparator's.
@@ -30,7 +31,7 @@ struct Merge<'a> {
 /// Emits the sort, and gives the number of tasks.
 pub fn emit(sort: &Sort, evaluator: &mut Evaluator) -> i64 {
     let length = sort.along.extent;
-    let passes = i64::from((length as u64).next_power_of_two().ilog2());
+    let passes = i64::from(ceil_power_of_two(length).ilog2());
     let compared = sort.compared_inputs();
     let mut values = compared.iter().map(|&input| sort.inputs[input]).collect_vec();
     values.push(evaluator.graph.position(sort.along.into(), sort.position_type()));

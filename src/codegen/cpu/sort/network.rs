@@ -24,7 +24,7 @@ use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::cpu::lanes::Machine;
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::ceil_div;
+use crate::codegen::index::{ceil_div, ceil_power_of_two};
 
 /// The stages of one pass, whose eight vectors stay in registers.
 const STAGES: u32 = 3;
@@ -57,10 +57,10 @@ impl Network {
     /// The network for a sort whose rows have at least two elements.
     pub fn new(machine: Machine, layout: &Layout, sort: &Sort) -> Self {
         let (rows, length, kept) = (sort.row.extent, sort.along.extent, sort.place.extent as usize);
-        let (width, run) = (machine.width(layout.word) as i64, next_power_of_two(length));
+        let (width, run) = (machine.width(layout.word) as i64, ceil_power_of_two(length));
         let has_own_lane = run <= LONGEST_IN_ONE_LANE && 2 * rows >= width.min(run / 2);
         let (lanes, height, used) = if has_own_lane {
-            let lanes = width.min(next_power_of_two(rows));
+            let lanes = width.min(ceil_power_of_two(rows));
             (lanes, run.max(lanes), if run < lanes { lanes } else { length })
         } else {
             let lanes = width.min(1 << (run.ilog2() / 2));
@@ -308,8 +308,4 @@ impl Network {
 
 fn exchange(vectors: &mut [Record], low: usize, high: usize) {
     (vectors[low], vectors[high]) = vectors[low].order(&vectors[high]);
-}
-
-fn next_power_of_two(value: i64) -> i64 {
-    (value as u64).next_power_of_two() as i64
 }

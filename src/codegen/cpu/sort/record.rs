@@ -7,7 +7,7 @@ use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::graph::{Access, Expr, Graph, Memory, Node};
-use crate::codegen::index::Index;
+use crate::codegen::index::{Index, ceil_power_of_two};
 use crate::codegen::keys::Key;
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{self, F64, I32, I64};
@@ -115,7 +115,7 @@ pub struct Layout {
 impl Layout {
     /// The layout for `keys`, with positions below `length` if that is given.
     pub fn new(emitter: &Emitter, keys: &[Key], length: Option<i64>) -> Self {
-        let position_bits = length.map(|length| (length as u64).next_power_of_two().ilog2());
+        let position_bits = length.map(|length| ceil_power_of_two(length).ilog2());
         let mut fields: Vec<Vec<u32>> = Vec::new();
         for bits in keys.iter().map(|key| key.bits()).chain(position_bits) {
             match fields.last_mut().filter(|word| word.iter().sum::<u32>() + bits <= 64) {
@@ -167,7 +167,7 @@ impl Layout {
     pub fn last<'e>(&self, emitter: &'e Emitter, lanes: usize) -> Record<'e> {
         let word = match self.word {
             F64 => emitter.float(F64, f64::MAX),
-            ty => emitter.int(ty, i64::MAX >> (64 - ty.bits())),
+            ty => emitter.greatest(ty),
         };
         Record(vec![word.splat(lanes); self.words()])
     }

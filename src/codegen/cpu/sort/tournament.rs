@@ -88,7 +88,7 @@ impl<'a> Tournament<'a> {
 
     fn first_entry<'e>(&self, evaluator: &mut Evaluator<'e>, group: Lanes<'e>) -> Record<'e> {
         let ty = self.keys.keys[0].rank_type();
-        let most = evaluator.emitter.int(ty, i64::MAX >> (64 - ty.bits())).splat(self.lanes);
+        let most = evaluator.emitter.greatest(ty).splat(self.lanes);
         let least =
             evaluator.tiles(self.over(group), vec![most.into()], &mut |evaluator, least| {
                 let rank = self.sort.ranks(evaluator, self.keys)[0];

@@ -15,13 +15,14 @@ use rustc_hash::FxHashMap;
 use self::control::Control;
 use self::steps::Steps;
 pub use self::work::Work;
-use super::kernels::{Step, Summary, declare_shared, features, function, power_of_two};
+use super::kernels::{Step, Summary, declare_shared, features, function};
 use super::layout::MOST_THREADS;
 use super::parts::{Part, shared_name};
 use super::thread::{private_memory, shared_memory};
 use super::{VECTOR_BYTES, emit_for_block};
 use crate::codegen::Usage;
 use crate::codegen::emit::Emitter;
+use crate::codegen::index::ceil_power_of_two;
 use crate::codegen::target::{GpuTarget, Settings};
 use crate::ir::buffers::{Dispatch, TRIPS};
 use crate::ir::{Attr, Cursor, Mapping, Op, Type, Value};
@@ -48,7 +49,7 @@ const LEAST_INSTRUCTIONS: i64 = 16;
 
 /// The block for a program whose largest step has so many `instructions`.
 pub fn threads_for(instructions: i64, gpu: GpuTarget) -> i64 {
-    power_of_two((instructions / LEAST_INSTRUCTIONS).clamp(gpu.warp, MOST_THREADS))
+    ceil_power_of_two((instructions / LEAST_INSTRUCTIONS).clamp(gpu.warp, MOST_THREADS))
 }
 
 /// Tells of one buffer after another whether it fits among the temporaries of so many `threads`.

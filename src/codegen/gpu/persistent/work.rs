@@ -17,16 +17,11 @@ impl Work {
     /// That of a `loom.kernel`, unless it must be launched.
     pub fn of(kernel: Op) -> Result<Option<Self>> {
         let mut scalarizer = Scalarizer::new(kernel.region(0));
-        let result = kernel.region(0).yielded()[0];
-        let root = result.producer().filter(|_| result.shape().count() > 0);
-        Ok(match root.map(|op| AlongAxis::read(&mut scalarizer, op)).transpose()?.flatten() {
+        Ok(match &AlongAxis::read(&mut scalarizer)? {
             Some(AlongAxis::Sort(_)) => None,
-            Some(AlongAxis::Scan(scan)) => {
+            Some(whole @ AlongAxis::Scan(scan)) => {
                 let each = scalarizer.graph.size(&scan.nest.roots) + 8 * scan.combiner.cost();
-                Some(Self {
-                    instructions: result.shape().count().saturating_mul(each),
-                    points: None,
-                })
+                Some(Self { instructions: whole.count().saturating_mul(each), points: None })
             }
             None => {
                 let nest = scalarizer.nest(Usage::of(kernel).is_in_place)?;

@@ -111,7 +111,7 @@ impl<'a> Kernel<'a> {
 
         let [rows, columns] = self.tiling.fragments();
         let count = (rows * columns) as usize * self.unit.places(&self.lane).len();
-        let zeros = vec![Element::constant(evaluator.emitter, self.ty, &[0; 16]).splat(4); count];
+        let zeros = vec![Element::constant(evaluator.emitter, self.ty, 0).splat(4); count];
         let (first, end) = (evaluator.number(0), evaluator.number(steps));
         let state = [zeros, fetch(evaluator, first)].concat();
         let mut state = evaluator.repeat((first, end, 1), state, |evaluator, number, mut sums| {

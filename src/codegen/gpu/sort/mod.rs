@@ -12,11 +12,11 @@ mod record;
 
 use self::network::Network;
 use self::record::{Columns, Order, Record};
-use super::kernels::{Geometry, Kernels, Step, power_of_two};
+use super::kernels::{Geometry, Kernels, Step};
 use super::layout::MOST_THREADS;
 use super::thread::Evaluator;
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::ceil_div;
+use crate::codegen::index::{ceil_div, ceil_power_of_two};
 use crate::codegen::scalarize::Sort;
 use crate::types::{Result, invalid};
 
@@ -53,12 +53,12 @@ pub fn emit(kernels: &mut Kernels, sort: &Sort) -> Result<()> {
     let order = Order::new(&kernels.graph, sort);
     let network = Network::new(&order);
     let fitting = kernels.gpu.shared_bytes / (order.bytes() * 9 / 8 + 1);
-    let tile = (power_of_two(fitting + 1) / 2).min(MOST_THREADS * network.group());
+    let tile = (ceil_power_of_two(fitting + 1) / 2).min(MOST_THREADS * network.group());
     if tile < 16 * network.group() {
         return Err(invalid!("the comparator reads too many arrays for a GPU's shared memory"));
     }
     let sorter = Sorter { sort, order: &order, network, tile };
-    let kept = power_of_two(sort.place.extent).max(network.group());
+    let kept = ceil_power_of_two(sort.place.extent).max(network.group());
     if sort.along.extent <= tile || kept <= tile / 4 {
         sorter.keep_best(kernels, Rows::Own, sort.along.extent, kept);
     } else {
@@ -78,7 +78,7 @@ struct Sorter<'a> {
 impl Sorter<'_> {
     /// Narrows rows of `length` records down to their first `kept`.
     fn keep_best(&self, kernels: &mut Kernels, source: Rows, length: i64, kept: i64) {
-        let width = power_of_two(length).clamp(kept, self.tile);
+        let width = ceil_power_of_two(length).clamp(kept, self.tile);
         let runs = ceil_div(length, width);
         let (tiling, work) = (Tiling { length: runs * width, width }, Work::Best { kept });
         if runs == 1 {
@@ -91,7 +91,7 @@ impl Sorter<'_> {
     }
 
     fn merge_tiles(&self, kernels: &mut Kernels) {
-        let length = power_of_two(self.sort.along.extent);
+        let length = ceil_power_of_two(self.sort.along.extent);
         let (tiling, count) = (Tiling { length, width: self.tile }, self.sort.row.extent * length);
         let columns = self.order.in_scratch(kernels, count);
         let all = Rows::Scratch(&columns, length);
@@ -138,7 +138,7 @@ impl Sorter<'_> {
         work: Work,
     ) -> Step {
         let count = self.sort.row.extent * length;
-        let size = power_of_two(count).min(USUAL_TILE).min(self.tile).max(width);
+        let size = ceil_power_of_two(count).min(USUAL_TILE).min(self.tile).max(width);
         let threads = (size / self.network.group()).max(kernels.gpu.warp);
         let scalars = if matches!(work, Work::Finish) { 2 } else { 0 };
         kernels.define(Geometry { blocks: ceil_div(count, size), threads }, scalars, |evaluator| {

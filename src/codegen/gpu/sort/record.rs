@@ -73,7 +73,7 @@ impl<'a> Order<'a> {
     pub fn padded<'e>(&self, mut record: Record<'e>, is_padding: Lanes<'e>) -> Record<'e> {
         let first = if self.keys.is_some() { 0 } else { record.len() - 1 };
         for member in &mut record[first..] {
-            let greatest = i64::MAX >> (64 - member.ty().bits());
+            let greatest = is_padding.emitter().greatest(member.ty());
             *member = member.part().unless(is_padding, greatest).into();
         }
         record
