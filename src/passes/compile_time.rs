@@ -27,15 +27,13 @@ pub fn is_involved(module: Op) -> bool {
     module.attribute(Entry::PLATFORM_INDEX).is_some()
         || module.nested().into_iter().any(|op| {
             let is_dynamic = match op.name() {
-                "func.func" => {
-                    let mut arguments = op.regions().into_iter().flat_map(Block::arguments);
-                    has_platform_index(op) || arguments.any(|argument| argument.ty().is_dynamic())
-                }
+                "func.func" => has_platform_index(op),
                 "stablehlo.custom_call" => is_dynamic_call(op),
                 "stablehlo.dynamic_slice" | "stablehlo.dynamic_update_slice" => false,
                 name => name.contains("dynamic_") || name.ends_with("_dimension_size"),
             };
-            is_dynamic || gives_dynamic(op)
+            let mut arguments = op.regions().into_iter().flat_map(Block::arguments);
+            is_dynamic || gives_dynamic(op) || arguments.any(|it| it.ty().is_dynamic())
         })
 }
 

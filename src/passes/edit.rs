@@ -1,9 +1,9 @@
-//! Small edits of ops and regions that `expand` and `simplify` both make.
+//! Small edits of ops and regions that several passes make.
 
 use itertools::Itertools;
 
 use super::array::{Array, values};
-use crate::ir::ops::{Elementwise, Indexing, OpKind};
+use crate::ir::ops::{CustomCall, Elementwise, Indexing, OpKind};
 use crate::ir::{Block, Cursor, Mapping, Op, Type, Value};
 use crate::types::ElementType;
 
@@ -11,11 +11,29 @@ pub fn types_of(values: &[Value]) -> Vec<Type> {
     values.iter().map(|value| value.ty()).collect()
 }
 
+/// The arrays and tokens in `trees`, depth first.
+pub fn leaf_types(trees: &[Type]) -> Vec<Type> {
+    trees.iter().flat_map(|tree| tree.leaves()).collect()
+}
+
 /// Puts an op like `op` before it, with other operands and result types, and with its regions.
 pub fn rebuild(op: Op, operands: &[Value], results: &[Type]) -> Op {
     let attributes = op.attributes();
     let attributes = attributes.iter().map(|(name, value)| (name.as_str(), *value)).collect_vec();
     Cursor::before(op).create(op.name(), operands, results, &attributes, &op.regions())
+}
+
+/// The attribute in which a custom call that stands for an op of MHLO has that op's attributes.
+pub const MHLO_ATTRIBUTES: &str = "mhlo.attributes";
+
+/// Puts `call` before the custom call `op`, whose place it is to take.
+pub fn rebuild_call(op: Op, call: CustomCall, operands: &[Value], results: &[Type]) -> Op {
+    let kind = OpKind::CustomCall(Box::new(call));
+    let new = Cursor::before(op).op_typed(kind, operands, results, &[]);
+    if let Some(attributes) = op.attribute(MHLO_ATTRIBUTES) {
+        new.set_attribute(MHLO_ATTRIBUTES, attributes);
+    }
+    new
 }
 
 /// Applies `body`, which holds only elementwise ops and constants of rank 0, to whole arrays.

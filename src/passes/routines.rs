@@ -2,6 +2,7 @@
 
 use itertools::{Itertools, chain};
 
+use super::storage::unreshaped;
 use crate::artifact::routine::{Arithmetic, Form, Images, Matrices, Routine};
 use crate::codegen::gpu::allows_tf32;
 use crate::codegen::scalarize::{fold_length, is_matrix_product};
@@ -43,11 +44,6 @@ pub fn of_fusion(fusion: Block, gpu: GpuTarget) -> Option<Routine> {
     let parameter = |value: Value| value.producer().is_none().then(|| value.position());
     let parameters = [parameter(left)?, parameter(right)?, fusion.argument_count()];
     Some(Routine { parameters, ..of_op(product, gpu)? })
-}
-
-fn unreshaped(value: Value) -> Value {
-    let reshape = value.producer().filter(|op| op.is("stablehlo.reshape"));
-    reshape.map_or(value, |reshape| unreshaped(reshape.operand(0)))
 }
 
 /// The routine for `op` and its own operands.

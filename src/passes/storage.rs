@@ -52,8 +52,12 @@ pub fn overwrites(op: Op) -> Vec<Pair> {
     positions.tuples().map(|(operand, result)| Pair { operand, result }).collect()
 }
 
+/// Any op of the source may have an attribute of this name, but only in ours does it say this.
 fn positions(op: Op, name: &str) -> Vec<i64> {
-    op.attribute(name).and_then(Attr::as_i64s).unwrap_or_default()
+    op.attribute(name)
+        .filter(|_| op.name().starts_with("loom."))
+        .and_then(Attr::as_i64s)
+        .unwrap_or_default()
 }
 
 /// The value that `value` is a reshape of, or else itself.

@@ -6,8 +6,9 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::edit::types_of;
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
-use crate::ir::{Attr, Block, Op, Type, Value};
+use crate::ir::{Attr, Block, Op, Type};
 use crate::types::{Result, invalid};
 
 pub fn run(module: Op) -> Result<()> {
@@ -33,10 +34,6 @@ struct Call {
     callee: String,
 }
 
-fn types(values: Vec<Value>) -> Vec<Type> {
-    values.into_iter().map(Value::ty).collect()
-}
-
 fn signature(function: Op) -> (Vec<Type>, Vec<Type>) {
     function
         .attribute("function_type")
@@ -51,14 +48,14 @@ fn check_structure(op: Op) -> Result<()> {
     op.result_types().into_iter().try_for_each(check_type)?;
     for (position, region) in regions.iter().enumerate() {
         require!(region.next().is_none(), "region {position} must be one block, but has several");
-        types(region.arguments()).into_iter().try_for_each(check_type)?;
+        types_of(&region.arguments()).into_iter().try_for_each(check_type)?;
     }
     if op.is("func.func") {
         let (takes, gives) = signature(op);
         takes.iter().chain(&gives).try_for_each(|&ty| check_type(ty))?;
         for body in regions {
             check_terminator(body, &["func.return", "stablehlo.return"])?;
-            let found = types(body.yielded());
+            let found = types_of(&body.yielded());
             require!(
                 are_compatible(&found, &gives),
                 "it returns {}, but is declared to return {}",
@@ -99,7 +96,7 @@ fn check_calls(scope: Op, calls: &[Call]) -> Result<()> {
             .get_full(callee)
             .ok_or_else(|| op.blame(invalid!("`{}`: there is no function @{callee}", op.name())))?;
         let ((takes, gives), operands, results) =
-            (signature(function), types(op.operands()), op.result_types());
+            (signature(function), types_of(&op.operands()), op.result_types());
         if takes != operands || gives != results {
             let [used, defined] = [(operands, results), (takes, gives)]
                 .map(|(takes, gives)| Type::function(op.context(), &takes, &gives));

@@ -21,5 +21,6 @@ mod soak;
 mod sort;
 mod support;
 mod syntax;
+mod unusual;
 mod verify;
 mod workspace;

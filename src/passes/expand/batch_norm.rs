@@ -1,8 +1,11 @@
 //! Batch normalisation and its gradient, as reductions and elementwise ops.
+//!
+//! Statistics are taken in `f32` at least: the size of an ordinary batch is beyond `f16`.
 
 use crate::ir::ops::{BatchNorm, Elementwise, other_axes};
 use crate::ir::{Cursor, Op, Value};
 use crate::passes::array::{Array, values};
+use crate::types::ElementType;
 
 pub fn inference(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
     let [x, scale, offset, mean, variance] = operands(cursor, op);
@@ -11,16 +14,16 @@ pub fn inference(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
 }
 
 pub fn training(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
-    let [x, scale, offset] = operands(cursor, op);
+    let [x, scale, offset] = operands(cursor, op).map(widened);
     let batch = Batch::of(x, norm);
     let mean = batch.sum(x) / batch.size();
     let centered = x - batch.spread(mean);
     let variance = batch.sum(centered * centered) / batch.size();
-    values([batch.normalize(centered, variance, scale, offset), mean, variance])
+    results(op, [batch.normalize(centered, variance, scale, offset), mean, variance])
 }
 
 pub fn gradient(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
-    let [x, scale, mean, variance, dy] = operands(cursor, op);
+    let [x, scale, mean, variance, dy] = operands(cursor, op).map(widened);
     let batch = Batch::of(x, norm);
     let inverse_deviation = batch.inverse_deviation(variance);
     let normalized = (x - batch.spread(mean)) * batch.spread(inverse_deviation);
@@ -28,11 +31,19 @@ pub fn gradient(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
     let through_statistics =
         batch.spread(d_offset / batch.size()) + normalized * batch.spread(d_scale / batch.size());
     let dx = (dy - through_statistics) * batch.spread(scale * inverse_deviation);
-    values([dx, d_scale, d_offset])
+    results(op, [dx, d_scale, d_offset])
 }
 
 fn operands<const N: usize>(cursor: Cursor, op: Op) -> [Array; N] {
     std::array::from_fn(|position| cursor.wrap(op.operand(position)))
+}
+
+fn widened(x: Array) -> Array {
+    if x.element().bits() < 32 { x.convert(ElementType::F32) } else { x }
+}
+
+fn results(op: Op, wide: [Array; 3]) -> Vec<Value> {
+    values(wide.map(|result| result.convert(op.result(0).shape().element())))
 }
 
 /// The elements that share a feature.

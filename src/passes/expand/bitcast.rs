@@ -6,11 +6,19 @@ use strum::IntoEnumIterator;
 use crate::ir::ops::Elementwise;
 use crate::ir::{Cursor, Op, Value};
 use crate::passes::array::Array;
-use crate::types::{ElementClass, ElementType};
+use crate::types::{ElementClass, ElementType, Result, unsupported};
 
-pub fn expand(cursor: Cursor, op: Op) -> Option<Vec<Value>> {
+pub fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
     let (operand, to) = (cursor.wrap(op.operand(0)), op.result(0).shape().element());
-    (operand.element().bits() != to.bits()).then(|| vec![reinterpret(cursor, operand, to).value])
+    let from = operand.element();
+    if from.bits() == to.bits() {
+        return Ok(None);
+    }
+    // No integer is as wide as a float of six bits, so nothing can shift it.
+    if [from, to].iter().any(|element| !element.bits().is_power_of_two()) {
+        return Err(unsupported!("a bitcast from {from} to {to} is not supported"));
+    }
+    Ok(Some(vec![reinterpret(cursor, operand, to).value]))
 }
 
 /// The bits of `array` as elements of `to`. The pieces of the wider type lie along a last axis.

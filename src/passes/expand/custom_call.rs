@@ -1,13 +1,11 @@
 //! Custom calls: those that only annotate, the layouts of the others, and calls of the runtime.
 
-use std::str::FromStr;
-
 use itertools::Itertools;
 
-use super::top_k;
-use crate::ir::ops::{ApiVersion, CustomCall, Elementwise, MathFunction, OpKind, Transfer};
+use super::{top_k, tuples};
+use crate::ir::ops::{ApiVersion, CustomCall, Elementwise, OpKind, Transfer, require};
 use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
-use crate::passes::edit::{inverse, pick, types_of};
+use crate::passes::edit::{inverse, pick, rebuild_call, types_of};
 use crate::types::{Result, invalid};
 
 /// Targets that say where or how an array is kept, and give it back unchanged.
@@ -65,20 +63,39 @@ pub fn feed(cursor: Cursor, op: Op, name: &str) -> Vec<Value> {
     builtin(cursor, name, &op.operands(), &op.result_types(), &[], Effect::Ordered)
 }
 
+/// What a target stands for, if it is no handler but something that the compiler does itself.
+enum Meaning {
+    Identity,
+    TopK,
+    Function(Elementwise),
+    Zeros,
+}
+
+impl Meaning {
+    fn of(target: &str) -> Option<Self> {
+        Some(match target {
+            _ if ANNOTATIONS.contains(&target) => Self::Identity,
+            "mhlo.topk" | "TopK" => Self::TopK,
+            "mhlo.tan" => Self::Function(Elementwise::Tan),
+            "AllocateBuffer" => Self::Zeros,
+            _ => Self::Function(Elementwise::Math(target.strip_prefix("mhlo.")?.parse().ok()?)),
+        })
+    }
+}
+
 /// The values that replace a call whose target the compiler knows.
 pub fn expand(cursor: Cursor, op: Op, call: &CustomCall) -> Result<Option<Vec<Value>>> {
-    let elementwise = |function| cursor.op(OpKind::Elementwise(function), &op.operands(), &[]);
-    let math = call.target.strip_prefix("mhlo.").and_then(|name| MathFunction::from_str(name).ok());
-    let results = match (call.target.as_str(), math) {
-        (target, _) if ANNOTATIONS.contains(&target) => op.operands(),
-        ("mhlo.topk" | "TopK", _) => top_k::exact(cursor, op)?,
-        ("mhlo.tan", _) => elementwise(Elementwise::Tan)?.results(),
-        (_, Some(function)) => elementwise(Elementwise::Math(function))?.results(),
-        ("AllocateBuffer", _) => {
+    let Some(meaning) = Meaning::of(&call.target) else { return Ok(None) };
+    let results = match meaning {
+        Meaning::Identity => op.operands(),
+        Meaning::TopK => top_k::exact(cursor, op)?,
+        Meaning::Function(function) => {
+            cursor.op(OpKind::Elementwise(function), &op.operands(), &[])?.results()
+        }
+        Meaning::Zeros => {
             let shapes = op.result_types().into_iter().filter_map(Type::shape);
             shapes.map(|shape| cursor.full(&shape, 0).value).collect()
         }
-        _ => return Ok(None),
     };
     let (found, declared) = (types_of(&results), op.result_types());
     if found != declared {
@@ -92,21 +109,36 @@ pub fn expand(cursor: Cursor, op: Op, call: &CustomCall) -> Result<Option<Vec<Va
 pub fn lay_out_all(entry: Op) -> Result<()> {
     for op in entry.nested().into_iter().filter(|op| op.is("stablehlo.custom_call")) {
         if let OpKind::CustomCall(call) = OpKind::of(op)? {
-            lay_out(op, *call);
+            check_aliases(&call).map_err(|error| op.blame(error))?;
+            lay_out(op, *call)?;
         }
     }
     Ok(())
 }
 
+/// Only without tuples does it show whether two aliases meet in one array.
+fn check_aliases(call: &CustomCall) -> Result<()> {
+    let aliases = || call.aliases.iter();
+    require!(
+        aliases().map(|alias| alias.operand).all_unique()
+            && aliases().map(|alias| &alias.output_path).all_unique(),
+        "an array of @{} has more than one alias",
+        call.target
+    );
+    Ok(())
+}
+
 /// An array in a foreign layout is the row-major array of its transpose. The layouts stay on the
 /// call beside its signature, since the handler is told of the array and not of the transpose.
-fn lay_out(op: Op, mut call: CustomCall) {
+fn lay_out(op: Op, mut call: CustomCall) -> Result<()> {
+    let signature = tuples::signature(op, &types_of(&op.operands()), &op.result_types())?;
     let cursor = Cursor::before(op);
+    // Only a handler sees memory, and so only for a handler does a layout matter.
+    let has_handler = Meaning::of(&call.target).is_none();
     // A tuple or a token has an empty layout, and so nothing to transpose.
     let major_first = |layouts: &Option<Vec<Vec<usize>>>, position: usize| {
         let layout = layouts.as_ref().and_then(|layouts| layouts.get(position));
-        let is_heeded = !ANNOTATIONS.contains(&call.target.as_str());
-        layout.filter(|_| is_heeded).into_iter().flatten().rev().copied().collect_vec()
+        layout.filter(|_| has_handler).into_iter().flatten().rev().copied().collect_vec()
     };
     let operands = op.operands().into_iter().enumerate().map(|(position, operand)| {
         cursor.wrap(operand).transpose(&major_first(&call.operand_layouts, position)).value
@@ -124,16 +156,11 @@ fn lay_out(op: Op, mut call: CustomCall) {
         call.api_version = ApiVersion::TypedFfi;
     }
     call.called_computations.clear();
-    let kind = OpKind::CustomCall(Box::new(call));
-    let laid_out = cursor.op_typed(kind, &operands, &types.collect_vec(), &[]);
-    let signature = Type::function(op.context(), &types_of(&op.operands()), &op.result_types());
-    let signature = op.attribute(Entry::SIGNATURE).unwrap_or_else(|| Attr::of_type(signature));
+    let laid_out = rebuild_call(op, call, &operands, &types.collect_vec());
     laid_out.set_attribute(Entry::SIGNATURE, signature);
-    if let Some(attributes) = op.attribute("mhlo.attributes") {
-        laid_out.set_attribute("mhlo.attributes", attributes);
-    }
     let results = laid_out.results().into_iter().zip(&orders);
     let results =
         results.map(|(result, order)| cursor.wrap(result).transpose(&inverse(order)).value);
     op.replace_with(&results.collect_vec());
+    Ok(())
 }

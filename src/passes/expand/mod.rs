@@ -79,7 +79,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
     let kind = OpKind::of(op)?;
     steps::check_reach(op, &kind)?;
     Ok(Some(match kind {
-        Elementwise(self::Elementwise::BitcastConvert) => return Ok(bitcast::expand(cursor, op)),
+        Elementwise(self::Elementwise::BitcastConvert) => return bitcast::expand(cursor, op),
         Elementwise(function) => return Ok(elementwise::expand(cursor, op, function)),
         Broadcasting { op: function, axes } => {
             elementwise::broadcasting(cursor, op, function, axes.as_deref())
@@ -119,6 +119,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         Reduce { .. } | ReduceWindow(_) | Scatter(_) | Sort { .. } => {
             return Ok(regions::expand(cursor, op, &kind));
         }
+        Scan { .. } => return regions::require_core_form(op).map(|()| None),
         SelectAndScatter(window) => pooling::select_and_scatter(cursor, op, &window),
         CarryScan(scan) => loops::carry_scan(cursor, op, scan),
         If => if_to_case(cursor, op),
@@ -162,7 +163,6 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | Convolution(_)
         | DotGeneral(_)
         | TopK { .. }
-        | Scan { .. }
         | Pack
         | Case
         | While

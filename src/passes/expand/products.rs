@@ -107,7 +107,7 @@ pub fn einsum(cursor: Cursor, op: Op, config: &str) -> Result<Vec<Value>> {
 
     let sizes = terms.iter().flat_map(|term| izip!(term.labels.clone(), term.array.dims()));
     let sizes = sizes.unique().collect_vec();
-    let is_consistent = terms.len() == op.operand_count()
+    let is_consistent = inputs.split(',').count() == op.operand_count()
         && sizes.iter().map(|(label, _)| label).all_unique()
         && output.iter().all_unique()
         && izip!(&output, shape.dims()).all(|(&label, &dim)| sizes.contains(&(label, dim)));

@@ -81,6 +81,7 @@ impl Types {
             | BatchNormTraining(_)
             | Cholesky { .. }
             | TriangularSolve(_)
+            | CrossReplicaSum(_)
             | Rng(_) => Ok(Some(self.on_real_values(cursor, op))),
             Concatenate { .. } | Pad(_) | DynamicUpdateSlice => {
                 self.requantize(
@@ -93,6 +94,10 @@ impl Types {
                 let second = op.operand_count() - op.result_count();
                 let results = op.results().into_iter().enumerate();
                 self.requantize(op, results.flat_map(|(at, to)| [(at, to), (second + at, to)]));
+                Ok(None)
+            }
+            AllReduce(_) | CollectiveReduce { .. } | ReduceScatter { .. } => {
+                self.requantize(op, op.results().into_iter().enumerate());
                 Ok(None)
             }
             SelectAndScatter(_) => {

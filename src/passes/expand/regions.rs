@@ -7,7 +7,8 @@ use super::{is_scalar, loops};
 use crate::ir::ops::OpKind;
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
 use crate::passes::array::{Array, values};
-use crate::passes::edit::{apply_elementwise, rebuild};
+use crate::passes::edit::{apply_elementwise, rebuild, types_of};
+use crate::types::{Result, unsupported};
 
 pub fn expand(cursor: Cursor, op: Op, kind: &OpKind) -> Option<Vec<Value>> {
     if let Some(promoted) = promote(cursor, op, kind) {
@@ -24,6 +25,18 @@ pub fn expand(cursor: Cursor, op: Op, kind: &OpKind) -> Option<Vec<Value>> {
         &OpKind::Sort { axis, .. } => Some(loops::sort(cursor, op, axis)),
         _ => None,
     }
+}
+
+/// For `loom.scan`, which `simplify` makes in this form, and which has no other.
+pub fn require_core_form(op: Op) -> Result<()> {
+    let is_promoted = types_of(&op.operands()) != op.result_types();
+    if is_promoted || !is_elementwise(op.region(0)) || !op.captures().is_empty() {
+        return Err(unsupported!(
+            "the region of `{}` must be elementwise on the inputs' types, and capture nothing",
+            op.name()
+        ));
+    }
+    Ok(())
 }
 
 pub fn map(cursor: Cursor, op: Op) -> Vec<Value> {

@@ -17,7 +17,7 @@ pub fn require_static(entry: Op) -> Result<()> {
 /// Refuses any value that is neither a token nor an array of a known element type.
 pub fn require_arrays(entry: Op) -> Result<()> {
     for op in [entry].into_iter().chain(entry.nested()) {
-        let is_known = |ty: &Type| ty.shape().is_some() || ty.is_token();
+        let is_known = |ty: &Type| ty.is_tensor() && ty.shape().is_some() || ty.is_token();
         if let Some(ty) = values_of(op).map(Value::ty).find(|ty| !is_known(ty)) {
             return Err(op.blame(unsupported!("the type `{ty}` is not supported")));
         }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::ir::ops::{CustomCall, Direction, Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::passes::array::values;
-use crate::passes::edit::types_of;
+use crate::passes::edit::{MHLO_ATTRIBUTES, types_of};
 use crate::passes::functions::{APPROXIMATE_TOP_K, Functions};
 use crate::types::{ElementType, Result, invalid, unsupported};
 
@@ -62,7 +62,7 @@ pub fn exact(cursor: Cursor, op: Op) -> Result<Vec<Value>> {
     let dims = op.results().first().and_then(|values| values.ty().dims());
     let k = dims.and_then(|dims| dims.last().copied());
     let k = k.ok_or_else(|| invalid!("a top-k must give arrays of values and of indices"))?;
-    let largest = op.attribute("mhlo.attributes").and_then(|all| all.get("largest")?.as_bool());
+    let largest = op.attribute(MHLO_ATTRIBUTES).and_then(|all| all.get("largest")?.as_bool());
     if largest == Some(false) {
         return Err(unsupported!("a top-k of the smallest elements is not supported"));
     }

@@ -3,20 +3,18 @@
 //! The entry and each custom call keep their original type in `loom.signature`, since those who
 //! stand on the other side still see the trees.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{CustomCall, OpKind, OutputAlias};
-use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
-use crate::passes::edit::{rebuild, types_of};
-use crate::types::Result;
+use crate::ir::{Attr, Block, Entry, Op, Type, Value};
+use crate::passes::edit::{leaf_types, rebuild, rebuild_call, types_of};
+use crate::types::{Result, invalid};
 
 pub fn flatten(entry: Op) -> Result<()> {
     let (context, body) = (entry.context(), entry.region(0));
     let (inputs, results) = (types_of(&body.arguments()), types_of(&body.yielded()));
-    if entry.attribute(Entry::SIGNATURE).is_none() {
-        let signature = Type::function(context, &inputs, &results);
-        entry.set_attribute(Entry::SIGNATURE, Attr::of_type(signature));
-    }
+    entry.set_attribute(Entry::SIGNATURE, signature(entry, &inputs, &results)?);
     let flat = Type::function(context, &leaf_types(&inputs), &leaf_types(&results));
     entry.set_attribute("function_type", Attr::of_type(flat));
     flatten_donation(entry, &inputs, &results);
@@ -31,6 +29,24 @@ pub fn flatten(entry: Op) -> Result<()> {
         (0..count).rev().for_each(|position| block.erase_argument(position));
     }
     Ok(())
+}
+
+/// The `loom.signature` of an entry or a call that has these types. The runtime sizes buffers by
+/// it, so one that the source states may only nest the arrays, or order their axes, in another way.
+pub fn signature(op: Op, inputs: &[Type], results: &[Type]) -> Result<Attr> {
+    let own = Type::function(op.context(), inputs, results);
+    let Some(stated) = op.attribute(Entry::SIGNATURE) else { return Ok(Attr::of_type(own)) };
+    let stored = |leaf: Type| {
+        let element = leaf.element().or_else(|| Some(leaf.quantization()?.storage));
+        (leaf.is_token(), element, leaf.dims().map(|dims| dims.into_iter().sorted().collect_vec()))
+    };
+    let all = |trees: &[Type]| leaf_types(trees).into_iter().map(stored).collect_vec();
+    match stated.as_type().and_then(Type::signature) {
+        Some((takes, gives)) if all(&takes) == all(inputs) && all(&gives) == all(results) => {
+            Ok(stated)
+        }
+        _ => Err(op.blame(invalid!("`{}` is {stated}, but the type is {own}", Entry::SIGNATURE))),
+    }
 }
 
 #[derive(Default)]
@@ -52,7 +68,7 @@ impl Flattener {
             return Ok(());
         }
         let leaves: Vec<Value> = operands.iter().flat_map(|&value| self.leaves_of(value)).collect();
-        let (cursor, types) = (Cursor::before(op), leaf_types(&op.result_types()));
+        let types = leaf_types(&op.result_types());
         let flat = match OpKind::of(op)? {
             OpKind::Tuple => leaves,
             OpKind::GetTupleElement { index } => {
@@ -61,8 +77,7 @@ impl Flattener {
             OpKind::CustomCall(call) => {
                 let (inputs, outputs) = (types_of(&operands), op.result_types());
                 let aliases = flatten_aliases(&call.aliases, &inputs, &outputs);
-                let kind = OpKind::CustomCall(Box::new(CustomCall { aliases, ..*call }));
-                let flat = cursor.op_typed(kind, &leaves, &types, &[]);
+                let flat = rebuild_call(op, CustomCall { aliases, ..*call }, &leaves, &types);
                 let signature = Type::function(op.context(), &inputs, &outputs);
                 flat.set_attribute(Entry::SIGNATURE, Attr::of_type(signature));
                 flat.results()
@@ -154,11 +169,6 @@ fn leaf_offset(trees: &[Type], path: &[usize]) -> usize {
     let Some((&position, rest)) = path.split_first() else { return 0 };
     let members = trees.get(position).and_then(|tree| tree.tuple_members()).unwrap_or_default();
     leaf_types(&trees[..position]).len() + leaf_offset(&members, rest)
-}
-
-fn leaf_types(trees: &[Type]) -> Vec<Type> {
-    let leaves = |&ty: &Type| ty.tuple_members().map_or(vec![ty], |members| leaf_types(&members));
-    trees.iter().flat_map(leaves).collect()
 }
 
 fn is_tuple(value: Value) -> bool {

@@ -9,6 +9,7 @@ use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node, Trips};
 use crate::codegen::index::{Atom, Index, Var, union};
 use crate::codegen::scalarize::{self, Source};
 use crate::ir::{Op, Value};
+use crate::passes::storage::unreshaped;
 use crate::types::{ElementType, Result};
 
 /// The instructions that cost as much as a store and a load of an element of a row that stays in
@@ -184,10 +185,10 @@ impl Group {
     /// part that is written. The whole array would have to be copied, so the part is copied instead.
     fn would_force_a_copy(&self, op: Op, reads: &Reads) -> bool {
         let (root, part) = (self.root(), op.result(0).shape());
-        let targets = root.operands().into_iter().take(root.result_count()).map(storage);
+        let targets = root.operands().into_iter().take(root.result_count()).map(unreshaped);
         let mut targets =
             targets.filter(|target| target.shape().count() >= part.count().saturating_mul(4));
-        if self.class != Class::InPlace || !targets.contains(&storage(op.operand(0))) {
+        if self.class != Class::InPlace || !targets.contains(&unreshaped(op.operand(0))) {
             return false;
         }
         let is_written_part = op.is("stablehlo.dynamic_slice")
@@ -349,14 +350,6 @@ impl Group {
             *known = times.max(*known);
         }
     }
-}
-
-/// The value whose storage `value` has, if reshapes are free.
-fn storage(mut value: Value) -> Value {
-    while let Some(reshape) = value.producer().filter(|op| op.is("stablehlo.reshape")) {
-        value = reshape.operand(0);
-    }
-    value
 }
 
 /// The instructions in the code for one element. A long fold is a loop.

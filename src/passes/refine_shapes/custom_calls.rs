@@ -9,6 +9,7 @@ use crate::ir::{Attr, Cursor, Op, Type, Value};
 use crate::passes::compile_time::{
     DYNAMIC_RNG_BIT_GENERATOR, DYNAMIC_TOP_K, SHAPE_ASSERTION, shape_operands,
 };
+use crate::passes::edit::rebuild_call;
 use crate::passes::expand::ANNOTATIONS;
 use crate::passes::functions::{
     APPROXIMATE_TOP_K, DYNAMIC_APPROXIMATE_TOP_K, DYNAMIC_REDUCE_WINDOW, Functions,
@@ -113,7 +114,7 @@ impl Site<'_> {
         let mut operands = self.op.operands();
         operands.pop().ok_or_else(|| self.malformed())?;
         let call = CustomCall { target: APPROXIMATE_TOP_K.into(), ..self.call.clone() };
-        Ok(self.call_with(call, &operands, &self.op.result_types()))
+        Ok(rebuild_call(self.op, call, &operands, &self.op.result_types()).results())
     }
 
     fn random_bits(self) -> Result<Vec<Value>> {
@@ -148,15 +149,7 @@ impl Site<'_> {
         for alias in &mut call.aliases {
             alias.operand = (0..alias.operand).filter(|at| !positions.contains(at)).count();
         }
-        Ok(self.call_with(call, &without(self.op.operands(), positions), &results))
-    }
-
-    fn call_with(self, call: CustomCall, operands: &[Value], results: &[Type]) -> Vec<Value> {
-        let new = self.cursor.op_typed(OpKind::CustomCall(Box::new(call)), operands, results, &[]);
-        if let Some(attributes) = self.op.attribute("mhlo.attributes") {
-            new.set_attribute("mhlo.attributes", attributes);
-        }
-        new.results()
+        Ok(rebuild_call(self.op, call, &without(self.op.operands(), positions), &results).results())
     }
 
     /// A result that is an operand, or lives in one, has its shape.

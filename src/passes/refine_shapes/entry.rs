@@ -4,7 +4,7 @@ use itertools::{Itertools, izip};
 
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
 use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
-use crate::passes::edit::types_of;
+use crate::passes::edit::{leaf_types, types_of};
 use crate::types::{Result, invalid};
 
 /// Gives the parameters their dimensions, and replaces the host inputs by constants.
@@ -18,7 +18,7 @@ pub fn bind_arguments(module: Op, entry: Entry) -> Result<()> {
         );
         return Ok(());
     };
-    let (wanted, given) = (leaf_types(&parameters).count(), actuals.len());
+    let (wanted, given) = (leaf_types(&types_of(&parameters)).len(), actuals.len());
     require!(wanted == given, "the program takes {wanted} arguments, but was given {given}");
 
     let (mut actuals, mut attributes) = (actuals.into_iter(), entry.argument_attributes());
@@ -78,7 +78,7 @@ pub fn retype(entry: Entry) -> Result<()> {
         let stated = function.attribute(name).and_then(|ty| ty.as_type()?.signature());
         let Some((takes, gives)) = stated else { continue };
         let [takes, found] = [(&takes, &parameters), (&gives, &results)].map(|(trees, values)| {
-            let mut leaves = leaf_types(values);
+            let mut leaves = leaf_types(&types_of(values)).into_iter();
             trees.iter().map(|tree| tree.with_leaves(&mut leaves)).collect_vec()
         });
         require!(
@@ -91,8 +91,4 @@ pub fn retype(entry: Entry) -> Result<()> {
             .set_attribute(name, Attr::of_type(Type::function(function.context(), &takes, &found)));
     }
     Ok(())
-}
-
-fn leaf_types(values: &[Value]) -> impl Iterator<Item = Type> {
-    types_of(values).into_iter().flat_map(Type::leaves)
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::dead::inputs;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
+use crate::passes::storage::bytes;
 use crate::types::Result;
 
 /// Tells whether anything was hoisted out of the loop `op`.
@@ -76,10 +77,6 @@ fn hoist(looped: Op, block: Block) -> Result<bool> {
 
 /// So little that storing it costs nothing.
 const SMALL_BYTES: usize = 64;
-
-fn bytes(value: Value) -> usize {
-    value.ty().shape().map_or(0, |shape| shape.bytes())
-}
 
 fn is_cheap(function: Elementwise) -> bool {
     use Elementwise::*;

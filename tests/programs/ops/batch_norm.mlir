@@ -59,3 +59,21 @@ func.func @main() {
   check.expect_almost_eq_const %y#2, dense<[-5.0, -2.0]> : tensor<2xf32>
   return
 }
+
+// -----
+
+// The batch has more elements than the largest f16, and so has its sum.
+!batch = tensor<131072x1xf16>
+!feature = tensor<1xf16>
+
+func.func @large_batch_of_halves() {
+  %x = stablehlo.constant dense<2.0> : !batch
+  %one = stablehlo.constant dense<1.0> : !feature
+  %y, %mean, %variance = "stablehlo.batch_norm_training"(%x, %one, %one) {
+    epsilon = 0.001 : f32, feature_index = 1
+  } : (!batch, !feature, !feature) -> (!batch, !feature, !feature)
+  check.expect_eq_const %y, dense<1.0> : !batch
+  check.expect_eq_const %mean, dense<2.0> : !feature
+  check.expect_eq_const %variance, dense<0.0> : !feature
+  return
+}

@@ -194,3 +194,34 @@ func.func @main() {
   check.expect_eq_const %0#1, dense<7> : tensor<i32>
   return
 }
+
+// -----
+
+// A sum of quantized arrays may have another scale than its terms.
+!narrow = tensor<!quant.uniform<i8:f32, 0.5:10>>
+!wide = tensor<!quant.uniform<i32:f32, 0.25>>
+
+func.func @sums(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %term = stablehlo.uniform_quantize %x : (tensor<f32>) -> !narrow
+  %promoted = "stablehlo.all_reduce"(%term) ({
+  ^bb0(%a: !wide, %b: !wide):
+    %c = stablehlo.add %a, %b : !wide
+    stablehlo.return %c : !wide
+  }) {replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (!narrow) -> !wide
+  %plain = "stablehlo.cross-replica-sum"(%term) {
+    replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>
+  } : (!narrow) -> !narrow
+  %0 = stablehlo.uniform_dequantize %promoted : (!wide) -> tensor<f32>
+  %1 = stablehlo.uniform_dequantize %plain : (!narrow) -> tensor<f32>
+  return %0, %1 : tensor<f32>, tensor<f32>
+}
+
+func.func @main() {
+  %x0 = stablehlo.constant dense<1.5> : tensor<f32>
+  %x1 = stablehlo.constant dense<2.0> : tensor<f32>
+  %0:4 = "interpreter.run_parallel"(%x0, %x1) {programs = [[@sums], [@sums]]}
+    : (tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>, tensor<f32>)
+  check.expect_eq_const %0#0, dense<3.5> : tensor<f32>
+  check.expect_eq_const %0#3, dense<3.5> : tensor<f32>
+  return
+}

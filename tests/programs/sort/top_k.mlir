@@ -79,3 +79,16 @@ func.func @all_least() {
   check.expect_eq %indices, %positions : tensor<3xi32>
   return
 }
+
+// -----
+
+func.func @layouts_do_not_turn_the_axis() {
+  %x = stablehlo.constant dense<[[1, 3, 2], [6, 4, 5]]> : tensor<2x3xi32>
+  %values, %indices = stablehlo.custom_call @mhlo.topk(%x) {
+    operand_layouts = [dense<[0, 1]> : tensor<2xindex>],
+    result_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<[0, 1]> : tensor<2xindex>]
+  } : (tensor<2x3xi32>) -> (tensor<2x2xi32>, tensor<2x2xi32>)
+  check.expect_eq_const %values, dense<[[3, 2], [6, 5]]> : tensor<2x2xi32>
+  check.expect_eq_const %indices, dense<[[1, 2], [0, 2]]> : tensor<2x2xi32>
+  return
+}
