@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::evaluate::{Evaluator, Loop, Role, Span};
-use crate::codegen::graph::{Bound, Expr, Graph, Guard, Node};
+use crate::codegen::graph::{Bound, Expr, Graph, Guard, Memory, Node};
 use crate::codegen::index::{Index, Var, ceil_div};
 
 /// How many instructions the cuts of one loop may add to a kernel.
@@ -33,8 +33,10 @@ fn emit_within<'e>(evaluator: &mut Evaluator<'e>, loops: &[Loop<'e>], roots: &[N
     if let Some((&outer, inner)) = loops.split_first().filter(|_| !inside.is_empty()) {
         let vector = evaluator.machine.common_width(graph, &graph.varying(&inside, &[outer.var]));
         let granule = if matches!(outer.role, Role::Lanes(_)) { vector as i64 } else { 1 };
+        let may_cut = matches!(outer.span, Span::Whole) || !must_keep_to_span(graph, &inside);
         let whole = Segment { start: 0, var: outer.var, roots: inside };
-        for segment in cut(&mut evaluator.graph, whole, granule, &mut { growth }) {
+        let mut left = if may_cut { growth } else { -1 };
+        for segment in cut(&mut evaluator.graph, whole, granule, &mut left) {
             // Borders are not worth more code.
             let growth =
                 if 4 * segment.var.extent > outer.var.extent { growth } else { growth.min(0) };
@@ -43,6 +45,15 @@ fn emit_within<'e>(evaluator: &mut Evaluator<'e>, loops: &[Loop<'e>], roots: &[N
         }
     }
     evaluator.write(&here);
+}
+
+/// Whether a task must do exactly its own span of a loop, which the tiles of a segment overrun. Its
+/// scratch memory holds no other values, and another task may be updating the elements beyond.
+fn must_keep_to_span(graph: &Graph, roots: &[Node]) -> bool {
+    graph.reachable(roots).into_iter().map(|node| graph.expr(node)).any(|expr| {
+        matches!(expr, Expr::Update(..))
+            || expr.access().is_some_and(|access| matches!(access.memory, Memory::Scratch(_)))
+    })
 }
 
 /// The loop over those tiles of `segment` that start within the span of `outer`.

@@ -146,3 +146,27 @@ func.func @main() {
   check.expect_eq_const %y, dense<[[-8, -7, 7, -6], [9, 4, -1, 4]]> : tensor<2x4xi32>
   return
 }
+
+// -----
+
+// Tasks share the columns, and only the later updates come in two parts. The last update wins.
+func.func @scatter_of_updates_in_parts() {
+  %ones = stablehlo.constant dense<1> : tensor<200x4000xi32>
+  %front = stablehlo.constant dense<2> : tensor<200x1001xi32>
+  %back = stablehlo.constant dense<3> : tensor<200x2999xi32>
+  %late = stablehlo.concatenate %front, %back, dim = 1
+    : (tensor<200x1001xi32>, tensor<200x2999xi32>) -> tensor<200x4000xi32>
+  %updates = stablehlo.concatenate %ones, %late, dim = 0
+    : (tensor<200x4000xi32>, tensor<200x4000xi32>) -> tensor<400x4000xi32>
+  %to = stablehlo.constant dense<0> : tensor<400xi32>
+  %zeros = stablehlo.constant dense<0> : tensor<1x4000xi32>
+  %found = "stablehlo.scatter"(%zeros, %to, %updates) ({
+  ^bb0(%old: tensor<i32>, %new: tensor<i32>):
+    stablehlo.return %new : tensor<i32>
+  }) {scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1],
+      inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}
+    : (tensor<1x4000xi32>, tensor<400xi32>, tensor<400x4000xi32>) -> tensor<1x4000xi32>
+  %expected = stablehlo.slice %late [0:1, 0:4000] : (tensor<200x4000xi32>) -> tensor<1x4000xi32>
+  check.expect_eq %found, %expected : tensor<1x4000xi32>
+  return
+}

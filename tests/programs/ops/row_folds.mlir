@@ -84,3 +84,26 @@ func.func @few_kept_rows() {
   check.expect_eq %found, %expected : tensor<3x200xf32>
   return
 }
+
+// -----
+
+// Many tasks, and a bias whose second part starts in the middle of a task's totals.
+func.func @activation_with_a_bias_in_two_parts() {
+  %row = stablehlo.iota dim = 0 : tensor<4000x100xf32>
+  %matrix = stablehlo.optimization_barrier %row : tensor<4000x100xf32>
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %totals = stablehlo.reduce(%matrix init: %zero) applies stablehlo.add across dimensions = [1]
+    : (tensor<4000x100xf32>, tensor<f32>) -> tensor<4000xf32>
+  %count = stablehlo.iota dim = 0 : tensor<4000xf32>
+  %step = stablehlo.constant dense<-100.0> : tensor<4000xf32>
+  %opposite = stablehlo.multiply %count, %step : tensor<4000xf32>
+  %front = stablehlo.slice %opposite [0:1001] : (tensor<4000xf32>) -> tensor<1001xf32>
+  %back = stablehlo.slice %opposite [1001:4000] : (tensor<4000xf32>) -> tensor<2999xf32>
+  %parts:2 = stablehlo.optimization_barrier %front, %back : tensor<1001xf32>, tensor<2999xf32>
+  %bias = stablehlo.concatenate %parts#0, %parts#1, dim = 0
+    : (tensor<1001xf32>, tensor<2999xf32>) -> tensor<4000xf32>
+  %biased = stablehlo.add %totals, %bias : tensor<4000xf32>
+  %found = stablehlo.exponential %biased : tensor<4000xf32>
+  check.expect_eq_const %found, dense<1.0> : tensor<4000xf32>
+  return
+}
