@@ -118,7 +118,10 @@ impl Group {
                 let nest = scalarize::in_place_update(&mut group, root, 0)?;
                 group.trips.enter(&nest.vars, 1);
             }
-            Class::InPlace => group.pending.push((root.operand(1), index)),
+            Class::InPlace => {
+                group.pending.push((root.operand(1), index));
+                group.pending.extend(root.operands()[2..].iter().map(|&start| (start, Vec::new())));
+            }
             Class::Whole => group
                 .pending
                 .extend(root.operands().into_iter().map(|input| (input, index.clone()))),
