@@ -14,3 +14,35 @@ func.func @products_in_a_sort() {
   check.expect_eq_const %sorted, dense<0.0> : tensor<4xf32>
   return
 }
+
+// -----
+
+// A counted loop rounds as the loop beside it does, whose steps it may be taking again.
+func.func @beside_a_loop_that_tests_floats() {
+  %factor = stablehlo.constant dense<1.000244140625> : tensor<f32>
+  %addend = stablehlo.constant dense<-1.00048828125> : tensor<f32>
+  %steps = stablehlo.constant dense<1> : tensor<i32>
+  %x, %y, %n = stablehlo.optimization_barrier %factor, %addend, %steps : tensor<f32>, tensor<f32>, tensor<i32>
+  %adaptive = stablehlo.while(%z = %x) : tensor<f32>
+  cond {
+    %more = stablehlo.compare GE, %z, %x : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %square = stablehlo.multiply %z, %z : tensor<f32>
+    %next = stablehlo.add %square, %y : tensor<f32>
+    stablehlo.return %next : tensor<f32>
+  }
+  %counted:2 = stablehlo.while(%z = %x, %left = %n) : tensor<f32>, tensor<i32>
+  cond {
+    %more = stablehlo.compare GE, %left, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %square = stablehlo.multiply %z, %z : tensor<f32>
+    %next = stablehlo.add %square, %y : tensor<f32>
+    %fewer = stablehlo.subtract %left, %n : tensor<i32>
+    stablehlo.return %next, %fewer : tensor<f32>, tensor<i32>
+  }
+  check.expect_eq_const %adaptive, dense<0.0> : tensor<f32>
+  check.expect_eq_const %counted#0, dense<0.0> : tensor<f32>
+  return
+}

@@ -75,8 +75,8 @@ pub fn emit(
     cursor: Cursor,
     name: &str,
     op: Op,
-    gpu: GpuTarget,
-    settings: &Settings,
+    is_adaptive: bool,
+    (gpu, settings): (GpuTarget, &Settings),
 ) -> Result<Summary> {
     let (context, body, ops) = (cursor.context(), op.region(0), op.nested());
     let is_possible = |&threads: &i64| {
@@ -95,7 +95,7 @@ pub fn emit(
             cursor,
             &name,
             kernel.region(0),
-            Usage::of(kernel),
+            Usage { is_adaptive, ..Usage::of(kernel) },
             device,
             Some(threads),
         )?;
