@@ -218,6 +218,10 @@ impl Index {
             || self.terms().iter().filter(|(atom, _)| atom.division().is_some()).count();
         for (atom, weight) in self.terms() {
             let Atom::Rem(dividend, by) = atom else { continue };
+            let reach = dividend.most().max(dividend.least().saturating_neg()).max(*by);
+            if reach.checked_mul(*weight).is_none() {
+                continue;
+            }
             let without = self.clone() - Index::from(atom.clone()) * *weight;
             let quotient = dividend.clone() / *by;
             let mut candidates = vec![(quotient.clone(), dividend.clone())];

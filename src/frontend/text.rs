@@ -44,9 +44,11 @@ pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
         rest.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
     };
     let (mut nesting, mut results) = (Nesting::default(), Results::default());
+    let mut index_arrays = IndexArrays::default();
     for token in tokens(text) {
         let (word, after) = (&text[token.clone()], &text[token.end..]);
         let met = nesting.meet(word, after).and_then(|()| results.meet(word, text.len()));
+        let met = met.and_then(|()| index_arrays.meet(word));
         met.map_err(|error| error.at(Some(locate(text, token.start, name))))?;
         if let Some(packed) = packed_booleans(text, token.clone()) {
             replace(token, packed.as_bytes());
@@ -164,6 +166,29 @@ impl<'a> Results<'a> {
             true => Err(invalid!("`{}` has no result {number}", String::from_utf8_lossy(name))),
             false => Ok(()),
         }
+    }
+}
+
+/// Looks for `array<index: …>`, on which MLIR's parser crashes.
+#[derive(Default)]
+struct IndexArrays<'a> {
+    previous: [&'a [u8]; 2],
+    aliases_of_index: FxHashSet<&'a [u8]>,
+}
+
+impl<'a> IndexArrays<'a> {
+    fn meet(&mut self, token: &'a [u8]) -> Result<()> {
+        let previous = self.previous;
+        self.previous = [previous[1], token];
+        let is_index = || token == b"index" || self.aliases_of_index.contains(token);
+        match previous {
+            [b"array", b"<"] if is_index() => {
+                return Err(invalid!("an `array` cannot hold `index`; use `i64`"));
+            }
+            [alias @ [b'!', ..], b"="] if is_index() => _ = self.aliases_of_index.insert(alias),
+            _ => {}
+        }
+        Ok(())
     }
 }
 

@@ -64,3 +64,33 @@ fn a_function_without_a_name_is_refused() {
     let error = module.compile_for("cpu", &CompileOptions::default()).unwrap_err();
     assert_eq!(error.message(), "`func.func`: its name cannot be empty");
 }
+
+#[test]
+fn an_array_attribute_of_indices_is_refused() {
+    for element in ["index", "!alias"] {
+        let text = format!("!alias = index module attributes {{a.b = array<{element}: 0>}} {{}}");
+        let error = Module::new(text).compile_for("cpu", &CompileOptions::default()).unwrap_err();
+        assert_eq!(error.message(), "an `array` cannot hold `index`; use `i64`");
+    }
+}
+
+#[test]
+fn vast_arrays_compile_or_are_refused() {
+    let normalize = |rows: i64, columns: i64| {
+        let module = Module::new(format!(
+            "!s = tensor<f6E2M3FN> !row = tensor<{columns}xf6E2M3FN>
+            !x = tensor<{rows}x{columns}xf6E2M3FN>
+            func.func @main(%x: !x, %zero: !s) -> !x {{
+              %sum = stablehlo.reduce(%x init: %zero) applies stablehlo.add
+                across dimensions = [0] : (!x, !s) -> !row
+              %wide = stablehlo.broadcast_in_dim %sum, dims = [1] : (!row) -> !x
+              %y = stablehlo.divide %x, %wide : !x
+              return %y : !x
+            }}"
+        ));
+        module.compile_for("cpu", &CompileOptions::default())
+    };
+    normalize(1 << 16, (1 << 32) + 1).unwrap();
+    let error = normalize(1 << 30, 1 << 32).unwrap_err();
+    assert!(error.message().contains("has more than 2^56 elements"), "{error}");
+}

@@ -6,12 +6,17 @@ use itertools::izip;
 
 use crate::ir::ops::{OpKind, SliceAxis, WindowAxis};
 use crate::ir::{Cursor, Op, Value};
-use crate::types::{Result, unsupported};
+use crate::types::{Error, ErrorKind, Result, unsupported};
 
 const MOST_PLACES_LOG2: u32 = 56;
 
 /// Refuses an op that reaches over more places than an index can count.
 pub fn check_reach(op: Op, kind: &OpKind) -> Result<()> {
+    if op.results().iter().chain(&op.operands()).any(|value| is_vast(*value)) {
+        let message =
+            format!("an array of `{}` has more than 2^{MOST_PLACES_LOG2} elements", op.name());
+        return Err(Error::new(ErrorKind::ResourceExhausted, message));
+    }
     let dims = || op.operand(0).shape().dims().to_vec();
     let windows = match kind {
         OpKind::ReduceWindow(window) | OpKind::SelectAndScatter(window) => window.clone(),
@@ -37,6 +42,11 @@ pub fn check_reach(op: Op, kind: &OpKind) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn is_vast(value: Value) -> bool {
+    let count = |dims: Vec<i64>| dims.into_iter().fold(1, i64::saturating_mul);
+    value.ty().dims().is_some_and(|dims| count(dims) > 1 << MOST_PLACES_LOG2)
 }
 
 fn reach(dim: i64, window: WindowAxis) -> f64 {
