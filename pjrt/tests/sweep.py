@@ -184,7 +184,6 @@ NEURAL: Cases = {
     **named(random, "key", "uniform normal exponential gumbel laplace"),
     "ldexp": lambda v, i: jnp.ldexp(v[:11], i),
     "reduce_precision": lambda x: lax.reduce_precision(x, 4, 3),
-    "attention": lambda image: nn.dot_product_attention(image, image * 2, -image, is_causal=True),
     "pool.max": lambda image: lax.reduce_window(
         image, -np.inf, lax.max, (1, 1, 3, 3), (1, 1, 2, 2), "SAME"
     ),
@@ -259,12 +258,18 @@ MATRICES: Cases = {
     "gmres": lambda a, x: iterative.gmres(a, x[:, 0], maxiter=2)[0],
 }
 
+# JAX takes its softmax in float32 whatever the type, so float64 has no more digits to compare.
+ATTENTION: Cases = {
+    "attention": lambda image: nn.dot_product_attention(image, image * 2, -image, is_causal=True),
+}
+
 GROUPS = [
     (MOVEMENT, ["float32", "bfloat16", "int8", "uint64", "bool", "complex64"]),
     (ORDERED, ["float32", "float16", "int32", "uint16"]),
     (BITWISE, INTEGER),
     (ANALYTIC, [*REAL, "bfloat16", "complex64"]),
     (NEURAL, [*REAL, *HALF]),
+    (ATTENTION, [*HALF, "float32"]),
     (SCIENTIFIC, REAL),
     (MATRICES, [*REAL, *COMPLEX]),
 ]
