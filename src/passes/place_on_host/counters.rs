@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::codegen::target::Settings;
 use crate::ir::buffers::{Buffers, Kernel, ON_HOST, unviewed};
+use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Value};
 use crate::passes::storage::{accesses, host_ops};
 use crate::types::Result;
@@ -140,7 +141,10 @@ fn steering(op: Op) -> Option<Value> {
 fn is_scalar_work(op: Op) -> bool {
     let Some(Kernel { buffers, .. }) = Kernel::of(op) else { return op.is("loom.copy") };
     let is_small = |value: Value| value.ty().shape().is_some_and(|shape| shape.count() == 1);
-    let is_straight = |op: Op| op.region_count() == 0 && op.results().into_iter().all(is_small);
+    // A top-k needs scratch memory, and that is the device's.
+    let is_top_k = |op: Op| matches!(OpKind::of(op), Ok(OpKind::TopK { .. }));
+    let is_straight =
+        |op: Op| op.region_count() == 0 && !is_top_k(op) && op.results().into_iter().all(is_small);
     buffers.ins.into_iter().chain(buffers.outs).all(is_scalar)
         && op.nested().into_iter().all(is_straight)
 }

@@ -277,3 +277,35 @@ fn a_counted_loop_never_waits_for_the_device_between_trips() {
         }
     }
 }
+
+/// A padded convolution of one number. `STEERING` is that number or another, and picks a branch.
+const STEERED_CONVOLUTION: &str = "!one = tensor<1x1x1x1xf32>
+!all = tensor<1x4x4x64xf32>
+func.func @main(%x: !one, %weights: tensor<64x4x4x1xf32>) -> !all {
+  %negated = stablehlo.negate %x : !one
+  %image = stablehlo.optimization_barrier %negated : !one
+  %y = stablehlo.convolution(%image, %weights)
+    dim_numbers = [b, 0, 1, f]x[o, 0, 1, i]->[b, 0, 1, f], window = {pad = [[3, 3], [3, 3]]}
+    {batch_group_count = 1 : i64, feature_group_count = 1 : i64}
+    : (!one, tensor<64x4x4x1xf32>) -> !all
+  %number = stablehlo.reshape STEERING : (!one) -> tensor<f32>
+  %index = stablehlo.convert %number : (tensor<f32>) -> tensor<i32>
+  %result = \"stablehlo.case\"(%index) ({
+    stablehlo.return %y : !all
+  }, {
+    %sizes = stablehlo.abs %y : !all
+    stablehlo.return %sizes : !all
+  }) : (tensor<i32>) -> !all
+  return %result : !all
+}";
+
+#[test]
+fn no_library_is_offered_an_operand_that_is_on_the_host() {
+    for (steering, is_offered) in [("%x", true), ("%image", false)] {
+        let program = STEERED_CONVOLUTION.replace("STEERING", steering);
+        let flags = ["--target=cuda:sm_90", "--hloom-bufferize", "--emit-kernels"];
+        let launches = text(&hloom_opt(flags, program.as_bytes()).stdout);
+        assert!(launches.contains("summary = \"convolution"), "{launches}");
+        assert_eq!(launches.contains("routine = "), is_offered, "steered by {steering}");
+    }
+}

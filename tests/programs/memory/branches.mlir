@@ -75,3 +75,21 @@ func.func @operand_outlives_branch() {
   check.expect_eq_const %h, dense<[0, 8, 0]> : tensor<3xi32>
   return
 }
+
+// -----
+
+// On a GPU the host computes what steers a branch from scalars, but has no room for a top-k.
+func.func @steered_by_a_top_k_of_one_element() {
+  %given = stablehlo.constant dense<1> : tensor<1xi32>
+  %x = stablehlo.optimization_barrier %given : tensor<1xi32>
+  %best, %place = chlo.top_k(%x, k = 1) : tensor<1xi32> -> (tensor<1xi32>, tensor<1xi32>)
+  %index = stablehlo.reshape %best : (tensor<1xi32>) -> tensor<i32>
+  %r = "stablehlo.case"(%index) ({
+    stablehlo.return %place : tensor<1xi32>
+  }, {
+    %negated = stablehlo.negate %best : tensor<1xi32>
+    stablehlo.return %negated : tensor<1xi32>
+  }) : (tensor<i32>) -> tensor<1xi32>
+  check.expect_eq_const %r, dense<-1> : tensor<1xi32>
+  return
+}
