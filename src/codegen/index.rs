@@ -226,8 +226,10 @@ impl Index {
             let quotient = dividend.clone() / *by;
             let mut candidates = vec![(quotient.clone(), dividend.clone())];
             for (other, _) in self.terms() {
-                if let Atom::Rem(_, outer) = other {
-                    candidates.push((quotient.clone() % *outer, dividend.clone() % (by * outer)));
+                if let Atom::Rem(_, outer) = other
+                    && let Some(both) = by.checked_mul(*outer)
+                {
+                    candidates.push((quotient.clone() % *outer, dividend.clone() % both));
                 }
             }
             for (high, whole) in candidates {
