@@ -3,7 +3,7 @@
 use hloom::ElementType::*;
 use itertools::Itertools;
 
-use super::writer::{Value, Writer, limit, list, typed};
+use super::writer::{SMALL, Value, Writer, limit, list, typed};
 
 /// About how many multiplications a product may take.
 const WORK: i64 = 8_000_000;
@@ -46,13 +46,7 @@ impl Writer {
             name @ ("not" | "negate" | "abs" | "sign") => {
                 self.op(name, &[value], "", value.clone())
             }
-            "tanh" => {
-                // Far from any tie, so that no error of rounding survives.
-                let (curved, scale) =
-                    (self.op("tanh", &[value], "", value.clone()), self.splat(value, 9));
-                let scaled = self.binary("multiply", &curved, &scale);
-                self.op("round_nearest_even", &[&scaled], "", value.with_bound(9.0))
-            }
+            "tanh" => self.costly(value),
             "select" => {
                 let (other, third) = (self.like(value), self.like(value));
                 let directions =
@@ -76,6 +70,14 @@ impl Writer {
                 }
             }
         }
+    }
+
+    /// A function of a float that takes many instructions.
+    fn costly(&mut self, value: &Value) -> Value {
+        // Far from any tie, so that no error of rounding survives.
+        let (curved, scale) = (self.op("tanh", &[value], "", value.clone()), self.splat(value, 9));
+        let scaled = self.binary("multiply", &curved, &scale);
+        self.op("round_nearest_even", &[&scaled], "", value.with_bound(9.0))
     }
 
     pub fn any_convert(&mut self) -> Value {
@@ -138,20 +140,31 @@ impl Writer {
         self.binary(if a.element == Bool { "xor" } else { "subtract" }, &a, &b)
     }
 
-    fn iota_like(&mut self, value: &Value, axis: usize) -> Value {
-        self.op(
-            "iota",
-            &[],
-            &format!("iota_dimension = {axis} : i64"),
-            typed(I32, &value.dims, 0.0),
-        )
+    /// Sums of costly rows, each times a few others, and then more arithmetic. A kernel keeps such
+    /// rows, or lets their totals wait for what follows.
+    pub fn any_row_sums(&mut self) -> Value {
+        let (few, length) = (self.dice.pick(&[1, 1, 3, 5]), self.dice.pick(&[9, 33, 40, 130]));
+        let rows = (self.budget / (few * length)).max(1);
+        let matrix = self.like(&typed(F32, &[rows, length], 0.0));
+        let matrix = self.costly(&matrix);
+        let weights = self.argument(F32, &[few, length], -SMALL, SMALL);
+        let [matrix, weights] = [(matrix, 0), (weights, 1)]
+            .map(|(factor, axis)| self.broadcast(&factor, &[rows, few, length], &[axis, 2]));
+        let terms = self.binary("multiply", &matrix, &weights);
+        let (zero, sum) = (self.scalar(F32, 0), self.combiner(&terms, Some("add")));
+        let sums = [typed(F32, &[rows, few], terms.bound * length as f64)];
+        let sums = self.ops("reduce", &[&terms, &zero], &[sum], &list("dimensions", &[2]), &sums);
+        let bias = self.in_two_parts(&sums[0]);
+        let bias = self.tame(&bias, 1000.0);
+        let biased = self.binary("add", &sums[0], &bias);
+        self.costly(&biased)
     }
 
     pub fn any_argmax(&mut self) -> Vec<Value> {
         let value = self.real_array();
         let axis = self.dice.below(value.rank());
         let value = self.absorbing(&value, value.dims[axis], ("maximum", 0));
-        let (positions, mut dims) = (self.iota_like(&value, axis), value.dims.clone());
+        let (positions, mut dims) = (self.iota(&value.dims, axis), value.dims.clone());
         dims.remove(axis);
         let initial = [self.scalar(value.element, 0), self.scalar(I32, 1 << 30)];
         let (region, _) = self.region(&[&initial[..], &initial].concat(), |writer, arguments| {
@@ -319,7 +332,7 @@ impl Writer {
         let axis = self.dice.below(inputs[0].rank());
         match self.dice.below(3) {
             0 => {}
-            1 => inputs.push(self.iota_like(&inputs[0], axis)),
+            1 => inputs.push(self.iota(&inputs[0].dims, axis)),
             _ => {
                 let payload = typed(self.element(), &inputs[0].dims, 0.0);
                 inputs.push(self.like(&payload));

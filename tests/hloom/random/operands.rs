@@ -77,20 +77,49 @@ impl Writer {
         candidates.reverse();
         let skipped = self.dice.below(3).min(candidates.len());
         candidates.rotate_left(skipped);
-        let chosen = match self.dice.below(10) {
+        let chosen = match self.dice.below(11) {
             0..4 => candidates.iter().find(|value| value.dims == dims).cloned(),
             4..8 => candidates.iter().find_map(|value| self.adapt(value, dims)),
-            8 if !dims.is_empty() && self.dice.one_in(2) => {
-                let axis = format!("iota_dimension = {} : i64", self.dice.below(dims.len()));
-                Some(self.op("iota", &[], &axis, typed(I32, dims, 0.0)))
-            }
+            8 if !dims.is_empty() && self.dice.one_in(2) => Some(self.positions(dims)),
             8 => Some(self.constant(model)),
+            9 if !dims.is_empty() => Some(self.in_two_parts(model)),
             _ => None,
         };
         match chosen {
             Some(value) => self.convert(&value, element),
             None => self.argument(element, dims, -SMALL, SMALL),
         }
+    }
+
+    /// A concatenation of the type of `model`, so that a kernel's loop has segments.
+    pub fn in_two_parts(&mut self, model: &Value) -> Value {
+        let axis = self.dice.below(model.rank());
+        let front = self.dice.between(0, model.dims[axis]);
+        let [a, b] = [front, model.dims[axis] - front].map(|size| {
+            let mut part = model.clone();
+            part.dims[axis] = size;
+            self.like(&part)
+        });
+        let whole = model.with_bound(a.bound.max(b.bound));
+        self.op("concatenate", &[&a, &b], &format!("dimension = {axis} : i64"), whole)
+    }
+
+    /// Integers that a kernel knows as a function of its loops: a sum of rising and falling iotas.
+    fn positions(&mut self, dims: &[i64]) -> Value {
+        let axis = self.dice.below(dims.len());
+        let mut sum = self.iota(dims, axis);
+        if self.dice.one_in(2) {
+            sum = self.op("reverse", &[&sum], &list("dimensions", &[axis]), sum.clone());
+        }
+        if self.dice.one_in(3) {
+            let more = self.positions(dims);
+            sum = self.binary("add", &sum, &more);
+        }
+        sum
+    }
+
+    pub fn iota(&mut self, dims: &[i64], axis: usize) -> Value {
+        self.op("iota", &[], &format!("iota_dimension = {axis} : i64"), typed(I32, dims, 0.0))
     }
 
     fn constant(&mut self, model: &Value) -> Value {
@@ -132,9 +161,13 @@ impl Writer {
 
     /// Integers of these dimensions, which are mostly below `size`.
     pub fn indices(&mut self, element: ElementType, dims: &[i64], size: i64) -> Value {
-        match self.dice.one_in(3) {
-            true => self.like(&typed(element, dims, 0.0)),
-            false => self.argument(
+        match self.dice.below(6) {
+            0 if !dims.is_empty() => {
+                let positions = self.positions(dims);
+                self.convert(&positions, element)
+            }
+            1 | 2 => self.like(&typed(element, dims, 0.0)),
+            _ => self.argument(
                 element,
                 dims,
                 -2,

@@ -88,7 +88,8 @@ impl Writer {
 
     fn step(&mut self) -> Vec<Value> {
         vec![match self.dice.below(if self.depth < 3 { 42 } else { 38 }) {
-            0..9 => self.any_elementwise(),
+            0..8 => self.any_elementwise(),
+            8 => self.any_row_sums(),
             9 | 10 => self.any_convert(),
             11 => self.any_broadcast(),
             12 | 13 => self.any_transpose(),
