@@ -1,5 +1,7 @@
 //! A fusion in the making: its ops, and how they read the values that are not yet in it.
 
+use std::iter::successors;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -24,6 +26,9 @@ const MOST_INSTRUCTIONS: i64 = 1500;
 const MOST_MEMBERS: usize = 1000;
 const MOST_READS: usize = 32;
 const LARGEST_INDEX: usize = 60;
+
+/// How far back a run of updates of one array is followed.
+const MOST_UPDATES: usize = 16;
 
 /// The lengths of a row that is worth keeping and fits the cache.
 const KEPT_ROWS: std::ops::RangeInclusive<i64> = 9..=32_768;
@@ -189,6 +194,8 @@ impl Group {
     fn would_force_a_copy(&self, op: Op, reads: &Reads) -> bool {
         let (root, part) = (self.root(), op.result(0).shape());
         let targets = root.operands().into_iter().take(root.result_count()).map(unreshaped);
+        let earlier = |&target: &Value| self.before_update(target);
+        let targets = targets.flat_map(|last| successors(Some(last), earlier).take(MOST_UPDATES));
         let mut targets =
             targets.filter(|target| target.shape().count() >= part.count().saturating_mul(4));
         if self.class != Class::InPlace || !targets.contains(&unreshaped(op.operand(0))) {
@@ -200,6 +207,14 @@ impl Group {
             && part == root.operand(1).shape()
             && reads.keys().all(|index| Index::linear(index, part.dims()) == self.linear);
         !is_written_part
+    }
+
+    /// The array whose storage `updated` takes over, if a copy of it is dearer than a kernel.
+    fn before_update(&self, updated: Value) -> Option<Value> {
+        let op = updated.producer().filter(|op| op.block() == self.root().block())?;
+        let is_update = op.is("stablehlo.dynamic_update_slice") || op.is("stablehlo.scatter");
+        let is_dear = updated.shape().count() > self.prices.kernel / self.prices.memory;
+        (is_update && is_dear).then(|| unreshaped(op.operand(updated.position())))
     }
 
     /// Whether a scatter would do alone, and perhaps without lanes, what is worth a kernel of its own.

@@ -18,6 +18,7 @@ mod ranges;
 mod reductions;
 mod sorts;
 mod spread;
+mod updates;
 
 use common::Available;
 pub use control::trips;
@@ -149,9 +150,9 @@ fn rewrite(site: Site, kind: &OpKind) -> Option<Vec<Value>> {
 fn rewrite_one(site: Site, kind: &OpKind) -> Option<Array> {
     use OpKind::*;
     match kind {
-        &Elementwise(function) => {
-            algebra::rewrite(site, function).or_else(|| spread::compute_before(site, function))
-        }
+        &Elementwise(function) => algebra::rewrite(site, function)
+            .or_else(|| updates::rewrite(site, function))
+            .or_else(|| spread::compute_before(site, function)),
         BroadcastInDim { axes } => spread::broadcast(site, axes),
         Reshape => movement::reshape(site),
         Transpose { permutation } => movement::transpose(site, permutation)

@@ -1,0 +1,117 @@
+//! Elementwise ops that change only an updated window, done on that window alone.
+//!
+//! A loop can then keep its array in place, and a trip costs the window and not the array.
+
+use super::spread::Spread;
+use super::{Site, has_one_use};
+use crate::ir::ops::{Elementwise, OpKind};
+use crate::ir::{Op, Value};
+use crate::passes::array::Array;
+use crate::passes::edit::{elementwise_producer, producer};
+use crate::types::Scalar;
+
+/// How many terms of a sum are looked at, which keeps the time linear.
+const MOST_TERMS: usize = 64;
+
+pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
+    match (function, &site.operands()[..]) {
+        (Elementwise::Add, &[x, y]) => add(site, x, y).or_else(|| add(site, y, x)),
+        (Elementwise::Select, &[predicate, on_true, on_false]) => {
+            select(site, predicate, on_true, on_false)
+        }
+        _ => None,
+    }
+}
+
+/// A `dynamic_update_slice` that nothing else needs.
+struct Update {
+    base: Array,
+    window: Array,
+    starts: Vec<Array>,
+}
+
+impl Update {
+    fn of(site: Site, x: Array) -> Option<Self> {
+        let op = x.value.producer().filter(|op| op.is("stablehlo.dynamic_update_slice"))?;
+        let operands = site.cursor.wrap_all(&op.operands());
+        let update =
+            Self { base: operands[0], window: operands[1], starts: operands[2..].to_vec() };
+        (has_one_use(x.value) && op.block() == site.op.block()).then_some(update)
+    }
+
+    /// `x`, with what lies in the window's place changed.
+    fn change(&self, x: Array, change: impl FnOnce(Array) -> Array) -> Array {
+        let old = x.dynamic_slice(&self.starts, &self.window.dims());
+        x.dynamic_update(change(old), &self.starts)
+    }
+}
+
+/// A total plus a window among zeros, which is the gradient of a slice in a loop.
+fn add(site: Site, total: Array, term: Array) -> Option<Array> {
+    let update = Update::of(site, term)?;
+    let keeps_the_rest = match update.base.value.as_splat()? {
+        Scalar::Integer(number) => number == 0,
+        Scalar::Float(number) => number == 0.0 && lacks_negative_zero(total.value),
+        _ => false,
+    };
+    keeps_the_rest.then(|| update.change(total, |old| old + update.window))
+}
+
+/// One choice for all elements between an array and an update of it.
+fn select(site: Site, predicate: Array, on_true: Array, on_false: Array) -> Option<Array> {
+    let update_of = |new, old: Array| Update::of(site, new).filter(|it| it.base.value == old.value);
+    let uniform = Spread::of(predicate.value).filter(|spread| spread.axes.is_empty());
+    let holds = || match predicate.dims().is_empty() {
+        true => Some(predicate),
+        false => Some(uniform?.over(site.cursor, &[], &[])),
+    };
+    let (update, is_taken) = match update_of(on_true, on_false) {
+        Some(update) => (update, holds()?),
+        None => (update_of(on_false, on_true)?, !holds()?),
+    };
+    Some(update.change(update.base, |old| is_taken.select(update.window, old)))
+}
+
+/// Whether no element is -0, the one number that adding 0 changes.
+///
+/// A sum is -0 only if both its terms are. So a carry has none if it starts with none, and each trip
+/// only adds to it.
+fn lacks_negative_zero(total: Value) -> bool {
+    let starts_without = |start: Value| match start.as_splat() {
+        Some(Scalar::Float(number)) => number.to_bits() != (-0.0f64).to_bits(),
+        _ => false,
+    };
+    let is_running_total = |carry: Value| {
+        let looped = carry.block()?.parent().filter(|op| op.is("stablehlo.while"))?;
+        let (body, lane) = (looped.region(1), carry.position());
+        let start = carry.producer().is_none().then(|| looped.operand(lane))?;
+        Some(starts_without(start) && terms(body.yielded()[lane]).contains(&body.argument(lane)))
+    };
+    terms(total).into_iter().any(|term| is_running_total(term) == Some(true))
+}
+
+/// `total`, and some of the arrays to which something was added to give it.
+fn terms(total: Value) -> Vec<Value> {
+    let (mut found, mut next) = (vec![total], 0);
+    while next < found.len() && found.len() < MOST_TERMS {
+        found.extend(addends(found[next]).unwrap_or_default());
+        next += 1;
+    }
+    found
+}
+
+/// The operands of a sum, or the array that an update adds to in a window.
+fn addends(sum: Value) -> Option<Vec<Value>> {
+    match producer(sum)? {
+        (OpKind::Elementwise(Elementwise::Add), op) => Some(op.operands()),
+        (OpKind::DynamicUpdateSlice, op) => {
+            let (function, operands) = elementwise_producer(op.operand(1))?;
+            let is_part =
+                |part: Op| part.is("stablehlo.dynamic_slice") && part.operand(0) == op.operand(0);
+            let adds = function == Elementwise::Add
+                && operands.iter().filter_map(|operand| operand.producer()).any(is_part);
+            adds.then(|| vec![op.operand(0)])
+        }
+        _ => None,
+    }
+}
