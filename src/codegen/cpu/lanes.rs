@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::streams::has_long_rows;
 use crate::codegen::element::register_type;
 use crate::codegen::evaluate::{LONGEST_SHUFFLED_STRIDE, Role, is_transposed};
-use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
+use crate::codegen::graph::{Access, Expr, Fold, Graph, Nest, Node};
 use crate::codegen::index::Var;
 use crate::codegen::target::Settings;
 use crate::types::ElementType;
@@ -81,6 +81,7 @@ impl Machine {
                     var.extent <= MOST_SHARING_ROWS
                         && allows_rows(graph, roots, *var)
                         && folds.iter().all(|fold| shares_loads(graph, fold, *var))
+                        && repeats_little(graph, vars, roots, *var, outer.len())
                 };
                 let few = vars.iter().rposition(is_few).filter(|_| vars.len() > 1);
                 let (var, _) = loops.remove(few.unwrap_or(outer.len()));
@@ -103,7 +104,9 @@ impl Machine {
             exprs().any(|expr| matches!(expr, Expr::Load(at) if is_transposed(at, *var, last)))
         };
         let can_be_rows = |var: &Var| var.extent >= 4 && allows_rows(graph, roots, *var);
-        if let Some(at) = outer.iter().rposition(|var| along(var) && can_be_rows(var)) {
+        let may_move = |var: &Var| repeats_little(graph, vars, roots, *var, outer.len() - 1);
+        let transposed = |var: &Var| along(var) && can_be_rows(var) && may_move(var);
+        if let Some(at) = outer.iter().rposition(transposed) {
             let side = if graph.size(roots) > SHORT_BODY / 8 { 4 } else { width.min(16) };
             loops.remove(at);
             loops.insert(outer.len() - 1, (outer[at], Role::Rows(side)));
@@ -182,6 +185,15 @@ impl Machine {
 fn allows_rows(graph: &Graph, roots: &[Node], var: Var) -> bool {
     let is_single = |node| matches!(graph.expr(node), Expr::Row(..) | Expr::Update(..));
     !graph.varying(roots, &[var]).into_iter().any(is_single)
+}
+
+/// Whether moving the loop over `var` in to `depth` at most doubles the work. What depends on it is
+/// no longer hoisted out of the loops that it passes.
+fn repeats_little(graph: &Graph, vars: &[Var], roots: &[Node], var: Var, depth: usize) -> bool {
+    let work = |vars| graph.work(&Nest { vars, roots: roots.to_vec() });
+    let mut moved = vars.iter().copied().filter(|&other| other != var).collect_vec();
+    moved.insert(depth, var);
+    work(moved) / 2 <= work(vars.to_vec())
 }
 
 /// Whether a fold loads something at each step that is the same for all values of `var`.

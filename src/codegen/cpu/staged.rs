@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::evaluate::{Evaluator, Role};
-use super::grid::{Grid, wanted_tasks};
+use super::grid::{Grid, block_length, wanted_tasks};
 use super::scratch::Scratch;
 use super::segments;
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
@@ -21,6 +21,9 @@ const NEGLIGIBLE_SHARE: i64 = 128;
 /// Tasks take whole vectors of totals.
 const TASK_STEP: i64 = 64;
 
+/// A task does at least so many times the work that it repeats of other tasks.
+const REPEATED_SHARE: i64 = 8;
+
 /// Emits `nest` and gives the number of tasks, if it gains by two stages.
 pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     let (graph, machine) = (&mut evaluator.graph, evaluator.machine);
@@ -30,8 +33,8 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
     if tiling.iter().any(|(_, role)| matches!(role, Role::Lanes(_))) {
         return None;
     }
-    let step =
-        |&(var, role): &(Var, Role)| (var, if var == last { TASK_STEP } else { role.step() });
+    let totals = task_step(graph, nest, last);
+    let step = |&(var, role): &(Var, Role)| (var, if var == last { totals } else { role.step() });
     let grid = Grid::of(tiling.iter().map(step), wanted_tasks(graph.work(nest)));
     let lengths = nest.vars.iter().map(|&var| grid.length(var)).collect_vec();
     let offset = Index::linear(&nest.vars.iter().map(|&var| var.into()).collect_vec(), &lengths);
@@ -60,6 +63,20 @@ pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
         });
     });
     Some(grid.count())
+}
+
+/// The fewest values of `last` for a task. Every task repeats the folds that are hoisted out of
+/// that loop.
+fn task_step(graph: &Graph, nest: &Nest, last: Var) -> i64 {
+    let is_outer = |var: &Var| *var != last && nest.vars.contains(var);
+    let mut roots = graph.reachable(&nest.roots);
+    roots.retain(|&node| {
+        let vars = graph.vars(node);
+        graph.is_loop(node) && !vars.is_empty() && vars.iter().all(is_outer)
+    });
+    let hoisted = graph.work(&Nest { vars: nest.vars.clone(), roots });
+    let pieces = graph.work(nest) / REPEATED_SHARE / hoisted.max(1);
+    block_length(last.extent, pieces, TASK_STEP)
 }
 
 /// The folds that the roots read directly, the last first, if what follows them is worth vectors.
