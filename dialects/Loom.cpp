@@ -1,6 +1,42 @@
-// The code that is generated from Loom.td.
+// The code that is generated from Loom.td, and the syntax of its regions.
 
 #include "Syntax.h"
+
+using namespace mlir;
+
+/// A region whose values no op outside it uses. MLIR lets an earlier op name one, and a generated
+/// parser that fails afterwards would free it under that op.
+static ParseResult parseEnclosed(OpAsmParser &parser, Region &region) {
+  SMLoc start = parser.getCurrentLocation();
+  bool isParsed = succeeded(parser.parseRegion(region));
+  DenseSet<Block *> inside;
+  SmallVector<Value> defined;
+  region.walk([&](Block *block) {
+    inside.insert(block);
+    llvm::append_range(defined, block->getArguments());
+    for (Operation &op : *block)
+      llvm::append_range(defined, op.getResults());
+  });
+  auto isOutside = [&](Operation *user) { return !inside.contains(user->getBlock()); };
+  auto escapes = [&](Value value) { return llvm::any_of(value.getUsers(), isOutside); };
+  if (isParsed && llvm::none_of(defined, escapes))
+    return success();
+  for (Value value : defined)
+    value.dropAllUses();
+  if (!isParsed)
+    return failure();
+  return parser.emitError(start, "a value of this region is used outside it");
+}
+
+static ParseResult parseEnclosed(OpAsmParser &parser,
+                                 SmallVectorImpl<std::unique_ptr<Region>> &regions) {
+  return parser.parseCommaSeparatedList(
+      [&] { return parseEnclosed(parser, *regions.emplace_back(std::make_unique<Region>())); });
+}
+
+static void printEnclosed(OpAsmPrinter &printer, Operation *, MutableArrayRef<Region> regions) {
+  llvm::interleaveComma(regions, printer, [&](Region &region) { printer.printRegion(region); });
+}
 
 #include "Loom.dialect-decls.inc"
 #include "Loom.dialect-defs.inc"

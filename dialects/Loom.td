@@ -100,7 +100,7 @@ def KernelOp : BuffersOp<"kernel", [IsolatedFromAbove]> {
   let summary = "A fusion on buffers. It keeps the fusion's region and attributes";
   let arguments = (ins Variadic<Buffer>:$ins, Variadic<Buffer>:$outs);
   let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = buffers # "attr-dict-with-keyword $body";
+  let assemblyFormat = buffers # "attr-dict-with-keyword custom<Enclosed>($body)";
 }
 
 def PersistentOp : BuffersOp<"persistent", [IsolatedFromAbove]> {
@@ -111,7 +111,7 @@ def PersistentOp : BuffersOp<"persistent", [IsolatedFromAbove]> {
   }];
   let arguments = (ins Variadic<Buffer>:$ins, Variadic<Buffer>:$outs);
   let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = buffers # "attr-dict-with-keyword $body";
+  let assemblyFormat = buffers # "attr-dict-with-keyword custom<Enclosed>($body)";
 }
 
 def LaunchOp : BuffersOp<"launch"> {
@@ -138,7 +138,7 @@ def LoopOp : LoomOp<"loop"> {
   let regions = (region SizedRegion<1>:$condition, SizedRegion<1>:$body);
   let assemblyFormat = [{
     (`(` $rotating^ `:` type($rotating) `)`)? `rings` $rings attr-dict-with-keyword
-    $condition `do` $body
+    custom<Enclosed>($condition) `do` custom<Enclosed>($body)
   }];
 }
 
@@ -146,5 +146,5 @@ def SwitchOp : LoomOp<"switch"> {
   let summary = "Runs the branch that `index` holds, or the last if there is no such branch";
   let arguments = (ins Buffer:$index);
   let regions = (region VariadicRegion<SizedRegion<1>>:$branches);
-  let assemblyFormat = "$index `:` type($index) attr-dict-with-keyword $branches";
+  let assemblyFormat = "$index `:` type($index) attr-dict-with-keyword custom<Enclosed>($branches)";
 }

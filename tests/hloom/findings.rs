@@ -94,3 +94,15 @@ fn vast_arrays_compile_or_are_refused() {
     let error = normalize(1 << 30, 1 << 32).unwrap_err();
     assert!(error.message().contains("has more than 2^56 elements"), "{error}");
 }
+
+#[test]
+fn a_value_used_before_its_region_does_not_outlive_a_syntax_error() {
+    let module = Module::new(
+        "func.func @main() {
+          loom.copy %go to %go : memref<i1>, memref<i1>
+          loom.loop rings [] { %go = loom.stack : memref<i1> loom.yield %go : memref<i1> } do { ? }
+        }",
+    );
+    let error = module.compile_for("cpu", &CompileOptions::default()).unwrap_err();
+    assert!(error.message().contains("a value of this region is used outside it"), "{error}");
+}
