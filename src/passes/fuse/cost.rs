@@ -53,6 +53,11 @@ impl Prices {
         most_values: 480,
         has_serial_scatters: false,
     };
+
+    /// An array of `count` elements that a kernel of its own writes.
+    pub fn of_array(self, count: i64) -> i64 {
+        count.saturating_mul(self.memory).saturating_add(self.kernel)
+    }
 }
 
 /// An array of no more elements than this is replaced whole, and not updated in place.
@@ -86,6 +91,8 @@ pub struct Profile {
     pub length: Option<i64>,
     /// Whether it is free and larger than its operands, so that no reader gains by loading it.
     pub is_generated: bool,
+    /// Whether it is a slice whose elements lie apart, so that a vector of them takes many loads.
+    pub is_strided: bool,
     pub is_worth_repeating: bool,
 }
 
@@ -132,12 +139,24 @@ pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
             },
             length,
             is_generated: class == Class::Free && grows,
+            is_strided: is_strided(op, &kind),
             is_worth_repeating: class == Class::Free
                 || class == Class::Cheap && chain_cost <= prices.most_repeated && is_light,
         };
         profiles.insert(op, profile);
     }
     Ok(profiles)
+}
+
+fn is_strided(op: Op, kind: &OpKind) -> bool {
+    let skips = match kind {
+        OpKind::Slice(axes) => axes.last().is_some_and(|axis| axis.stride > 1),
+        OpKind::DynamicSlice { .. } => false,
+        _ => return false,
+    };
+    let width = |value: Value| value.shape().dims().last().copied();
+    let is_column = width(op.result(0)) == Some(1) && width(op.operand(0)) > Some(1);
+    (skips || is_column) && op.result(0).shape().count() > 1
 }
 
 fn has_one_user(value: Value) -> bool {

@@ -172,6 +172,9 @@ impl Group {
             Class::InPlace | Class::Whole => false,
             _ if op.operand_count() == 0 || reads.is_empty() => true,
             _ if self.would_force_a_copy(op, &reads) => false,
+            Class::Free if profile.is_strided && times - count > self.prices.of_array(count) => {
+                false
+            }
             Class::Free => is_simple && (fits || profile.is_generated),
             _ if !is_simple || !fits => false,
             Class::Cheap if self.would_be_serial(profile, times) => false,
@@ -228,8 +231,7 @@ impl Group {
     fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
         let shape = op.result(0).shape();
         let waste = (times - shape.count()).saturating_mul(profile.chain_cost);
-        let costs =
-            |each: i64| shape.count().saturating_mul(each).saturating_add(self.prices.kernel);
+        let in_rows = shape.count().saturating_mul(ROW_COST).saturating_add(self.prices.kernel);
         let row =
             reads.keys().map(|index| &index[..index.len().saturating_sub(1)]).all_equal_value();
         let is_by_rows = row.ok().zip(shape.dims().last()).is_some_and(|(row, length)| {
@@ -239,7 +241,7 @@ impl Group {
                 && self.is_outer(row)
                 && (rows >= ENOUGH_ROWS || self.count.saturating_mul(self.size + 8) <= SERIAL_WORK)
         });
-        if waste > costs(ROW_COST)
+        if waste > in_rows
             && is_by_rows
             && self.is_loops()
             && !self.has_product
@@ -252,7 +254,7 @@ impl Group {
                 true => {}
             }
         }
-        (waste <= costs(self.prices.memory)).then_some(Way::Inline)
+        (waste <= self.prices.of_array(shape.count())).then_some(Way::Inline)
     }
 
     /// Whether `index` depends only on the root's own loops.
@@ -344,8 +346,8 @@ impl Group {
 
     /// Notes the pending reads of a product of `steps` multiplications that its kernel shares.
     fn note_factors(&mut self, product: Op, steps: i64) -> Result<()> {
+        let reuse = scalarize::reuse(product)?;
         if let Some(tile) = self.prices.product_tile {
-            let reuse = scalarize::reuse(product)?;
             if scalarize::is_matrix_product(product)? {
                 let is_left = |value| value == product.operand(0);
                 for (value, index) in std::mem::take(&mut self.pending) {
@@ -353,8 +355,8 @@ impl Group {
                     self.reads.entry(value).or_default().insert(index, times);
                 }
             }
-        } else if let Some((right, index)) = self.pending.pop() {
-            // It packs its right operand, and so reads it about once.
+        } else if let Some((right, index)) = self.pending.pop_if(|_| reuse[0] > 1) {
+            // It packs a right operand of several columns, and so reads it about once.
             let times = self.times(&index).min(right.shape().count().saturating_mul(2));
             self.reads.entry(right).or_default().insert(index, times);
         }
