@@ -7,6 +7,7 @@ use crate::codegen::graph::LONGEST_UNROLLED_FOLD;
 use crate::codegen::scalarize::{fold_length, is_along_rows, is_many_rows};
 use crate::ir::ops::OpKind;
 use crate::ir::{Op, Value};
+use crate::passes::edit::producer;
 use crate::types::Result;
 
 /// What a target's other costs come to in instructions.
@@ -156,7 +157,11 @@ fn is_strided(op: Op, kind: &OpKind) -> bool {
     };
     let width = |value: Value| value.shape().dims().last().copied();
     let is_column = width(op.result(0)) == Some(1) && width(op.operand(0)) > Some(1);
-    (skips || is_column) && op.result(0).shape().count() > 1
+    let is_of_transpose = matches!(
+        producer(op.operand(0)),
+        Some((OpKind::Transpose { permutation }, _)) if permutation.last() != permutation.iter().max()
+    );
+    (skips || is_column || is_of_transpose) && op.result(0).shape().count() > 1
 }
 
 fn has_one_user(value: Value) -> bool {
