@@ -1,17 +1,22 @@
 //! The operands of dots and convolutions.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::{phases, reductions, slabs};
-use crate::codegen::scalarize::{accumulator, is_matrix_product, reuse};
+use crate::codegen::scalarize::{accumulator, fold_length, is_matrix_product, reuse};
 use crate::codegen::target::CpuTarget;
-use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis};
+use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, other_axes};
 use crate::ir::{Cursor, Op, Value};
+use crate::passes::edit::inverse;
 use crate::types::ElementType::{I8, I16, I32, U8};
 use crate::types::Result;
 
 /// The most columns that are summed along the lanes, and not across them.
 const FEW: i64 = 6;
+
+/// A shorter sum keeps its order. A copy of an operand that is read fewer times is not repaid.
+const LONG_SUM: i64 = 32;
+const MANY_READS: i64 = 4;
 
 pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     let cursor = Cursor::before(op);
@@ -27,19 +32,22 @@ pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     let mut operands = op.operands();
     if is_matrix_product(op)? {
         operands = widened(op);
+    } else if let Some(aligned) = aligned(op, dot.clone(), [columns, rows]) {
+        op.replace_with(&[aligned]);
+        return Ok(());
     }
     let is_along_sum = |axes: &[usize], rank: usize| axes.contains(&rank.wrapping_sub(1));
     let is_transposed = is_along_sum(&dot.rhs_contracting, rhs.rank());
     // A loop should not transpose the same weights on each of its trips.
     if is_transposed && rows > 1 && columns >= 8 && is_invariant(op, op.operand(1)) {
         let order = [&dot.rhs_batch[..], &dot.rhs_contracting, &dot.rhs_free(rhs.rank())].concat();
-        operands[1] = reordered(cursor, operands[1], &order, &mut dot);
+        operands[1] = reordered(cursor, operands[1], &order, axes_of(&mut dot, 1));
     }
     // A few columns cannot fill the lanes, so the sum goes there, and they must lie along it.
     let has_few_columns = (2..=FEW).contains(&columns) && rows >= 8 * FEW && lhs.count() >= 1 << 16;
     if has_few_columns && is_along_sum(&dot.lhs_contracting, lhs.rank()) && !is_transposed {
         let order = [&dot.rhs_batch[..], &dot.rhs_free(rhs.rank()), &dot.rhs_contracting].concat();
-        operands[1] = reordered(cursor, operands[1], &order, &mut dot);
+        operands[1] = reordered(cursor, operands[1], &order, axes_of(&mut dot, 1));
     }
     op.replace_with(
         &cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).results(),
@@ -47,12 +55,46 @@ pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     Ok(())
 }
 
-/// A copy of a dot's right operand with its axes in `order`, to which `dot` is adjusted.
-fn reordered(cursor: Cursor, rhs: Value, order: &[usize], dot: &mut Dot) -> Value {
-    for axis in dot.rhs_batch.iter_mut().chain(&mut dot.rhs_contracting) {
-        *axis = order.iter().position(|old| old == axis).expect("the order has every axis");
+/// The result of a dot whose operands hold the summed axes in different orders, from a copy of the
+/// smaller one in the order of the larger. Otherwise one of them would be gathered.
+fn aligned(op: Op, mut dot: Dot, reuse: [i64; 2]) -> Option<Value> {
+    let (cursor, mut operands) = (Cursor::before(op), op.operands());
+    let (small, large) = if reuse[0] > reuse[1] { (0, 1) } else { (1, 0) };
+    let pairs = izip!(&dot.lhs_contracting, &dot.rhs_contracting).map(|(&lhs, &rhs)| (lhs, rhs));
+    (dot.lhs_contracting, dot.rhs_contracting) =
+        pairs.sorted_by_key(|&(lhs, rhs)| [lhs, rhs][large]).unzip();
+    let summed = [&dot.lhs_contracting, &dot.rhs_contracting];
+    let is_worthwhile = !summed[small].is_sorted()
+        && summed[large].contains(&(operands[large].shape().rank() - 1))
+        && reuse[small] >= MANY_READS
+        && fold_length(op, &OpKind::DotGeneral(dot.clone())) >= Some(LONG_SUM);
+    if !is_worthwhile {
+        return None;
     }
-    cursor.apply(OpKind::Pack, &[cursor.transpose(rhs, order)])
+    let kept = other_axes(operands[small].shape().rank(), &[summed[small]]);
+    let order = [&kept[..], summed[small]].concat();
+    operands[small] = reordered(cursor, operands[small], &order, axes_of(&mut dot, small));
+    Some(cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).result(0))
+}
+
+/// The batch axes and the summed axes of a dot's operand.
+fn axes_of(dot: &mut Dot, side: usize) -> impl Iterator<Item = &mut usize> {
+    match side {
+        0 => dot.lhs_batch.iter_mut().chain(&mut dot.lhs_contracting),
+        _ => dot.rhs_batch.iter_mut().chain(&mut dot.rhs_contracting),
+    }
+}
+
+/// A copy of `operand` with its axes in `order`, to which `axes` are adjusted.
+fn reordered<'a>(
+    cursor: Cursor,
+    operand: Value,
+    order: &[usize],
+    axes: impl Iterator<Item = &'a mut usize>,
+) -> Value {
+    let places = inverse(order);
+    axes.for_each(|axis| *axis = places[*axis]);
+    cursor.apply(OpKind::Pack, &[cursor.transpose(operand, order)])
 }
 
 /// Whether `op` is directly in a loop, and `value` comes from outside it.

@@ -142,3 +142,22 @@ func.func @main() {
       [[-54.0, 54.0]]]]> : tensor<2x2x1x2xf32>
   return
 }
+
+// -----
+
+// The factors hold the summed axes in opposite orders, with the smaller on either side.
+func.func private @subject(%x: tensor<2x4x4x8xi32>, %w: tensor<8x2x4xi32>) -> (tensor<2x4xi32>, tensor<2x4xi32>) {
+  %0 = stablehlo.dot_general %x, %w, batching_dims = [0] x [1], contracting_dims = [2, 3] x [2, 0] : (tensor<2x4x4x8xi32>, tensor<8x2x4xi32>) -> tensor<2x4xi32>
+  %1 = stablehlo.dot_general %w, %x, batching_dims = [1] x [0], contracting_dims = [0, 2] x [3, 2] : (tensor<8x2x4xi32>, tensor<2x4x4x8xi32>) -> tensor<2x4xi32>
+  return %0, %1 : tensor<2x4xi32>, tensor<2x4xi32>
+}
+
+func.func @main() {
+  %counting = stablehlo.iota dim = 0 : tensor<256xi32>
+  %x = stablehlo.reshape %counting : (tensor<256xi32>) -> tensor<2x4x4x8xi32>
+  %w = stablehlo.constant dense<[[[0, 1, 4, 2], [2, 4, 1, 0]], [[1, 4, 2, 2], [4, 1, 0, 1]], [[4, 2, 2, 4], [1, 0, 1, 4]], [[2, 2, 4, 1], [0, 1, 4, 2]], [[2, 4, 1, 0], [1, 4, 2, 2]], [[4, 1, 0, 1], [4, 2, 2, 4]], [[1, 0, 1, 4], [2, 2, 4, 1]], [[0, 1, 4, 2], [2, 4, 1, 0]]]> : tensor<8x2x4xi32>
+  %right, %left = call @subject(%x, %w) : (tensor<2x4x4x8xi32>, tensor<8x2x4xi32>) -> (tensor<2x4xi32>, tensor<2x4xi32>)
+  check.expect_eq_const %right, dense<[[995, 3011, 5027, 7043], [9022, 11038, 13054, 15070]]> : tensor<2x4xi32>
+  check.expect_eq_const %left, dense<[[995, 3011, 5027, 7043], [9022, 11038, 13054, 15070]]> : tensor<2x4xi32>
+  return
+}
