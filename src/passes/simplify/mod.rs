@@ -1,7 +1,7 @@
 //! Removes work from a program, by many small rewrites.
 //!
 //! Invariant: every rewrite is exact. Floats keep their NaNs, infinities and signed zeros, so
-//! `x + 0` stays and nothing is reassociated.
+//! `x + 0` stays. Nothing is reassociated but the updates that a scatter adds to one element.
 //!
 //! A round sweeps the program once, meeting each op after its operands and what a rule builds right
 //! away, and then removes dead code. A bounded number of rounds keeps the time linear.

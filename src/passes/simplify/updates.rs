@@ -1,11 +1,16 @@
-//! Elementwise ops that change only an updated window, done on that window alone.
+//! Elementwise ops that change only updated windows, done on those windows alone.
 //!
 //! A loop can then keep its array in place, and a trip costs the window and not the array.
 
+use std::iter::successors;
+
+use itertools::Itertools;
+
 use super::spread::Spread;
 use super::{Site, has_one_use};
+use crate::codegen::graph::Combiner;
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Op, Value};
+use crate::ir::{Mapping, Op, Value};
 use crate::passes::array::Array;
 use crate::passes::edit::{elementwise_producer, producer};
 use crate::types::Scalar;
@@ -15,7 +20,9 @@ const MOST_TERMS: usize = 64;
 
 pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
     match (function, &site.operands()[..]) {
-        (Elementwise::Add, &[x, y]) => add(site, x, y).or_else(|| add(site, y, x)),
+        (Elementwise::Add, &[x, y]) => [(x, y), (y, x)].into_iter().find_map(|(total, term)| {
+            add_window(site, total, term).or_else(|| add_scattered(site, total, term))
+        }),
         (Elementwise::Select, &[predicate, on_true, on_false]) => {
             select(site, predicate, on_true, on_false)
         }
@@ -47,14 +54,51 @@ impl Update {
 }
 
 /// A total plus a window among zeros, which is the gradient of a slice in a loop.
-fn add(site: Site, total: Array, term: Array) -> Option<Array> {
+fn add_window(site: Site, total: Array, term: Array) -> Option<Array> {
     let update = Update::of(site, term)?;
-    let keeps_the_rest = match update.base.value.as_splat()? {
-        Scalar::Integer(number) => number == 0,
-        Scalar::Float(number) => number == 0.0 && lacks_negative_zero(total.value),
-        _ => false,
+    adds_nothing(total.value, update.base.value)
+        .then(|| update.change(total, |old| old + update.window))
+}
+
+/// A total plus windows scattered among zeros, which is the gradient of a gather in a loop.
+///
+/// Windows that meet are then added to the total one by one, and not to each other first. A narrow
+/// float would lose too much by that.
+fn add_scattered(site: Site, total: Array, term: Array) -> Option<Array> {
+    let (count, ty) = (total.shape().count(), total.shape().element());
+    let is_sparse = |scatter: &Op| {
+        has_one_use(scatter.result(0))
+            && scatter.block() == site.op.block()
+            && scatter.operand(2).shape().count() < count
     };
-    keeps_the_rest.then(|| update.change(total, |old| old + update.window))
+    let link = |sum: Value| sum.producer().filter(|&op| is_scattered_sum(op)).filter(is_sparse);
+    let chain = successors(link(term.value), |scatter| link(scatter.operand(0)));
+    let chain = chain.take(MOST_TERMS).collect_vec();
+    if ty.is_float() && ty.bits() < 32 || !adds_nothing(total.value, chain.last()?.operand(0)) {
+        return None;
+    }
+    let sum = chain.into_iter().rev().fold(total.value, |sum, scatter| {
+        let copy = site.cursor.copy(scatter, &mut Mapping::default());
+        copy.set_operand(0, sum);
+        copy.result(0)
+    });
+    Some(site.cursor.wrap(sum))
+}
+
+/// Whether `op` is a scatter that adds its updates to one array, in that array's type.
+fn is_scattered_sum(op: Op) -> bool {
+    op.is("stablehlo.scatter")
+        && op.operand(0).ty() == op.result(0).ty()
+        && Combiner::read(op.region(0)).is_ok_and(|combiner| combiner == Combiner::sum())
+}
+
+/// Whether `total + term` is known to be `total`.
+fn adds_nothing(total: Value, term: Value) -> bool {
+    match term.as_splat() {
+        Some(Scalar::Integer(number)) => number == 0,
+        Some(Scalar::Float(number)) => number == 0.0 && lacks_negative_zero(total),
+        _ => false,
+    }
 }
 
 /// One choice for all elements between an array and an update of it.
@@ -87,7 +131,8 @@ fn lacks_negative_zero(total: Value) -> bool {
         let start = carry.producer().is_none().then(|| looped.operand(lane))?;
         Some(starts_without(start) && terms(body.yielded()[lane]).contains(&body.argument(lane)))
     };
-    terms(total).into_iter().any(|term| is_running_total(term) == Some(true))
+    let is_zero = |term: Value| term.as_splat() == Some(Scalar::Float(0.0)) && starts_without(term);
+    terms(total).into_iter().any(|term| is_zero(term) || is_running_total(term) == Some(true))
 }
 
 /// `total`, and some of the arrays to which something was added to give it.
@@ -100,10 +145,11 @@ fn terms(total: Value) -> Vec<Value> {
     found
 }
 
-/// The operands of a sum, or the array that an update adds to in a window.
+/// The operands of a sum, or the array that an update or a scatter adds to.
 fn addends(sum: Value) -> Option<Vec<Value>> {
     match producer(sum)? {
         (OpKind::Elementwise(Elementwise::Add), op) => Some(op.operands()),
+        (OpKind::Scatter(_), op) => is_scattered_sum(op).then(|| vec![op.operand(0)]),
         (OpKind::DynamicUpdateSlice, op) => {
             let (function, operands) = elementwise_producer(op.operand(1))?;
             let is_part =
