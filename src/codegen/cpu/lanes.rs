@@ -30,6 +30,7 @@ pub struct Machine {
     pub registers: usize,
     pub l1_bytes: i64,
     pub l2_bytes: i64,
+    pub follows_many_pages: bool,
 }
 
 impl Machine {
@@ -41,6 +42,7 @@ impl Machine {
             registers: target.vector_registers,
             l1_bytes: target.l1_bytes as i64,
             l2_bytes: target.l2_bytes as i64,
+            follows_many_pages: target.follows_many_pages,
         }
     }
 

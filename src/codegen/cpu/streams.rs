@@ -2,6 +2,7 @@
 //!
 //! That is fastest from start to end, a row at a time. Rows that are read side by side hide their
 //! order from the processor's own prefetcher, and get half the bandwidth unless they are fetched ahead.
+//! Intel's prefetcher follows each page by itself, so there rows of a page or more are left to it.
 
 use itertools::iproduct;
 
@@ -10,6 +11,8 @@ use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
 use crate::codegen::index::Var;
 
 pub const LINE_BYTES: i64 = 64;
+
+const PAGE_BYTES: i64 = 4 << 10;
 
 /// What memory delivers during its latency.
 pub const LEAD_BYTES: i64 = 4 << 10;
@@ -24,10 +27,13 @@ const LONG_ROW_BYTES: i64 = 1 << 10;
 fn streams(graph: &Graph, machine: Machine, fold: &Fold, row: Var, lane: Var) -> Vec<Node> {
     let mut loads = graph.varying(&fold.inputs, &[lane]);
     loads.retain(|&node| {
+        let bytes = graph.ty(node).bytes() as i64;
+        let is_followed = machine.follows_many_pages && lane.extent >= PAGE_BYTES / bytes;
         matches!(graph.expr(node), Expr::Load(Access { offset, .. })
-            if offset.stride(lane) == Some(1)
+            if !is_followed
+                && offset.stride(lane) == Some(1)
                 && offset.stride(row) == Some(lane.extent)
-                && offset.most().saturating_mul(graph.ty(node).bytes() as i64) > machine.l2_bytes)
+                && offset.most().saturating_mul(bytes) > machine.l2_bytes)
     });
     loads
 }

@@ -39,6 +39,8 @@ pub struct CpuTarget {
     /// The sizes of one core's data caches.
     pub l1_bytes: usize,
     pub l2_bytes: usize,
+    /// Whether it reads several pages side by side faster than one, with no help from the code.
+    pub follows_many_pages: bool,
 }
 
 impl CpuTarget {
@@ -91,6 +93,7 @@ impl CpuTarget {
             has_avx512: false,
             l1_bytes: 32 << 10,
             l2_bytes: 512 << 10,
+            follows_many_pages: false,
         };
         target.has_fma |= target.has("fma");
         if ["avx512bw", "avx512dq", "avx512vl"].iter().all(|feature| target.has(feature)) {
@@ -111,9 +114,21 @@ impl CpuTarget {
         Self {
             l1_bytes: cache_bytes(libc::_SC_LEVEL1_DCACHE_SIZE).unwrap_or(typical.l1_bytes),
             l2_bytes: cache_bytes(libc::_SC_LEVEL2_CACHE_SIZE).unwrap_or(typical.l2_bytes),
+            follows_many_pages: is_intel(),
             ..typical
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn is_intel() -> bool {
+    let vendor = std::arch::x86_64::__cpuid(0);
+    [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel"
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn is_intel() -> bool {
+    false
 }
 
 fn ask_llvm(question: unsafe extern "C" fn() -> *mut c_char) -> String {
