@@ -4,7 +4,7 @@ Usage: compare_random.py [--cases N] [--seed N] [--folder FOLDER]
 
 The test runs first, and leaves each program in FOLDER with its arguments and results. A FOLDER that
 holds programs already is compared as it is. The arithmetic is exact, so results must be equal.
-Where they are not, StableHLO's reference interpreter decides.
+Where they are not, XLA is asked again without its known faults, and then StableHLO's interpreter.
 """
 
 import argparse
@@ -43,6 +43,7 @@ DTYPES = {
 KINDS = {"i": "int", "ui": "uint", "f": "float"}
 TENSOR = re.compile(r"tensor<((?:\d+x)*)(complex<\w+>|\w+)>")
 DONATION = re.compile(r" \{(?:tf\.aliasing_output|jax\.buffer_donor)[^}]*\}")
+HOLDS_ARRAYS = {"func.func", "stablehlo.while", "stablehlo.case", "stablehlo.if"}
 
 
 def load(case: Path, prefix: str, types: str) -> Arrays:
@@ -56,11 +57,43 @@ def load(case: Path, prefix: str, types: str) -> Arrays:
     return arrays
 
 
-def on_xla(text: str, arguments: Arrays) -> Arrays:
+def on_xla(text: str, arguments: Arrays, skipped_passes: str = "") -> Arrays:
     jax.config.update("jax_enable_x64", True)
     backend = jax.extend.backend.get_backend("cpu")
-    executable = backend.compile_and_load(text, backend.devices()[:1])
+    options = jax.extend.backend.get_compile_options(num_replicas=1, num_partitions=1)
+    options.executable_build_options.debug_options.xla_disable_hlo_passes = skipped_passes
+    executable = backend.compile_and_load(text, backend.devices()[:1], options)
     return [np.asarray(it) for it in executable.execute([jax.device_put(it) for it in arguments])]
+
+
+def on_plain_xla(text: str, arguments: Arrays) -> Arrays:
+    """XLA checks bounds in an index's own type, which can wrap, and its simplifier has faults."""
+
+    def make_plain(op: Any) -> Any:
+        if op.name.startswith("stablehlo.") and op.parent.name in HOLDS_ARRAYS:
+            with ir.InsertionPoint(op):
+                for position, value in enumerate(list(op.operands)):
+                    if is_index(op, position):
+                        wide = ir.IntegerType.get_signless(64)
+                        ty = ir.RankedTensorType.get(value.type.shape, wide)
+                        value = stablehlo.convert(ty, value)
+                    op.operands[position] = stablehlo.OptimizationBarrierOp([value]).results[0]
+        return ir.WalkResult.ADVANCE
+
+    with mlir.make_ir_context(), ir.Location.unknown():
+        module = ir.Module.parse(text)
+        module.operation.walk(make_plain)
+        return on_xla(str(module), arguments, skipped_passes="algsimp")
+
+
+def is_index(op: Any, position: int) -> bool:
+    """Whether that operand of `op` says where to read or write."""
+    return {
+        "stablehlo.gather": position == 1,
+        "stablehlo.scatter": position == len(op.results),
+        "stablehlo.dynamic_slice": position >= 1,
+        "stablehlo.dynamic_update_slice": position >= 2,
+    }.get(op.name, False)
 
 
 def on_interpreter(text: str, arguments: Arrays) -> Arrays:
@@ -109,6 +142,8 @@ def verdicts(cases: list[Path]) -> Iterator[tuple[Path, str, str | None]]:
     for case in cases:
         if not (of_xla := ask(case, on_xla)):
             yield case, "equal", None
+        elif not ask(case, on_plain_xla):
+            yield case, "equal to plain XLA", f"XLA: {of_xla}"
         elif of_interpreter := ask(case, on_interpreter):
             yield case, "different", f"XLA: {of_xla}; the interpreter: {of_interpreter}"
         else:
