@@ -109,6 +109,14 @@ impl Dot {
     pub(crate) fn rhs_free(&self, rank: usize) -> Vec<usize> {
         other_axes(rank, &[&self.rhs_batch, &self.rhs_contracting])
     }
+
+    /// The batched and the contracted axes of operand `side`.
+    pub(crate) fn axes_mut(&mut self, side: usize) -> [&mut Vec<usize>; 2] {
+        match side {
+            0 => [&mut self.lhs_batch, &mut self.lhs_contracting],
+            _ => [&mut self.rhs_batch, &mut self.rhs_contracting],
+        }
+    }
 }
 
 /// The axes below `rank` that are in none of `lists`, in order.

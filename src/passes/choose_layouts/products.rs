@@ -41,13 +41,13 @@ pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     // A loop should not transpose the same weights on each of its trips.
     if is_transposed && rows > 1 && columns >= 8 && is_invariant(op, op.operand(1)) {
         let order = [&dot.rhs_batch[..], &dot.rhs_contracting, &dot.rhs_free(rhs.rank())].concat();
-        operands[1] = reordered(cursor, operands[1], &order, axes_of(&mut dot, 1));
+        operands[1] = reordered(cursor, operands[1], &order, dot.axes_mut(1));
     }
     // A few columns cannot fill the lanes, so the sum goes there, and they must lie along it.
     let has_few_columns = (2..=FEW).contains(&columns) && rows >= 8 * FEW && lhs.count() >= 1 << 16;
     if has_few_columns && is_along_sum(&dot.lhs_contracting, lhs.rank()) && !is_transposed {
         let order = [&dot.rhs_batch[..], &dot.rhs_free(rhs.rank()), &dot.rhs_contracting].concat();
-        operands[1] = reordered(cursor, operands[1], &order, axes_of(&mut dot, 1));
+        operands[1] = reordered(cursor, operands[1], &order, dot.axes_mut(1));
     }
     op.replace_with(
         &cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).results(),
@@ -73,27 +73,14 @@ fn aligned(op: Op, mut dot: Dot, reuse: [i64; 2]) -> Option<Value> {
     }
     let kept = other_axes(operands[small].shape().rank(), &[summed[small]]);
     let order = [&kept[..], summed[small]].concat();
-    operands[small] = reordered(cursor, operands[small], &order, axes_of(&mut dot, small));
+    operands[small] = reordered(cursor, operands[small], &order, dot.axes_mut(small));
     Some(cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).result(0))
 }
 
-/// The batch axes and the summed axes of a dot's operand.
-fn axes_of(dot: &mut Dot, side: usize) -> impl Iterator<Item = &mut usize> {
-    match side {
-        0 => dot.lhs_batch.iter_mut().chain(&mut dot.lhs_contracting),
-        _ => dot.rhs_batch.iter_mut().chain(&mut dot.rhs_contracting),
-    }
-}
-
 /// A copy of `operand` with its axes in `order`, to which `axes` are adjusted.
-fn reordered<'a>(
-    cursor: Cursor,
-    operand: Value,
-    order: &[usize],
-    axes: impl Iterator<Item = &'a mut usize>,
-) -> Value {
+fn reordered(cursor: Cursor, operand: Value, order: &[usize], axes: [&mut Vec<usize>; 2]) -> Value {
     let places = inverse(order);
-    axes.for_each(|axis| *axis = places[*axis]);
+    axes.into_iter().flatten().for_each(|axis| *axis = places[*axis]);
     cursor.apply(OpKind::Pack, &[cursor.transpose(operand, order)])
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Site, has_one_use};
-use crate::ir::ops::{Convolution, Dot, ImageAxes, OpKind};
+use crate::ir::ops::{Convolution, Dot, ImageAxes, OpKind, other_axes};
 use crate::ir::{Op, Value};
 use crate::passes::array::Array;
 use crate::passes::edit::{inverse, pick, producer};
@@ -30,10 +30,8 @@ pub fn dot(site: Site, dot: &Dot) -> Option<Array> {
     let absorbing = |side: usize| {
         let (mut dot, mut operands) = (dot.clone(), site.op.operands());
         let (source, axes) = untransposed(operands[side])?;
-        let (free, batch, contracting) = match side {
-            0 => (dot.lhs_free(axes.len()), &mut dot.lhs_batch, &mut dot.lhs_contracting),
-            _ => (dot.rhs_free(axes.len()), &mut dot.rhs_batch, &mut dot.rhs_contracting),
-        };
+        let [batch, contracting] = dot.axes_mut(side);
+        let free = other_axes(axes.len(), &[batch, contracting]);
         (*batch, *contracting, operands[side]) =
             (pick(&axes, batch), pick(&axes, contracting), source);
         // The result takes the free axes in the operand's order, which must not change.
