@@ -26,6 +26,12 @@ def PackOp : LoomOp<"pack", [Pure]>, Syntax<"SameType"> {
   let results = (outs Any:$result);
 }
 
+def EmptyOp : LoomOp<"empty"> {
+  let summary = "An array whose elements mean nothing until they are written";
+  let results = (outs Any:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def ScanOp : LoomOp<"scan", [Pure]>, Format<"`(` $inputs `)`", "$combiner"> {
   let summary = "The inclusive prefixes of its inputs along a dimension, under a combiner";
   let arguments = (ins Many:$inputs, I64Attr:$dimension, OptionalAttr<BoolAttr>:$reverse);

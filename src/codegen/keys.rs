@@ -27,7 +27,7 @@ pub struct Key {
     descending: bool,
     /// Whether it is a float whose zeros are equal. Such a comparison leaves NaNs unordered, and
     /// so free to go where the total order puts them.
-    joins_zeros: bool,
+    pub joins_zeros: bool,
 }
 
 impl<'a> Keys<'a> {

@@ -8,7 +8,7 @@ use super::routines;
 use super::storage::host_ops;
 use crate::codegen::scalarize::fold_length;
 use crate::codegen::target::Settings;
-use crate::codegen::{Usage, cpu, gpu, is_adaptive};
+use crate::codegen::{Usage, cpu, gpu};
 use crate::ir::buffers::{Buffers, Kernel, Launch, is_on_host};
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
@@ -24,17 +24,18 @@ pub fn run(module: Op) -> Result<()> {
     let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
     let device = settings.gpu.map(|gpu| (gpu, gpu::module(Cursor::before(entry.function))));
     let mut known: FxHashMap<(Fingerprint, bool), Code> = FxHashMap::default();
-    let (ops, is_adaptive) = (host_ops(entry.function), is_adaptive(entry.function));
+    let ops = host_ops(entry.function);
     for (number, &op) in ops.iter().filter(|op| op.is("loom.persistent")).enumerate() {
         let (gpu, kernels) = device.ok_or_else(|| op.blame(invalid!("the target is no GPU")))?;
         let (cursor, name) = (Cursor::at_end(kernels, op.location()), format!("loop_{number}"));
-        let code = gpu::persistent::emit(cursor, &name, op, is_adaptive, (gpu, &settings));
+        let code = gpu::persistent::emit(cursor, &name, op, (gpu, &settings));
         let code = Code::Gpu(code.map_err(|error| op.blame(error))?);
         code.launches(Buffers::of(op), "while".into())[0].create(Cursor::before(op));
         op.erase();
     }
-    let may_be_frugal =
-        settings.frugal && ops.iter().filter(|op| op.is("loom.kernel")).count() == 1;
+    let may_be_frugal = settings.frugal
+        && ops.iter().filter(|op| op.is("loom.kernel")).count() == 1
+        && !ops.iter().any(|op| op.is("loom.loop"));
     for op in ops {
         let Some(Kernel { buffers, body }) = Kernel::of(op) else { continue };
         let device = device.filter(|_| !is_on_host(buffers.outs[0]));
@@ -43,7 +44,7 @@ pub fn run(module: Op) -> Result<()> {
         let is_on_device = !buffers.ins.iter().copied().any(is_on_host);
         let routine = routine.filter(|_| settings.optimize && is_on_device);
         let is_for_library = routine.is_some() && body.ops().into_iter().any(routines::is_large);
-        let usage = Usage { is_adaptive, is_for_library, may_be_frugal, ..Usage::of(op) };
+        let usage = Usage { is_for_library, may_be_frugal, ..Usage::of(op) };
         let key = (fingerprint(body, usage), device.is_some());
         if !known.contains_key(&key) {
             let name = format!("kernel_{}", known.len());

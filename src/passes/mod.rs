@@ -23,11 +23,13 @@ mod merge_loops;
 mod place_on_host;
 mod refine_shapes;
 pub mod routines;
+mod scatter_sum;
 mod schedule;
 mod simplify;
 pub mod storage;
 mod sweep;
 mod verify;
+mod widen_scatters;
 
 use itertools::Itertools;
 
@@ -67,6 +69,12 @@ pub const TO_FUSIONS: &[Pass] = &[
     Pass { name: "expand", summary: "Reduce the program to a small core of ops", run: expand::run },
     // Folds transposes into products before their layouts are chosen.
     SIMPLIFY,
+    // After `simplify`, which looks for scatters as they were written.
+    Pass {
+        name: "widen-scatters",
+        summary: "Carry the long sums of scatters in a wider type",
+        run: widen_scatters::run,
+    },
     Pass {
         name: "choose-layouts",
         summary: "Prepare the operands of products and long reductions",

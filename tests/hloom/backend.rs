@@ -48,14 +48,12 @@ fn frugal_code_gives_the_same_results_without_wide_transposes() {
     let x = HostArray::new([12, 30], &Vec::from_iter((0..360).map(|it| (it * 7 % 23) as f32)));
     let arguments = [x.unwrap()];
     let sort = "\"stablehlo.sort\"(%x) ({ ^bb0(%a: tensor<f32>, %b: tensor<f32>):
-          %less = stablehlo.compare LT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+          %less = stablehlo.compare LT, %a, %b, TOTALORDER : (tensor<f32>, tensor<f32>) -> tensor<i1>
           stablehlo.return %less : tensor<i1>
         }) {dimension = 1 : i64} : (!x) -> !y";
-    for (op, result) in [
-        ("stablehlo.dot_general %x, %x, contracting_dims = [1] x [1] : (!x, !x) -> !y", "12x12"),
-        ("stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y", "30x12"),
-        (sort, "12x30"),
-    ] {
+    for (op, result) in
+        [("stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y", "30x12"), (sort, "12x30")]
+    {
         let source = format!(
             "!x = tensor<12x30xf32> !y = tensor<{result}xf32>
             func.func @main(%x: !x) -> !y {{ %y = {op} return %y : !y }}"

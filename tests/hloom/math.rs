@@ -51,7 +51,7 @@ const BINARY: [&str; 5] = [
 ];
 
 /// A program with one result for each op, of the argument `%x` and, if it takes two, `%y`.
-fn program(ops: &[&str], count: usize, element: &str) -> Module {
+pub fn program(ops: &[&str], count: usize, element: &str) -> Module {
     let ty = format!("tensor<{count}x{element}>");
     let line = |(position, op)| match BINARY.contains(op) {
         true => format!("%{position} = \"{op}\"(%x, %y) : ({ty}, {ty}) -> {ty}\n"),
@@ -69,7 +69,7 @@ fn program(ops: &[&str], count: usize, element: &str) -> Module {
     ))
 }
 
-fn all_ops() -> Vec<&'static str> {
+pub fn all_ops() -> Vec<&'static str> {
     ELEMENTARY.iter().map(|&(op, _)| op).chain(OTHER_UNARY).chain(BINARY).collect()
 }
 
@@ -79,7 +79,7 @@ fn run(module: &Module, argument: HostArray, optimize: bool) -> Vec<HostArray> {
 }
 
 /// Floats of every sign and size, subnormal ones and NaNs included.
-fn spread() -> Vec<f32> {
+pub fn spread() -> Vec<f32> {
     (0..=u32::MAX).step_by(65521).map(f32::from_bits).collect()
 }
 
@@ -100,20 +100,6 @@ fn f32_functions_are_within_two_ulps() {
             let ulp = f64::from(nearest.abs().next_up() - nearest.abs());
             let is_close = (f64::from(found) - exact).abs() <= 2.0 * ulp;
             assert!(is_close || bits(found) == bits(nearest), "{op}({x:e}) is {found:e}");
-        }
-    }
-}
-
-#[test]
-fn a_vector_lane_has_the_bits_of_a_scalar() {
-    let (ops, arguments) = (all_ops(), spread());
-    let module = program(&ops, arguments.len(), "f32");
-    let [scalars, vectors] =
-        [false, true].map(|optimize| run(&module, HostArray::vector(&arguments), optimize));
-    for (op, scalars, vectors) in itertools::izip!(ops, scalars, vectors) {
-        let [scalars, vectors] = [&scalars, &vectors].map(|array| array.as_slice::<f32>().unwrap());
-        for (x, &scalar, &lane) in itertools::izip!(&arguments, scalars, vectors) {
-            assert_eq!(bits(scalar), bits(lane), "{op}({x:e})");
         }
     }
 }

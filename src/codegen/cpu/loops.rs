@@ -15,6 +15,9 @@ use crate::codegen::index::Var;
 /// Work, in scalar instructions, of which a kernel is better inlined than called.
 pub const MOST_INLINE_WORK: i64 = 1500;
 
+/// Work that even short code does in the few microseconds that a call from Python takes.
+pub const MOST_FRUGAL_WORK: i64 = 16 * MOST_INLINE_WORK;
+
 /// So few elements are computed as scalars, which then stay in registers between inlined kernels.
 const MOST_SCALAR_ELEMENTS: i64 = 8;
 

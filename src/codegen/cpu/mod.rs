@@ -55,13 +55,11 @@ pub fn emit_kernel(
     };
     let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));
     let mut scalarizer = Scalarizer::new(body);
+    let is_frugal = |work| usage.may_be_frugal && work <= loops::MOST_FRUGAL_WORK;
 
     if let Some(kernel) = AlongAxis::read(&mut scalarizer)? {
-        let (flops, is_frugal) = (kernel.count(), usage.is_frugal(kernel.work()));
+        let (flops, is_frugal) = (kernel.count(), is_frugal(kernel.work()));
         let machine = Machine { is_frugal, ..machine };
-        if usage.is_negligible(kernel.work()) {
-            emitter.forbid_contraction();
-        }
         let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
         let tasks = match kernel {
             AlongAxis::Scan(scan) => scan.emit(&mut evaluator),
@@ -74,11 +72,11 @@ pub fn emit_kernel(
     let nest = scalarizer.nest(usage.is_in_place)?;
     let nest = scalarizer.graph.fit_loops(nest);
     let (flops, work) = (scalarizer.graph.flops(&nest), scalarizer.graph.work(&nest));
-    let machine = Machine { is_frugal: usage.is_frugal(work), ..machine };
+    // The order of a sum follows from the tiles, and must not depend on a setting.
+    let is_frugal = is_frugal(work);
+    let keeps_tiles = scalarizer.graph.has_inexact_fold(&nest.roots);
+    let machine = Machine { is_frugal: is_frugal && !keeps_tiles, ..machine };
     let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
-    if usage.is_negligible(work) {
-        emitter.forbid_contraction();
-    }
     let is_small = work <= loops::MOST_INLINE_WORK;
     let is_plain = is_small || machine.is_frugal;
     let mut special = [product::emit, staged::emit].into_iter().filter(|_| !is_plain);
@@ -90,6 +88,6 @@ pub fn emit_kernel(
         scratch_bytes,
         flops,
         is_inline: machine.optimize && is_small && scratch_bytes == 0,
-        is_frugal: machine.is_frugal,
+        is_frugal,
     })
 }

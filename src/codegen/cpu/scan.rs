@@ -5,25 +5,24 @@ use itertools::{Itertools, izip};
 use super::evaluate::{Evaluator, Loop, Role};
 use super::grid::{Grid, wanted_tasks};
 use crate::codegen::element::Element;
+use crate::codegen::evaluate::TileScan;
 use crate::codegen::graph::Nest;
 use crate::codegen::index::Var;
 use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
+use crate::types::ElementType::I32;
 
 impl Scan {
     /// Emits the scan, and gives the number of tasks.
     pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
         let (graph, machine) = (&evaluator.graph, evaluator.machine);
         let Nest { vars, roots } = &self.nest;
-        let (outputs, inputs) = Self::split(graph, roots);
-        let types = inputs.iter().map(|&input| graph.ty(input)).collect_vec();
+        let (outputs, _) = Self::split(graph, roots);
         let width = machine.common_width(graph, &graph.reachable(roots));
 
         // Lanes go across neighbouring scans if there are such, and otherwise along the one.
         let across =
             vars.last().filter(|&&var| outputs[0].offset.weight(var) == 1 && machine.optimize);
-        let identity = self.combiner.identity(evaluator.emitter, &types);
-        let is_wide =
-            across.is_none() && identity.is_some() && self.along.extent >= SHORTEST_REORDERED_SCAN;
+        let is_wide = across.is_none() && self.along.extent >= SHORTEST_REORDERED_SCAN;
         let along = Loop::whole(self.along, if is_wide { Role::Lanes(width) } else { Role::Plain });
         let role =
             |var: Var| if across == Some(&var) { Role::Lanes(4 * width) } else { Role::Plain };
@@ -35,73 +34,42 @@ impl Scan {
         grid.each(evaluator, evaluator.tasks(), &mut |evaluator, _, block| {
             let loops = vars.iter().map(|&var| block.over(var, role(var))).collect_vec();
             evaluator.each(&loops, &mut |evaluator| {
-                let lanes = if is_wide { width } else { evaluator.lane_count(vars) };
-                let zero = |&ty| Element::constant(evaluator.emitter, ty, 0);
-                let start = identity.clone().unwrap_or_else(|| types.iter().map(zero).collect());
-                let start = start.into_iter().map(|total| total.splat(lanes)).collect();
-                evaluator.tiles(along, start, &mut |evaluator, totals| {
-                    let inputs = evaluator.values(&inputs, 0);
-                    let (prefixes, totals) = match &identity {
-                        Some(identity) if is_wide => {
-                            self.step_along(evaluator, &totals, inputs, identity)
-                        }
-                        _ => self.step_across(evaluator, &totals, inputs, identity.is_some()),
-                    };
-                    izip!(&outputs, prefixes)
-                        .for_each(|(output, prefix)| evaluator.store(output, &[prefix], 0));
-                    totals
+                let lanes = evaluator.lane_count(vars);
+                evaluator.scan((self, roots), (along, lanes), None, &mut |evaluator, inputs| {
+                    match is_wide {
+                        true => self.by_doubling(evaluator, inputs),
+                        false => TileScan::of_one_step(inputs),
+                    }
                 });
             });
         });
         grid.count()
     }
 
-    /// One step of the scan in each lane: the prefixes, which are also the next totals.
-    fn step_across<'e>(
-        &self,
-        evaluator: &Evaluator<'e>,
-        totals: &[Element<'e>],
-        inputs: Vec<Element<'e>>,
-        has_identity: bool,
-    ) -> (Vec<Element<'e>>, Vec<Element<'e>>) {
-        let prefixes = match has_identity {
-            true => self.combiner.emit(evaluator.emitter, totals, &inputs),
-            false => self.step(evaluator.binding(self.along).eq(0), totals, inputs),
-        };
-        let prefixes = izip!(prefixes, totals)
-            .map(|(prefix, total)| prefix.splat(total.lanes()))
-            .collect_vec();
-        (prefixes.clone(), prefixes)
-    }
-
-    /// A vector of steps of one scan, by doubling: the prefixes, and the next totals.
-    fn step_along<'e>(
-        &self,
-        evaluator: &Evaluator<'e>,
-        totals: &[Element<'e>],
-        inputs: Vec<Element<'e>>,
-        identity: &[Element<'e>],
-    ) -> (Vec<Element<'e>>, Vec<Element<'e>>) {
-        let lanes = evaluator.lane_count(&[self.along]);
-        let combine = |left: &[_], right: &[_]| self.combiner.emit(evaluator.emitter, left, right);
-        let pick = |elements: &[Element<'e>], picks: &[usize]| {
-            let one =
-                |element: &Element<'e>| element.map_parts(|part| part.pick(picks.iter().copied()));
-            elements.iter().map(one).collect_vec()
-        };
+    /// Scans a vector of steps. In each round, a lane takes in the total of twice as many before it.
+    fn by_doubling<'e>(&self, evaluator: &Evaluator<'e>, inputs: Vec<Element<'e>>) -> TileScan<'e> {
+        let (emitter, lanes) = (evaluator.emitter, evaluator.lane_count(&[self.along]));
+        let types = inputs.iter().map(|input| input.ty()).collect_vec();
+        let identity = self.combiner.identity(emitter, &types);
         let mut sums = inputs.into_iter().map(|input| input.splat(lanes)).collect_vec();
         for distance in (0..lanes.next_power_of_two().ilog2()).map(|round| 1 << round) {
             let picks =
                 (0..lanes).map(|lane| lane.checked_sub(distance).unwrap_or(lanes)).collect_vec();
-            let shift = |(sum, neutral): (&Element<'e>, &Element<'e>)| {
-                let parts = izip!(sum.parts(), neutral.parts())
-                    .map(|(part, fill)| part.shuffle(fill, &picks));
+            let shift = |(sum, fill): (&Element<'e>, &Element<'e>)| {
+                let parts =
+                    izip!(sum.parts(), fill.parts()).map(|(part, fill)| part.shuffle(fill, &picks));
                 Element::from_parts(sum.ty(), parts)
             };
-            sums = combine(&izip!(&sums, identity).map(shift).collect_vec(), &sums);
+            let earlier = izip!(&sums, identity.as_ref().unwrap_or(&sums)).map(shift).collect_vec();
+            let mut longer = self.combiner.emit(emitter, &earlier, &sums);
+            if identity.is_none() {
+                let is_done = emitter.iota(I32, lanes).lt(distance as i64);
+                izip!(&mut longer, sums)
+                    .for_each(|(new, old)| *new = Element::select(is_done, old, *new));
+            }
+            sums = longer;
         }
-        let prefixes = combine(&pick(totals, &(0..lanes).collect_vec()), &sums);
-        // Taken from the sums and not the prefixes, this leaves one op between two iterations.
-        (prefixes, combine(totals, &pick(&sums, &vec![lanes - 1; totals[0].lanes()])))
+        let last = |sum: &Element<'e>| sum.map_parts(|part| part.extract(lanes - 1));
+        TileScan { total: Some(sums.iter().map(last).collect()), prefixes: sums }
     }
 }

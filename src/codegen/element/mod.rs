@@ -130,6 +130,22 @@ pub fn apply<'e>(op: Elementwise, operands: &[Element<'e>], result: ElementType)
     element.splat(lanes)
 }
 
+/// One step of a sum of products: `total + a * b`, fused where the target and the type allow.
+pub fn multiply_add<'e>(a: Element<'e>, b: Element<'e>, total: Element<'e>) -> Element<'e> {
+    let ty = total.ty;
+    let lanes = [a, b, total].map(Element::lanes).into_iter().fold(1, usize::max);
+    let [a, b, total] = [a, b, total].map(|operand| operand.splat(lanes));
+    match ty {
+        ElementType::F32 | ElementType::F64 => a.real.fma(b.real, total.real).into(),
+        ElementType::C64 | ElementType::C128 => {
+            let [a, b, total] = [a, b, total].map(Element::complex);
+            let re = (-a.im).fma(b.im, a.re.fma(b.re, total.re));
+            Complex { re, im: a.im.fma(b.re, a.re.fma(b.im, total.im)) }.into()
+        }
+        _ => apply(Elementwise::Add, &[total, apply(Elementwise::Multiply, &[a, b], ty)], ty),
+    }
+}
+
 fn apply_complex<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e> {
     use Elementwise::*;
     let (x, y) = (operands[0], operands[operands.len() - 1]);

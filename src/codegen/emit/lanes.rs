@@ -274,17 +274,6 @@ impl<'e> Lanes<'e> {
         addend.emit("llvm.intr.fma", &operands, self.ty, &[])
     }
 
-    /// Lets the floating-point sum, difference or product that was just emitted become part of a
-    /// fused multiply-add. That takes the consent of both ops.
-    pub fn contractible(self) -> Self {
-        if let Some(op) = self.value.producer().filter(|_| self.ty.is_float())
-            && let Some(contract) = self.emitter.contract.get()
-        {
-            op.set_attribute("fastmath", contract);
-        }
-        self
-    }
-
     /// The magnitude. That of the least integer is itself.
     pub fn abs(self) -> Self {
         match self.ty.class() {

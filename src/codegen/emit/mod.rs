@@ -1,7 +1,7 @@
 //! Emits scalar and vector IR, in such a way that the emitting code reads like arithmetic.
 //!
 //! Invariant: nothing emitted here becomes a call to a library on any target, and floating-point
-//! ops round exactly as written unless a method says that they may be contracted.
+//! ops round exactly as written: LLVM is never allowed to contract or reassociate them.
 
 mod convert;
 mod divergent;
@@ -53,7 +53,6 @@ pub struct Emitter {
     cursor: Cell<Cursor>,
     entry: Block,
     features: Features,
-    contract: Cell<Option<Attr>>,
     constants: RefCell<FxHashMap<Splat, Value>>,
     payloads: RefCell<FxHashMap<Value, i64>>,
 }
@@ -61,12 +60,10 @@ pub struct Emitter {
 impl Emitter {
     /// Emits at `cursor`, which is in a function's entry block. Constants go to that block's top.
     pub fn new(cursor: Cursor, features: Features) -> Self {
-        let contract = Attr::parse(cursor.context(), "#arith.fastmath<contract>");
         Self {
             cursor: Cell::new(cursor),
             entry: cursor.block(),
             features,
-            contract: Cell::new(contract),
             constants: RefCell::default(),
             payloads: RefCell::default(),
         }
@@ -82,11 +79,6 @@ impl Emitter {
 
     pub fn features(&self) -> Features {
         self.features
-    }
-
-    /// From here on, a product and a sum are never joined into one fused multiply-add.
-    pub fn forbid_contraction(&self) {
-        self.contract.set(None);
     }
 
     /// Emits at the end of `block` while `body` runs.

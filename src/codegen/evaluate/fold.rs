@@ -5,14 +5,11 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Evaluator, Loop, Processor, Role, Span};
-use crate::codegen::element::Element;
+use super::blocks::{Blocked, PRODUCT_BLOCK, SUM_BLOCK};
+use super::{Evaluator, Loop, Processor, Role};
+use crate::codegen::element::{self, Element};
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Fold, Node};
-
-/// The most terms that a floating-point total takes before it is added to a higher one. This keeps
-/// the error of a long sum near that of pairwise summation.
-const SUM_BLOCK: i64 = 256;
 
 /// The running totals of a fold: each member for the first row, then for the second, and so on.
 type Totals<'e> = Vec<Element<'e>>;
@@ -20,9 +17,9 @@ type Totals<'e> = Vec<Element<'e>>;
 /// A fold that is being emitted.
 struct Sweep<'a, 'e> {
     fold: &'a Fold,
-    /// Totals that change nothing, to fill spare lanes and to start a block with.
+    /// Totals that change nothing, to fill spare lanes and to start a block with. Where none are
+    /// known they are the initial values, which the specification lets a fold use at will.
     neutral: Totals<'e>,
-    in_blocks: bool,
     /// Loads whose addresses are prefetched at each step.
     ahead: &'a [Node],
 }
@@ -48,8 +45,6 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let identity = fold.combiner.identity(self.emitter, &types[..fold.inputs.len()]);
         let spread =
             |totals: &[Element<'e>]| totals.iter().map(|total| total.splat(lanes)).collect_vec();
-        let steps = fold.length() / own.map_or(1, |(_, count)| count as i64);
-        let is_inexact = fold.combiner.is_sum() && types.iter().any(|ty| ty.real().is_float());
         let ahead = match (self.scope().rows.filter(|(var, _)| vars.contains(var)), own) {
             (Some(rows), Some(own)) => self.machine.ahead_of(&mut self.graph, fold, rows, own),
             _ => Vec::new(),
@@ -57,12 +52,12 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let sweep = Sweep {
             fold,
             ahead: &ahead,
-            in_blocks: is_inexact && identity.is_some() && steps > SUM_BLOCK,
             neutral: spread(&identity.map_or_else(|| initial.clone(), |one| one.repeat(rows))),
         };
 
         let start = if own.is_some() { sweep.neutral.clone() } else { spread(&initial) };
-        let totals = self.sweep(&sweep, &loops, start);
+        let loops = loops.into_iter().map(|over| (over, over.var.extent)).collect_vec();
+        let totals = self.sweep(&sweep, &self.blocked(fold, &loops, SUM_BLOCK), start);
         let width = fold.inputs.len();
         let finish = |(totals, initial, neutral): (&[_], &[_], &[_])| match own {
             Some(_) => {
@@ -75,73 +70,83 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             .collect()
     }
 
-    /// Takes the steps of `fold` over `loops` in order, from the totals of each row. Each step
-    /// prefetches what the loads `ahead` would read.
+    /// Takes the steps of `fold`, which has an identity, from the totals of each row. Each of the
+    /// `loops` comes with the most values that it covers, and each step prefetches what the loads
+    /// `ahead` would read.
     pub fn accumulate(
         &mut self,
         fold: &Fold,
-        loops: &[Loop<'e>],
+        loops: &[(Loop<'e>, i64)],
         totals: Totals<'e>,
         ahead: &[Node],
     ) -> Totals<'e> {
-        self.sweep(&Sweep { fold, neutral: totals.clone(), in_blocks: false, ahead }, loops, totals)
+        let identity = fold.combiner.identity(self.emitter, &[totals[0].ty()]);
+        let identity = identity.expect("the fold has an identity")[0];
+        let neutral = totals.iter().map(|total| identity.splat(total.lanes())).collect();
+        let loops = self.blocked(fold, loops, PRODUCT_BLOCK);
+        self.sweep(&Sweep { fold, neutral, ahead }, &loops, totals)
+    }
+
+    fn blocked(&self, fold: &Fold, loops: &[(Loop<'e>, i64)], block: i64) -> Vec<Blocked<'e>> {
+        match fold.combiner.rounds(&self.graph.types(&fold.initial)) {
+            true => Blocked::nest(loops, block),
+            false => loops.iter().map(|&(over, _)| Blocked::uncut(over)).collect(),
+        }
     }
 
     fn sweep(
         &mut self,
         sweep: &Sweep<'_, 'e>,
-        loops: &[Loop<'e>],
+        loops: &[Blocked<'e>],
         totals: Totals<'e>,
     ) -> Totals<'e> {
-        let Some((&outer, inner)) = loops.split_first() else { return self.step(sweep, totals) };
-        let trips = outer.var.extent / outer.role.step();
-        let levels = if sweep.in_blocks { (trips - 1).max(1).ilog(SUM_BLOCK) } else { 0 };
-        self.sweep_blocks(sweep, (outer, inner), levels, totals)
+        match loops.split_first() {
+            Some((outer, inner)) => {
+                self.sweep_blocks(sweep, (outer.over, &outer.lengths), inner, totals)
+            }
+            None => self.step(sweep, totals),
+        }
     }
 
-    /// Cuts the loop `outer` into blocks, `levels` deep, each of which is summed on its own.
+    /// Takes the steps in each block of the first of `lengths` on their own, and then their total.
     fn sweep_blocks(
         &mut self,
         sweep: &Sweep<'_, 'e>,
-        (outer, inner): (Loop<'e>, &[Loop<'e>]),
-        levels: u32,
+        (over, lengths): (Loop<'e>, &[i64]),
+        inner: &[Blocked<'e>],
         totals: Totals<'e>,
     ) -> Totals<'e> {
-        if levels == 0 {
-            return self.tiles(outer, totals, &mut |this, totals| {
-                if !sweep.in_blocks || inner.is_empty() {
-                    return this.sweep(sweep, inner, totals);
-                }
-                let block = this.sweep(sweep, inner, sweep.neutral.clone());
-                this.combine(sweep.fold, &totals, &block)
-            });
-        }
-        let ((start, end), length) =
-            (self.limits(outer), outer.role.step() * SUM_BLOCK.pow(levels));
-        self.repeat((start, end, length), totals, |this, first, totals| {
-            let part = Loop { span: Span::Part(first, (first + length).min(end)), ..outer };
-            let block = this.sweep_blocks(sweep, (part, inner), levels - 1, sweep.neutral.clone());
-            this.combine(sweep.fold, &totals, &block)
+        let Some((&length, shorter)) = lengths.split_first() else {
+            return self.tiles(over, totals, &mut |this, totals| this.sweep(sweep, inner, totals));
+        };
+        self.blocks(over, length, totals, |this, block, totals| {
+            let own = this.sweep_blocks(sweep, (block, shorter), inner, sweep.neutral.clone());
+            this.combine(sweep.fold, &totals, &own)
         })
     }
 
     fn step(&mut self, sweep: &Sweep<'_, 'e>, totals: Totals<'e>) -> Totals<'e> {
         let Sweep { fold, neutral, .. } = sweep;
-        let width = fold.inputs.len();
+        let (width, factors) = (fold.inputs.len(), self.graph.fused_factors(fold));
         // The last tile of the fold's own lanes may be narrower than the totals.
         let lanes = self.scope().lanes.filter(|(var, _)| fold.vars.contains(var));
+        let fill = |input: Element<'e>, rest| match lanes {
+            Some((_, count)) => padded(input.splat(count), rest),
+            None => input,
+        };
         sweep.ahead.iter().for_each(|&load| self.prefetch(load));
         let mut next = Vec::new();
-        for (row, (totals, neutral)) in
-            izip!(totals.chunks(width), neutral.chunks(width)).enumerate()
-        {
-            let mut inputs = self.values(&fold.inputs, row);
-            if let Some((_, count)) = lanes {
-                inputs = izip!(inputs, neutral)
-                    .map(|(input, &rest)| padded(input.splat(count), rest))
-                    .collect();
-            }
-            let combined = fold.combiner.emit(self.emitter, totals, &inputs);
+        for (row, totals, neutral) in izip!(0.., totals.chunks(width), neutral.chunks(width)) {
+            let combined = if let Some(factors) = factors {
+                let [a, b] = factors.map(|factor| self.value(factor, row));
+                let count = lanes.map_or(totals[0].lanes(), |(_, count)| count);
+                let total = totals[0].map_parts(|part| part.pick(0..count));
+                vec![fill(element::multiply_add(a, b, total), totals[0])]
+            } else {
+                let inputs = izip!(self.values(&fold.inputs, row), neutral);
+                let inputs = inputs.map(|(input, &rest)| fill(input, rest)).collect_vec();
+                fold.combiner.emit(self.emitter, totals, &inputs)
+            };
             next.extend(izip!(combined, totals).map(|(new, old)| new.splat(old.lanes())));
         }
         next

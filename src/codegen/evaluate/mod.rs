@@ -11,16 +11,20 @@
 
 mod access;
 mod address;
+mod blocks;
 mod branch;
 mod control;
 mod fold;
+mod scan;
 
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
 pub use self::access::{LONGEST_SHUFFLED_STRIDE, is_transposed};
+pub use self::blocks::{PRODUCT_BLOCK, SUM_BLOCK};
 pub use self::control::{Loop, Role, Span};
+pub use self::scan::TileScan;
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::graph::{Bound, Expr, Fold, Graph, Memory, Node};

@@ -53,8 +53,6 @@ pub struct Kernels {
     /// False at `-O0`, where a thread has one lane and works alone.
     pub optimize: bool,
     pub deterministic: bool,
-    /// Whether a product and a sum may become a fused multiply-add.
-    pub contracts: bool,
     /// The threads in every block, where the kernels are to be parts of a larger one.
     pub block: Option<i64>,
     cursor: Cursor,
@@ -82,7 +80,6 @@ impl Kernels {
             gpu,
             optimize: settings.optimize,
             deterministic: settings.deterministic,
-            contracts: true,
             block: None,
             cursor,
             name: name.into(),
@@ -152,9 +149,6 @@ impl Kernels {
         let function = function(self.cursor, &kernel, &parameters.collect_vec(), geometry.threads);
         let inside = Cursor::at_end(function.region(0), self.cursor.location());
         let emitter = Emitter::new(inside, features(self.gpu));
-        if !self.contracts {
-            emitter.forbid_contraction();
-        }
 
         let shared = shared_name(&kernel);
         let thread = Thread {

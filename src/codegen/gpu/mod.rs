@@ -73,7 +73,6 @@ fn emit_for_block(
 
     if let Some(along_axis) = AlongAxis::read(&mut scalarizer)? {
         let mut kernels = kernels(scalarizer.graph);
-        kernels.contracts = !usage.is_negligible(along_axis.work());
         match &along_axis {
             AlongAxis::Scan(scan) => scan::emit(&mut kernels, scan),
             AlongAxis::Sort(sort) => sort::emit(&mut kernels, sort)?,
@@ -87,9 +86,8 @@ fn emit_for_block(
     if graph.reachable(&nest.roots).iter().any(|&node| matches!(graph.expr(node), Expr::Row(..))) {
         return Err(invalid!("a fusion for a GPU cannot keep rows with `loom.pack`"));
     }
-    let (flops, is_negligible) = (graph.flops(&nest), usage.is_negligible(graph.work(&nest)));
+    let flops = graph.flops(&nest);
     let mut kernels = kernels(graph);
-    kernels.contracts = !is_negligible;
     match root.map(OpKind::of).transpose()? {
         _ if nest.roots.is_empty() => {}
         _ if block == Some(1) => loops::emit_for_one_thread(&mut kernels, &nest),

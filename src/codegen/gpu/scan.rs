@@ -12,7 +12,7 @@ use super::stages::totals_of_parts;
 use super::team::{Team, identity};
 use super::thread::Evaluator;
 use crate::codegen::element::Element;
-use crate::codegen::evaluate::{Loop, Role};
+use crate::codegen::evaluate::{Loop, Role, TileScan};
 use crate::codegen::graph::{Fold, Guard, Node, volume};
 use crate::codegen::index::{Index, Var};
 use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
@@ -24,7 +24,8 @@ pub fn emit(kernels: &mut Kernels, scan: &Scan) {
     let (outputs, inputs) = Scan::split(&kernels.graph, &scan.nest.roots);
     let (rows, length) = (scan.nest.vars.clone(), scan.along.extent);
     let combiner = scan.combiner.clone();
-    let mut fold = Fold { vars: vec![scan.along], inputs, initial: Vec::new(), combiner };
+    let mut fold =
+        Fold { vars: vec![scan.along], inputs, initial: Vec::new(), combiner, is_ordered: false };
     let is_long = kernels.optimize && length >= SHORTEST_REORDERED_SCAN && fold.inputs.len() <= 4;
     let Some(initial) = identity(&mut kernels.graph, &fold).filter(|_| is_long) else {
         return by_threads(kernels, scan);
@@ -43,17 +44,17 @@ pub fn emit(kernels: &mut Kernels, scan: &Scan) {
         let mut team = Team::new(evaluator, &layout, lane);
         let number = team.number(evaluator, 0, 1);
         let row = Share::new(&mut evaluator.graph, &layout.rows, number, None);
-        let start = match &totals {
-            Some(totals) => total_before(evaluator, &team, &row, &fold, (part, totals)),
-            None => evaluator.values(&fold.initial, 0),
-        };
+        let before = totals
+            .as_ref()
+            .map(|totals| total_before(evaluator, &team, &row, &fold, (part, totals)));
         (team.part, team.parts) = (row.position(part), part.extent);
         let step = evaluator.graph.var(team.step_count(&fold.vars));
         let share = team.share(&mut evaluator.graph, &fold.vars, step.into());
         // A member past the end repeats an element, which comes after all that are stored.
         let stores = row.without(part).and(share).apply(&mut evaluator.graph, &scan.nest.roots);
-        evaluator.tiles(Loop::whole(step, Role::Plain), start, &mut |this, total| {
-            take_step(this, &team, &fold, &stores, total)
+        let steps = (Loop::whole(step, Role::Plain), 1);
+        evaluator.scan((scan, &stores), steps, before, &mut |this, inputs| {
+            by_team(this, &team, &fold, &inputs)
         });
     });
 }
@@ -75,19 +76,17 @@ fn total_before<'e>(
     team.fold(evaluator, &Fold { vars: vec![part], inputs, ..fold.clone() })
 }
 
-/// Stores the prefixes for the inputs in `stores`, which follow `total`. Gives the next total.
-fn take_step<'e>(
+/// Scans the `inputs` of all members.
+fn by_team<'e>(
     evaluator: &mut Evaluator<'e>,
     team: &Team,
     fold: &Fold,
-    stores: &[Node],
-    total: Vec<Element<'e>>,
-) -> Vec<Element<'e>> {
+    inputs: &[Element<'e>],
+) -> TileScan<'e> {
     let emitter = evaluator.emitter;
     let combine = |a: &[Element<'e>], b: &[Element<'e>]| fold.combiner.emit(emitter, a, b);
-    let (outputs, inputs) = Scan::split(&evaluator.graph, stores);
     let lanes = evaluator.lane().map_or(1, |lane| lane.extent as usize);
-    let mut run = evaluator.values(&inputs, 0).iter().map(|it| it.splat(lanes)).collect_vec();
+    let mut run = inputs.iter().map(|it| it.splat(lanes)).collect_vec();
     let in_lane = |run: &[Element<'e>], lane| {
         run.iter().map(|input| input.map_parts(|part| part.extract(lane))).collect_vec()
     };
@@ -100,11 +99,7 @@ fn take_step<'e>(
         }
     }
     let [before, all] = team.prefixes(evaluator, fold, own);
-    let prefixes = combine(&combine(&total, &before), &run);
-    evaluator.guarded(&outputs[0].guard, 0, |this| {
-        izip!(&outputs, prefixes).for_each(|(output, prefix)| this.store(output, &[prefix], 0));
-    });
-    combine(&total, &all)
+    TileScan { prefixes: combine(&before, &run), total: Some(all) }
 }
 
 /// A thread for each row, which keeps the order of the steps.
@@ -113,16 +108,8 @@ fn by_threads(kernels: &mut Kernels, scan: &Scan) {
     kernels.launch(kernels.spread(volume(vars)), |evaluator| {
         let row = Share::new(&mut evaluator.graph, vars, evaluator.machine.number(), None);
         let stores = row.apply(&mut evaluator.graph, &scan.nest.roots);
-        let (outputs, inputs) = Scan::split(&evaluator.graph, &stores);
-        let zero = |&input| Element::constant(evaluator.emitter, evaluator.graph.ty(input), 0);
-        let start = inputs.iter().map(zero).collect();
-        evaluator.tiles(Loop::whole(scan.along, Role::Plain), start, &mut |this, totals| {
-            let inputs = this.values(&inputs, 0);
-            let prefixes = scan.step(this.binding(scan.along).eq(0), &totals, inputs);
-            this.guarded(&outputs[0].guard, 0, |this| {
-                izip!(&outputs, &prefixes).for_each(|(at, &prefix)| this.store(at, &[prefix], 0));
-            });
-            prefixes
-        });
+        let steps = (Loop::whole(scan.along, Role::Plain), 1);
+        evaluator
+            .scan((scan, &stores), steps, None, &mut |_, inputs| TileScan::of_one_step(inputs));
     });
 }

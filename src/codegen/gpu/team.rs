@@ -178,8 +178,7 @@ impl Team {
         let first = looped.map(|(trip, shares)| {
             let inputs = sum(graph, None, &shares);
             let initial = identity.clone().unwrap_or_else(|| fold.initial.clone());
-            let combiner = fold.combiner.clone();
-            graph.members(&Rc::new(Fold { vars: vec![trip], inputs, initial, combiner }))
+            graph.members(&Rc::new(Fold { vars: vec![trip], inputs, initial, ..fold.clone() }))
         });
         sum(graph, first, &rest)
     }
@@ -261,7 +260,7 @@ impl Team {
 
 /// The inputs that change no total of `fold`, if they are known.
 pub fn identity(graph: &mut Graph, fold: &Fold) -> Option<Vec<Node>> {
-    let types = fold.inputs.iter().map(|&input| graph.ty(input)).collect_vec();
+    let types = graph.types(&fold.inputs);
     let bits = fold.combiner.identity_bits(&types)?;
     Some(izip!(types, bits).map(|(ty, bits)| graph.constant(ty, bits)).collect())
 }

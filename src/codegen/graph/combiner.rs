@@ -5,12 +5,20 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::constant_bits;
+use super::{constant_bits, little_endian};
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::Emitter;
 use crate::ir::Block;
-use crate::ir::ops::{Elementwise, OpKind};
-use crate::types::{ElementClass, ElementType, Result, internal};
+use crate::ir::ops::{Elementwise, MathFunction, OpKind};
+use crate::types::{ElementClass, ElementType, Result, Scalar, internal};
+
+/// A fold of narrow floats that is no longer than this rounds after each step, as it is written.
+pub const LONGEST_NARROW_FOLD: i64 = 32;
+
+/// The type in which a long sum of `ty` is kept.
+pub fn widened(ty: ElementType) -> ElementType {
+    if ty.is_float() && ty.bits() < 32 { ElementType::F32 } else { ty }
+}
 
 /// One op of a region. Its operands are positions among the arguments and the steps before it.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -44,6 +52,23 @@ impl Function {
         }
         let results = region.yielded().iter().map(|value| positions[value]).collect();
         Ok(Self { arguments: region.argument_count(), steps, results })
+    }
+
+    /// The same on f32 in the place of narrower floats, unless it looks at their encodings.
+    fn widened(&self) -> Option<Self> {
+        let widen = |step: &Step| match *step {
+            Step::Constant(ty, bits) => {
+                let value = Scalar::decode(ty, &bits.to_le_bytes()[..ty.bytes()]);
+                Some(Step::Constant(widened(ty), little_endian(&value.encode(widened(ty)))))
+            }
+            Step::Apply(_, Elementwise::BitcastConvert, _)
+            | Step::Apply(_, Elementwise::Math(MathFunction::NextAfter), _) => None,
+            Step::Apply(ty, op, ref operands) => {
+                Some(Step::Apply(widened(ty), op, operands.clone()))
+            }
+        };
+        let steps = self.steps.iter().map(widen).collect::<Option<_>>()?;
+        Some(Self { arguments: self.arguments, steps, results: self.results.clone() })
     }
 
     /// The step that gives the value at `position`; none for an argument.
@@ -106,6 +131,31 @@ impl Combiner {
 
     pub fn is_sum(&self) -> bool {
         matches!(self, Self::Monoid(ops) if ops.iter().all(|&op| op == Elementwise::Add))
+    }
+
+    /// Whether it rounds totals of these types, so that the grouping of a fold's steps shows.
+    pub fn rounds(&self, types: &[ElementType]) -> bool {
+        let is_float = |ty: &ElementType| ty.real().is_float();
+        match self {
+            Self::Monoid(ops) => {
+                ops.iter().any(|op| matches!(op, Elementwise::Add | Elementwise::Multiply))
+                    && types.iter().any(is_float)
+            }
+            Self::General(_) => types.iter().any(is_float) && !self.selects(),
+        }
+    }
+
+    /// The same on f32 in the place of narrower floats, if a fold of `length` steps over `types`
+    /// would otherwise stall or drift.
+    pub fn widened(&self, types: &[ElementType], length: i64) -> Option<Self> {
+        let is_narrow = types.iter().any(|&ty| widened(ty) != ty);
+        if !is_narrow || length <= LONGEST_NARROW_FOLD || !self.rounds(types) {
+            return None;
+        }
+        Some(match self {
+            Self::Monoid(_) => self.clone(),
+            Self::General(function) => Self::General(Rc::new(function.widened()?)),
+        })
     }
 
     /// Whether each result is one of its two operands, as in an argmax.

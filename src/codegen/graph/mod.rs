@@ -28,7 +28,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub use self::combiner::{Combiner, Function, Step};
+pub use self::combiner::{Combiner, Function, LONGEST_NARROW_FOLD, Step, widened};
 pub use self::guard::{Bound, Guard};
 pub use self::loops::{LONGEST_UNROLLED_FOLD, Nest};
 use super::element;
@@ -72,6 +72,9 @@ pub struct Fold {
     pub inputs: Vec<Node>,
     pub initial: Vec<Node>,
     pub combiner: Combiner,
+    /// Whether its steps must be taken in order, and each rounded as it is written. Several kernels
+    /// may each compute a short fold, and must all get the same bits.
+    pub is_ordered: bool,
 }
 
 impl Fold {
@@ -261,6 +264,15 @@ impl Graph {
         self.apply(Elementwise::Convert, &[node], ty)
     }
 
+    /// Each of `nodes` in the type in which a long fold carries it.
+    pub fn widen(&mut self, nodes: &mut [Node]) {
+        nodes.iter_mut().for_each(|node| *node = self.convert(*node, widened(self.ty(*node))));
+    }
+
+    pub fn types(&self, nodes: &[Node]) -> Vec<ElementType> {
+        nodes.iter().map(|&node| self.ty(node)).collect()
+    }
+
     pub fn choose(&mut self, guard: Guard, inside: Node, outside: Node) -> Node {
         if guard.always_holds() || inside == outside {
             return inside;
@@ -378,5 +390,9 @@ impl Trips {
 pub fn constant_bits(value: Attr) -> Result<u128> {
     let dense = value.as_dense().filter(|dense| dense.is_splat);
     let dense = dense.ok_or_else(|| internal!("only a splat can be part of a kernel"))?;
-    Ok(dense.bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+    Ok(little_endian(&dense.bytes))
+}
+
+fn little_endian(bytes: &[u8]) -> u128 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }

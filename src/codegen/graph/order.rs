@@ -1,7 +1,5 @@
 //! Which steps of a loop may be taken in another order, or at the same time.
 
-use itertools::Itertools;
-
 use super::{Expr, Fold, Graph, Node, volume};
 use crate::codegen::index::{Atom, Var, union};
 
@@ -13,13 +11,20 @@ const MANY_FOLDS: i64 = 64;
 impl Graph {
     /// Whether lanes or threads may each take some of the steps of `fold`.
     pub fn may_reorder(&self, fold: &Fold) -> bool {
-        let types = fold.initial.iter().map(|&node| self.ty(node)).collect_vec();
+        let types = self.types(&fold.initial);
         let any_order =
             fold.combiner.identity_bits(&types).is_some() || self.position_member(fold).is_some();
         let steps = volume(&union(fold.inputs.iter().map(|&input| self.vars(input))));
         let is_small =
             fold.length() < SHORTEST_REORDERED_FOLD && steps / fold.length() < MANY_FOLDS;
-        any_order && !is_small
+        any_order && !is_small && !fold.is_ordered
+    }
+
+    /// Whether `roots` need a fold whose result depends on the order of its steps.
+    pub fn has_inexact_fold(&self, roots: &[Node]) -> bool {
+        self.reachable(roots).into_iter().any(|node| {
+            self.expr(node).as_fold().is_some_and(|fold| fold.combiner.rounds(&[self.ty(node)]))
+        })
     }
 
     /// For a fold that selects one of its steps, as an argmax does: the member that tells their

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expr, Graph, Nest, Node};
+use super::{Expr, Fold, Graph, Nest, Node};
 use crate::ir::ops::Elementwise;
 
 impl Graph {
@@ -15,6 +15,12 @@ impl Graph {
         let is_store =
             |&root: &Node| matches!(self.expr(root), Expr::Store(..)) && is_everywhere(root);
         (is_everywhere(sum) && nest.roots.iter().all(is_store)).then_some((sum, input))
+    }
+
+    /// The factors of the terms of `fold`, if it is a sum that need not round their products.
+    pub fn fused_factors(&self, fold: &Fold) -> Option<[Node; 2]> {
+        let &[term] = &fold.inputs[..] else { return None };
+        self.factors(term).filter(|_| fold.combiner.is_sum() && !fold.is_ordered)
     }
 
     /// What `node` multiplies, if it is a multiplication.

@@ -2,49 +2,57 @@
 
 use super::exp::{Scaled, exp};
 use super::log::{Factored, log, log_extended};
-use super::precision::{is_infinite, is_odd, is_whole};
+use super::precision::{by_precision, is_infinite, is_odd, is_whole};
 use crate::codegen::emit::Lanes;
-use crate::types::ElementType::{F32, F64};
+use crate::types::ElementType::{F32, F64, I32};
 
 /// C's `pow`, with all its special cases.
+///
+/// Some exponents have a shorter form that is no less accurate. They get it whether or not they are
+/// constants, so that a result does not depend on what a kernel knows.
 pub(super) fn pow<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
-    if let Some(result) = y.as_float().and_then(|exponent| pow_constant(x, exponent)) {
-        return result;
+    // The products of an f32 are taken in f64, and those of an f64 must be exact or the last.
+    let (least, most): (i64, i64) = by_precision(x, (-31, 31), (-1, 2));
+    match y.as_float() {
+        Some(0.5) => square_root(x),
+        Some(y) if y.fract() == 0.0 && (least..=most).contains(&(y as i64)) => {
+            by_squaring(x, x.constant(y), y.abs() as i64)
+        }
+        Some(_) => by_logarithm(x, y),
+        None => {
+            let is_short = is_whole(y) & y.ge(least) & y.le(most);
+            let power = by_squaring(x, is_short.select(y, 0), most);
+            by_logarithm(x, y).unless(y.eq(0.5), square_root(x)).unless(is_short, power)
+        }
     }
+}
+
+fn by_logarithm<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
     // The error of the logarithm is multiplied by y, so it needs more precision than the result.
     let base = x.abs();
     let magnitude = match x.ty() {
         F32 => exp(log(base.cast(F64)) * y.cast(F64)).cast(F32),
         _ => Scaled::exp(log_extended(base) * y).value(),
     };
-    let magnitude = magnitude.unless(base.eq(1) | y.eq(0), 1);
+    let magnitude = magnitude.unless(base.eq(1), 1);
     let is_complex = x.lt(0) & !is_infinite(x) & !is_whole(y);
     magnitude.unless(is_odd(y), magnitude.copysign(x)).unless(is_complex, f64::NAN)
 }
 
-/// `x` to a power that has a shorter form which is no less accurate.
-fn pow_constant(x: Lanes, exponent: f64) -> Option<Lanes> {
-    let is_small_and_whole = exponent.fract() == 0.0 && exponent.abs() <= 32.0;
-    match exponent {
-        -1.0 => Some(1.0 / x),
-        // Adding zero turns -0 into +0.
-        0.5 => Some((x.sqrt() + 0).unless(is_infinite(x), f64::INFINITY)),
-        1.0 => Some(x),
-        2.0 => Some(x * x),
-        _ if is_small_and_whole && x.ty() == F32 => {
-            let power = pow_natural(x.cast(F64), exponent.abs() as u32);
-            Some(if exponent < 0.0 { 1.0 / power } else { power }.cast(F32))
-        }
-        _ => None,
-    }
+fn square_root(x: Lanes) -> Lanes {
+    // Adding zero turns -0 into +0.
+    (x.sqrt() + 0).unless(is_infinite(x), f64::INFINITY)
 }
 
-fn pow_natural(x: Lanes, exponent: u32) -> Lanes {
-    match exponent {
-        0 => x.constant(1),
-        _ if exponent % 2 == 1 => pow_natural(x, exponent - 1) * x,
-        _ => pow_natural(x * x, exponent / 2),
+/// `x` to a whole power `y`, whose magnitude is at most `most`.
+fn by_squaring<'e>(x: Lanes<'e>, y: Lanes<'e>, most: i64) -> Lanes<'e> {
+    let (mut square, count) = (x.cast(F64), y.abs().cast(I32));
+    let mut power = square.constant(1);
+    for bit in (0..).map(|place| 1 << place).take_while(|&bit| bit <= most) {
+        power = power.unless((count & bit).ne(0), power * square);
+        square = square * square;
     }
+    power.unless(y.lt(0), 1.0 / power).cast(x.ty())
 }
 
 pub(super) fn cbrt(x: Lanes) -> Lanes {

@@ -2,14 +2,14 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Scalarizer, Source};
+use super::{Scalarizer, Source, each};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::{Access, Combiner, Expr, Function, Graph, Nest, Node, Step, volume};
 use crate::codegen::index::{Index, Var};
 use crate::ir::Op;
 use crate::ir::ops::{Direction, Elementwise, OpKind};
-use crate::types::ElementType::{Bool, I32};
+use crate::types::ElementType::{self, Bool, I32};
 use crate::types::Result;
 
 const WORK_PER_ELEMENT: i64 = 40;
@@ -57,6 +57,8 @@ pub struct Scan {
     pub nest: Nest,
     pub along: Var,
     pub combiner: Combiner,
+    /// The types of the results. The inputs and the combiner may have wider ones.
+    pub types: Vec<ElementType>,
 }
 
 impl Scan {
@@ -69,24 +71,20 @@ impl Scan {
             axis,
             if reverse { Index::from(along) * -1 + (along.extent - 1) } else { along.into() },
         );
+        let mut inputs = each(scalarizer, &op.operands(), &index)?;
+        let (types, mut combiner) =
+            (scalarizer.graph.types(&inputs), Combiner::read(op.region(0))?);
+        if let Some(wide) = combiner.widened(&types, along.extent) {
+            scalarizer.graph.widen(&mut inputs);
+            combiner = wide;
+        }
         let store = |(position, input)| {
-            let (value, output) = (scalarizer.element(input, &index)?, scalarizer.output(position));
-            Ok(scalarizer.graph.store(output, Index::linear(&index, shape.dims()), value))
+            let output = scalarizer.output(position);
+            scalarizer.graph.store(output, Index::linear(&index, shape.dims()), input)
         };
-        let roots = op.operands().into_iter().enumerate().map(store).collect::<Result<_>>()?;
+        let roots = inputs.into_iter().enumerate().map(store).collect();
         let nest = scalarizer.graph.fit_loops(Nest { vars, roots });
-        Ok(Self { nest, along, combiner: Combiner::read(op.region(0))? })
-    }
-
-    /// The prefixes that follow `totals`, which mean nothing yet if the step `is_first`.
-    pub fn step<'e>(
-        &self,
-        is_first: Lanes<'e>,
-        totals: &[Element<'e>],
-        inputs: Vec<Element<'e>>,
-    ) -> Vec<Element<'e>> {
-        let later = self.combiner.emit(is_first.emitter(), totals, &inputs);
-        izip!(inputs, later).map(|(first, later)| Element::select(is_first, first, later)).collect()
+        Ok(Self { nest, along, combiner, types })
     }
 
     /// The outputs and the inputs in the stores of a scan.

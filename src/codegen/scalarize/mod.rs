@@ -14,7 +14,7 @@ pub use self::along_axis::{AlongAxis, SHORTEST_REORDERED_SCAN, Scan, Sort};
 pub use self::fusion::Scalarizer;
 pub use self::indexing::in_place_update;
 pub use self::reduction::{
-    accumulator, fold_length, is_along_rows, is_many_rows, is_matrix_product, reuse, widened,
+    accumulator, fold_length, is_along_rows, is_many_rows, is_matrix_product, reuse,
 };
 use super::graph::{Graph, Guard, Node, constant_bits};
 use super::index::Index;

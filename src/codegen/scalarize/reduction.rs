@@ -3,14 +3,11 @@
 use itertools::{Itertools, izip};
 
 use super::{Source, each, padded};
-use crate::codegen::graph::{Combiner, Fold, Node, volume};
+use crate::codegen::graph::{Combiner, Fold, Graph, LONGEST_UNROLLED_FOLD, Node, volume, widened};
 use crate::codegen::index::{Index, Var};
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, WindowAxis, other_axes};
 use crate::ir::{Op, Value};
 use crate::types::{ElementType, Result};
-
-/// A sum of narrow floats that is longer than this is kept in f32, so that it does not stall.
-const LONGEST_NARROW_SUM: i64 = 32;
 
 /// A matrix product of fewer steps is written out, like any other short fold.
 const SHORTEST_LOOPED_PRODUCT: i64 = 4;
@@ -62,9 +59,19 @@ fn assemble(parts: &[(&[usize], &[Index])]) -> Vec<Index> {
     placed.sorted_by_key(|&(axis, _)| axis).map(|(_, position)| position.clone()).collect()
 }
 
-/// The type in which a long sum of `ty` is kept.
-pub fn widened(ty: ElementType) -> ElementType {
-    if ty.is_float() && ty.bits() < 32 { ElementType::F32 } else { ty }
+/// The members of the result of a fold. Unless it is to stay a loop, a short one is left for `fuse`
+/// to copy wherever it is read, and so has to keep its order.
+fn fold(
+    graph: &mut Graph,
+    vars: Vec<Var>,
+    [inputs, initial]: [Vec<Node>; 2],
+    combiner: Combiner,
+    is_looped: bool,
+) -> Vec<Node> {
+    let is_short = !is_looped && volume(&vars) <= LONGEST_UNROLLED_FOLD;
+    let is_ordered = is_short && combiner.rounds(&graph.types(&inputs));
+    let fold = Fold { vars, inputs, initial, combiner, is_ordered };
+    if is_looped { graph.looped_fold(fold) } else { graph.fold(fold) }
 }
 
 /// The results of `op`, whose region folds what `input` gives for each input and initial value.
@@ -76,22 +83,20 @@ fn fold_inputs(
 ) -> Result<Vec<Node>> {
     let operands = op.operands();
     let (arrays, initial) = operands.split_at(op.result_count());
-    let initial = each(source, initial, &[])?;
+    let mut initial = each(source, initial, &[])?;
     if volume(&vars) == 0 {
         return Ok(initial);
     }
-    let inputs: Vec<_> =
+    let mut inputs: Vec<_> =
         izip!(arrays, &initial).map(|(&a, &i)| input(source, a, i)).try_collect()?;
-    let combiner = Combiner::read(op.region(0))?;
-    let graph = source.graph();
-    let widens = combiner.is_sum() && volume(&vars) > LONGEST_NARROW_SUM;
-    let [inputs, initial] = [inputs, initial].map(|nodes| {
-        let widen = |node| if widens { graph.convert(node, widened(graph.ty(node))) } else { node };
-        nodes.into_iter().map(widen).collect()
-    });
-    let fold = Fold { vars, inputs, initial, combiner };
-    let totals =
-        if is_many_rows(op, &OpKind::of(op)?) { graph.looped_fold(fold) } else { graph.fold(fold) };
+    let (graph, mut combiner) = (source.graph(), Combiner::read(op.region(0))?);
+    if let Some(wide) = combiner.widened(&graph.types(&inputs), volume(&vars)) {
+        graph.widen(&mut inputs);
+        graph.widen(&mut initial);
+        combiner = wide;
+    }
+    let is_looped = is_many_rows(op, &OpKind::of(op)?);
+    let totals = fold(graph, vars, [inputs, initial], combiner, is_looped);
     Ok(izip!(totals, arrays)
         .map(|(total, array)| graph.convert(total, array.shape().element()))
         .collect())
@@ -180,8 +185,7 @@ fn sum_of_products(
     let inputs = vec![graph.apply(Elementwise::Multiply, &factors, ty)];
     let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && is_matrix_product(op)?
         || is_many_rows(op, &OpKind::of(op)?);
-    let fold = Fold { vars, inputs, initial: vec![zero], combiner: Combiner::sum() };
-    let sum = if is_looped { graph.looped_fold(fold) } else { graph.fold(fold) };
+    let sum = fold(graph, vars, [inputs, vec![zero]], Combiner::sum(), is_looped);
     Ok(graph.convert(sum[0], result))
 }
 

@@ -208,6 +208,8 @@ pub enum OpKind {
     },
     /// `loom.pack`: the identity, with a result that is always in memory.
     Pack,
+    /// `loom.empty`: an array whose elements mean nothing until they are written.
+    Empty,
     /// `loom.copy`: the identity, with a result that has its own storage.
     Copy,
     Fusion(Fusion),

@@ -145,6 +145,10 @@ impl Program {
                     self.homes.push((node, Home::Constant(op)));
                     self.read_only.push(node);
                 }
+                "loom.empty" => {
+                    self.lifetimes.tick();
+                    self.define(op.result(0), None);
+                }
                 "stablehlo.reshape" => {
                     let node = self.copy(self.nodes[&op.operand(0)], op.location());
                     self.shapes[node] = op.result(0).shape();

@@ -3,11 +3,15 @@
 //! With a hole between every two inputs, the even outputs meet only every other tap of the kernel,
 //! and the odd outputs meet the rest. Each such phase is an ordinary convolution. These are the
 //! transposed convolutions of decoders, and the gradients of strided ones.
+//!
+//! A hole times an infinite weight is NaN. So each phase also adds zero times the taps that it skips.
 
 use itertools::{Itertools, izip};
 
 use crate::ir::ops::{Convolution, OpKind, PadAxis, SliceAxis, WindowAxis};
 use crate::ir::{Cursor, Type, Value};
+use crate::passes::array::Array;
+use crate::types::ElementType::I32;
 use crate::types::Shape;
 
 /// Each phase is a kernel of its own.
@@ -68,7 +72,7 @@ pub fn by_phases(
     let image = cursor.pad(image, cursor.scalar(image.shape().element(), 0), &padding);
     let part = result.with_dims(&dims);
 
-    let convolve = |phase: Vec<Phase>| {
+    let convolve = |phase: &[Phase]| {
         if phase.iter().any(|axis| axis.tap_count == 0) {
             return cursor.splat(&part, 0);
         }
@@ -77,7 +81,7 @@ pub fn by_phases(
         };
         let (mut inputs, mut taps) = (whole(image), whole(weights));
         for (axis, &from, &by, &to) in
-            izip!(&phase, &input.spatial, &kernel.spatial, &output.spatial)
+            izip!(phase, &input.spatial, &kernel.spatial, &output.spatial)
         {
             let start = axis.first_input + padding[from].low;
             (inputs[from], taps[by]) =
@@ -88,7 +92,15 @@ pub fn by_phases(
         let operands = [cursor.slice(image, &inputs), cursor.slice(weights, &taps)];
         cursor.op_typed(kind, &operands, &[Type::tensor(cursor.context(), &part)], &[]).result(0)
     };
-    let mut parts = phases.into_iter().multi_cartesian_product().map(convolve).collect_vec();
+    let phases = phases.into_iter().multi_cartesian_product().collect_vec();
+    let mut parts = phases.iter().map(|phase| convolve(phase)).collect_vec();
+    if weights.shape().element().real().is_float() {
+        let skipped = skipped_products(cursor, convolution, cursor.wrap(weights));
+        for (phase, sum) in izip!(0.., &mut parts) {
+            let term = skipped.at(0, phase).convert(part.element());
+            *sum = cursor.add(*sum, term.broadcast(&dims, &[output.feature]).value);
+        }
+    }
     for (&step, &axis) in izip!(&steps, &output.spatial).rev() {
         let join = |phases: &[Value]| {
             cursor.slice_along(interleave(cursor, phases, axis), axis, 0, result.dims()[axis])
@@ -96,6 +108,25 @@ pub fn by_phases(
         parts = parts.chunks(step as usize).map(join).collect();
     }
     Some(parts[0])
+}
+
+/// For each phase and output feature, the sum of zero times the weights that meet holes.
+fn skipped_products(cursor: Cursor, convolution: &Convolution, weights: Array) -> Array {
+    let Convolution { kernel, window, .. } = convolution;
+    let order = [&[kernel.input_feature], &kernel.spatial[..], &[kernel.output_feature]].concat();
+    let of_taps = (weights.transpose(&order) * 0).sum(&[0]);
+
+    let steps = window.iter().map(|axis| axis.base_dilation).collect_vec();
+    let all = of_taps.spread(&[&steps[..], &of_taps.dims()].concat());
+    let position = |axis| cursor.wrap(cursor.iota(&all.shape().with_element(I32), axis));
+    let meets_input = |(at, axis): (usize, &WindowAxis)| {
+        let shift = (-axis.low).rem_euclid(axis.base_dilation);
+        ((position(at) + position(steps.len() + at) + shift) % axis.base_dilation).equals(0)
+    };
+    let meets_input = window.iter().enumerate().map(meets_input).reduce(|a, b| a & b);
+    let skipped = (!meets_input.expect("some axis is dilated")).select(all, 0);
+    let sums = skipped.sum(&(steps.len()..2 * steps.len()).collect_vec());
+    sums.reshape(&[steps.iter().product(), weights.dims()[kernel.output_feature]])
 }
 
 /// The array that takes each position along `axis` from the next of `parts` in turn.

@@ -2,8 +2,8 @@
 //!
 //! The cut depends on the shape alone, so the result does not depend on the number of threads.
 
-use crate::codegen::graph::Combiner;
-use crate::codegen::scalarize::{is_along_rows, widened};
+use crate::codegen::graph::{Combiner, widened};
+use crate::codegen::scalarize::is_along_rows;
 use crate::ir::ops::other_axes;
 use crate::ir::{Cursor, Op};
 use crate::types::{Result, Shape};
@@ -31,7 +31,11 @@ pub fn split(op: Op, axes: &[usize]) -> Result<()> {
     }
     let dims = shape.dims();
     let combiner = Combiner::read(op.region(0))?;
-    let ty = if combiner.is_sum() { widened(shape.element()) } else { shape.element() };
+    let ty = if combiner.rounds(&[shape.element()]) {
+        widened(shape.element())
+    } else {
+        shape.element()
+    };
     let long = axes.iter().copied().filter(|&axis| dims[axis] >= ENOUGH_ROWS).min();
     let (Combiner::Monoid(ops), Some(identity), Some(axis)) =
         (&combiner, combiner.identity_bits(&[ty]), long)

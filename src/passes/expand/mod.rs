@@ -164,6 +164,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | DotGeneral(_)
         | TopK { .. }
         | Pack
+        | Empty
         | Case
         | While
         | Return

@@ -180,6 +180,8 @@ impl Group {
             Class::Cheap if self.would_be_serial(profile, times) => false,
             Class::Cheap => return self.way_for_cheap(op, profile, &reads, times),
             _ if !holds_folds || self.has_product || times > count => false,
+            // Two copies of a long sum could take their terms in different orders.
+            _ if !reads.keys().exactly_one().is_ok_and(|index| is_static(index)) => false,
             Class::RowFold => {
                 count.min(self.count) >= ENOUGH_ROWS
                     || count.saturating_mul(profile.chain_cost) <= SERIAL_WORK
@@ -370,6 +372,12 @@ impl Group {
             *known = times.max(*known);
         }
     }
+}
+
+/// Whether no datum moves `index`, as in a gather, which may then reach an element twice.
+fn is_static(index: &[Index]) -> bool {
+    let mut atoms = index.iter().flat_map(Index::atoms);
+    atoms.all(|atom| !matches!(atom, Atom::Data(_)) || atom.vars().is_empty())
 }
 
 /// The instructions in the code for one element. A long fold is a loop.

@@ -31,7 +31,8 @@ pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
         }
         _ if function.arity() == 2 => {
             let y = site.operand(1);
-            let swapped = || commutes(function).then(|| binary(site, function, y, x))?;
+            let swapped =
+                || commutes(function, x.element()).then(|| binary(site, function, y, x))?;
             binary(site, function, x, y).or_else(swapped)
         }
         _ => None,

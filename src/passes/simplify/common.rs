@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::dead::has_effect;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Cursor, Mapping, Op, Type, Value};
-use crate::types::Result;
+use crate::types::{ElementType, Result};
 
 /// The ops met so far, in the current block and in each around it.
 #[derive(Default)]
@@ -35,10 +35,10 @@ impl Available {
 
     /// An earlier op that can stand for `op`. If there is none, `op` can stand for later ones.
     pub fn find_or_add(&mut self, op: Op, kind: OpKind) -> Result<Option<Op>> {
-        if kind == OpKind::OptimizationBarrier || has_effect(op) {
+        if matches!(kind, OpKind::OptimizationBarrier | OpKind::Empty) || has_effect(op) {
             return Ok(None);
         }
-        let commutes = matches!(kind, OpKind::Elementwise(function) if commutes(function));
+        let commutes = matches!(kind, OpKind::Elementwise(function) if commutes(function, op.result(0).shape().element()));
         let description = describe(op, kind)?;
         let visible = if is_spread(op) { 1 } else { self.0.len() };
         // A copy that `localize_operands` has added may be visited afterwards.
@@ -82,9 +82,12 @@ pub fn is_spread(op: Op) -> bool {
     }
 }
 
-pub fn commutes(function: Elementwise) -> bool {
+/// Whether swapping the operands changes no bit. A complex product rounds its factors unequally.
+pub fn commutes(function: Elementwise, element: ElementType) -> bool {
     use Elementwise::*;
-    matches!(function, Add | Multiply | Maximum | Minimum | And | Or | Xor)
+    function == Add
+        || matches!(function, Multiply | Maximum | Minimum | And | Or | Xor)
+            && !element.is_complex()
 }
 
 fn describe(op: Op, kind: OpKind) -> Result<Vec<Token>> {

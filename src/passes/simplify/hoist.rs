@@ -40,6 +40,8 @@ fn hoist(looped: Op, block: Block) -> Result<bool> {
             | OpKind::CreateToken
             | OpKind::Return
             | OpKind::Other => continue,
+            // Each trip would have to copy it before writing to it.
+            OpKind::Empty => continue,
             OpKind::Constant(_)
             | OpKind::Iota { .. }
             | OpKind::BroadcastInDim { .. }

@@ -1,7 +1,7 @@
 //! Removes work from a program, by many small rewrites.
 //!
 //! Invariant: every rewrite is exact. Floats keep their NaNs, infinities and signed zeros, so
-//! `x + 0` stays. Nothing is reassociated but the updates that a scatter adds to one element.
+//! `x + 0` stays, and no sum of floats is reassociated.
 //!
 //! A round sweeps the program once, meeting each op after its operands and what a rule builds right
 //! away, and then removes dead code. A bounded number of rounds keeps the time linear.
@@ -131,7 +131,7 @@ impl Round {
 fn rewrite(site: Site, kind: &OpKind) -> Option<Vec<Value>> {
     use OpKind::*;
     let results = match kind {
-        Constant(_) | CustomCall(_) | OptimizationBarrier => return None,
+        Constant(_) | CustomCall(_) | OptimizationBarrier | Empty => return None,
         Case => return control::known_branch(site),
         While => return control::unroll(site),
         _ if site.op.results().first()?.ty().shape()?.count() == 0 => {

@@ -86,7 +86,9 @@ fn absorb_initial(site: Site, x: Array) -> Option<Array> {
         return matches!(fill, Scalar::Float(fill) if fill.is_infinite()).then_some(x);
     }
     match (function, fill) {
-        _ if commutes(function) && is_right_identity(function, fill, x.element()) => Some(x),
+        _ if commutes(function, x.element()) && is_right_identity(function, fill, x.element()) => {
+            Some(x)
+        }
         (Elementwise::Add, Scalar::Float(0.0)) => Some(x + initial),
         (Elementwise::Add, Scalar::Complex(z)) if z == 0.0.into() => Some(x + initial),
         (Elementwise::Maximum | Elementwise::Minimum, _) => Some(x.binary(function, initial)),

@@ -4,15 +4,13 @@
 
 use std::iter::successors;
 
-use itertools::Itertools;
-
 use super::spread::Spread;
 use super::{Site, has_one_use};
-use crate::codegen::graph::Combiner;
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Mapping, Op, Value};
+use crate::ir::{Op, Value};
 use crate::passes::array::Array;
 use crate::passes::edit::{elementwise_producer, producer};
+use crate::passes::scatter_sum::ScatterSum;
 use crate::types::Scalar;
 
 /// How many terms of a sum are looked at, which keeps the time linear.
@@ -61,35 +59,39 @@ fn add_window(site: Site, total: Array, term: Array) -> Option<Array> {
 }
 
 /// A total plus windows scattered among zeros, which is the gradient of a gather in a loop.
-///
-/// Windows that meet are then added to the total one by one, and not to each other first. A narrow
-/// float would lose too much by that.
 fn add_scattered(site: Site, total: Array, term: Array) -> Option<Array> {
-    let (count, ty) = (total.shape().count(), total.shape().element());
-    let is_sparse = |scatter: &Op| {
-        has_one_use(scatter.result(0))
-            && scatter.block() == site.op.block()
-            && scatter.operand(2).shape().count() < count
-    };
-    let link = |sum: Value| sum.producer().filter(|&op| is_scattered_sum(op)).filter(is_sparse);
-    let chain = successors(link(term.value), |scatter| link(scatter.operand(0)));
-    let chain = chain.take(MOST_TERMS).collect_vec();
-    if ty.is_float() && ty.bits() < 32 || !adds_nothing(total.value, chain.last()?.operand(0)) {
-        return None;
+    // A total that is sparse too is left for the one that both are added to.
+    let is_sparse = scattered(site, total.value, total.value).is_some_and(|sums| !sums.is_empty());
+    let sums =
+        scattered(site, total.value, term.value).filter(|it| !it.is_empty() && !is_sparse)?;
+    // Floats that meet must be added to each other first, or a large total would swallow them.
+    let ty = total.element();
+    if ty.is_integer() || sums.iter().map(ScatterSum::most_terms).sum::<i64>() == 1 {
+        return Some(sums.iter().fold(total, |total, sum| sum.add_to(site.cursor, total)));
     }
-    let sum = chain.into_iter().rev().fold(total.value, |sum, scatter| {
-        let copy = site.cursor.copy(scatter, &mut Mapping::default());
-        copy.set_operand(0, sum);
-        copy.result(0)
-    });
-    Some(site.cursor.wrap(sum))
+    let add = |old: Array, sum: Array| old + sum.convert(ty);
+    sums.iter()
+        .all(ScatterSum::is_sparse)
+        .then(|| ScatterSum::through_scratch(site.cursor, &sums, total, add))
 }
 
-/// Whether `op` is a scatter that adds its updates to one array, in that array's type.
-fn is_scattered_sum(op: Op) -> bool {
-    op.is("stablehlo.scatter")
-        && op.operand(0).ty() == op.result(0).ty()
-        && Combiner::read(op.region(0)).is_ok_and(|combiner| combiner == Combiner::sum())
+/// The scatters whose updates make up `term`, if all else in it adds nothing to `total`.
+fn scattered(site: Site, total: Value, term: Value) -> Option<Vec<ScatterSum>> {
+    let (mut sums, mut pending) = (Vec::new(), vec![term]);
+    for _ in 0..MOST_TERMS {
+        let Some(term) = pending.pop() else { return Some(sums) };
+        if adds_nothing(total, term) {
+            continue;
+        }
+        let op = term.producer().filter(|op| has_one_use(term) && op.block() == site.op.block())?;
+        if let Some(sum) = ScatterSum::of(op).filter(|sum| sum.most_terms() > 0) {
+            pending.push(sum.array());
+            sums.insert(0, sum);
+        } else {
+            pending.extend(elementwise_producer(term).filter(|it| it.0 == Elementwise::Add)?.1);
+        }
+    }
+    None
 }
 
 /// Whether `total + term` is known to be `total`.
@@ -149,7 +151,13 @@ fn terms(total: Value) -> Vec<Value> {
 fn addends(sum: Value) -> Option<Vec<Value>> {
     match producer(sum)? {
         (OpKind::Elementwise(Elementwise::Add), op) => Some(op.operands()),
-        (OpKind::Scatter(_), op) => is_scattered_sum(op).then(|| vec![op.operand(0)]),
+        (OpKind::Scatter(_), op) if ScatterSum::of(op).is_some() => Some(vec![op.operand(0)]),
+        (OpKind::Scatter(_), _) => {
+            let total = added_to_windows(sum)?;
+            let is_step = |&it: &Value| added_to_windows(it) == Some(total);
+            let earlier = |it: &Value| Some(it.producer().filter(|_| is_step(it))?.operand(0));
+            (successors(Some(sum), earlier).last() == Some(total)).then(|| vec![total])
+        }
         (OpKind::DynamicUpdateSlice, op) => {
             let (function, operands) = elementwise_producer(op.operand(1))?;
             let is_part =
@@ -160,4 +168,13 @@ fn addends(sum: Value) -> Option<Vec<Value>> {
         }
         _ => None,
     }
+}
+
+/// If `result` comes from a scatter that writes windows of an array plus something: that array.
+fn added_to_windows(result: Value) -> Option<Value> {
+    let (OpKind::Scatter(_), op) = producer(result)? else { return None };
+    let (function, terms) = elementwise_producer(op.operand(2))?;
+    let (OpKind::Gather(_), gather) = producer(terms[0])? else { return None };
+    let replaces = op.region(0).yielded() == [op.region(0).argument(1)];
+    (function == Elementwise::Add && replaces).then(|| gather.operand(0))
 }

@@ -95,22 +95,31 @@ impl Writer {
         self.region(&[like.with_dims(&[]), like.with_dims(&[])], combine).0
     }
 
-    /// What `count` elements of `value` need to be combined: it, an initial value and a region.
-    fn reduction(&mut self, value: &Value, count: i64) -> (Value, Value, String) {
+    /// Writes the op `name`, which combines `count` elements of `value` for each of its result.
+    fn reduction(
+        &mut self,
+        (name, attributes): (&str, &str),
+        value: &Value,
+        count: i64,
+        dims: &[i64],
+    ) -> Value {
         if value.element.is_complex() || !self.dice.one_in(3) {
             let value = self.with_room(value, count as f64);
-            let (zero, sum) = (self.scalar(value.element, 0), self.combiner(&value, Some("add")));
-            return (value.with_bound(value.bound * count as f64), zero, sum);
+            let zero = self.scalar(value.element, 0);
+            let result = typed(value.element, dims, value.bound * count as f64);
+            return self.sum(name, &[&value, &zero], attributes, count, result);
         }
-        let (name, number) = self.dice.pick(&[("maximum", -3), ("minimum", 3)]);
+        let (function, number) = self.dice.pick(&[("maximum", -3), ("minimum", 3)]);
         let initial = self.scalar(value.element, number);
-        let value = self.absorbing(value, count, (name, number));
-        (value.with_bound(value.bound.max(3.0)), initial, self.combiner(&value, Some(name)))
+        let value = self.absorbing(value, count, (function, number));
+        let region = self.combiner(&value, Some(function));
+        let result = typed(value.element, dims, value.bound.max(3.0));
+        self.ops(name, &[&value, &initial], &[region], attributes, &[result]).remove(0)
     }
 
     /// An initial value may be used any number of times, and XLA does not use it on one element.
     /// So such an element is combined with it beforehand.
-    fn absorbing(&mut self, value: &Value, count: i64, (name, initial): (&str, i64)) -> Value {
+    pub fn absorbing(&mut self, value: &Value, count: i64, (name, initial): (&str, i64)) -> Value {
         if count != 1 {
             return value.clone();
         }
@@ -124,12 +133,8 @@ impl Writer {
             if self.dice.one_in(2) { vec![value.rank() - 1] } else { self.dice.some(value.rank()) };
         let kept = (0..value.rank()).filter(|axis| !axes.contains(axis)).collect_vec();
         let dims = kept.iter().map(|&axis| value.dims[axis]).collect_vec();
-        let (input, initial, region) =
-            self.reduction(&value, axes.iter().map(|&axis| value.dims[axis]).product());
-        let attributes = list("dimensions", &axes);
-        let reduced = self
-            .ops("reduce", &[&input, &initial], &[region], &attributes, &[input.with_dims(&dims)])
-            .remove(0);
+        let count = axes.iter().map(|&axis| value.dims[axis]).product();
+        let reduced = self.reduction(("reduce", &list("dimensions", &axes)), &value, count, &dims);
         if self.dice.one_in(2) {
             return reduced;
         }
@@ -151,12 +156,12 @@ impl Writer {
         let [matrix, weights] = [(matrix, 0), (weights, 1)]
             .map(|(factor, axis)| self.broadcast(&factor, &[rows, few, length], &[axis, 2]));
         let terms = self.binary("multiply", &matrix, &weights);
-        let (zero, sum) = (self.scalar(F32, 0), self.combiner(&terms, Some("add")));
-        let sums = [typed(F32, &[rows, few], terms.bound * length as f64)];
-        let sums = self.ops("reduce", &[&terms, &zero], &[sum], &list("dimensions", &[2]), &sums);
-        let bias = self.in_two_parts(&sums[0]);
+        let (zero, sums) =
+            (self.scalar(F32, 0), typed(F32, &[rows, few], terms.bound * length as f64));
+        let sums = self.sum("reduce", &[&terms, &zero], &list("dimensions", &[2]), length, sums);
+        let bias = self.in_two_parts(&sums);
         let bias = self.tame(&bias, 1000.0);
-        let biased = self.binary("add", &sums[0], &bias);
+        let biased = self.binary("add", &sums, &bias);
         self.costly(&biased)
     }
 
@@ -211,13 +216,12 @@ impl Writer {
                 axes[axis] = self.sliding(axes[axis].size);
             }
         }
-        let (input, initial, region) =
-            self.reduction(&value, axes.iter().map(|it| it.window).product());
         let names = ["window_strides", "base_dilations", "window_dilations"];
         let windows = list("window_dimensions", &axes.iter().map(|it| it.window).collect_vec());
         let attributes = format!("{windows}, {}", Sliding::attributes(&axes, names));
-        let result = input.with_dims(&axes.iter().map(Sliding::positions).collect_vec());
-        self.ops("reduce_window", &[&input, &initial], &[region], &attributes, &[result]).remove(0)
+        let count = axes.iter().map(|it| it.window).product();
+        let dims = axes.iter().map(Sliding::positions).collect_vec();
+        self.reduction(("reduce_window", &attributes), &value, count, &dims)
     }
 
     /// Operands of which `terms` products can be added, and a model of the sum.
@@ -268,7 +272,7 @@ impl Writer {
             &places[..batch.len()],
             &places[batch.len()..][..contracted.len()],
         );
-        self.op("dot_general", &[&left, &right], &numbers, sum.with_dims(&dims))
+        self.sum("dot_general", &[&left, &right], &numbers, terms, sum.with_dims(&dims))
     }
 
     pub fn any_convolution(&mut self) -> Value {
@@ -324,7 +328,7 @@ impl Writer {
             Sliding::attributes(&axes, ["window_strides", "lhs_dilation", "rhs_dilation"]),
         );
         let [input, kernel, sum] = self.factors(&input, &kernel_dims, terms);
-        self.op("convolution", &[&input, &kernel], &attributes, sum.with_dims(&dims))
+        self.sum("convolution", &[&input, &kernel], &attributes, terms, sum.with_dims(&dims))
     }
 
     pub fn any_sort(&mut self) -> Vec<Value> {

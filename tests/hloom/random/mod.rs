@@ -1,16 +1,21 @@
 //! Random programs must give the same results however they are compiled and run.
 //!
+//! On whole numbers all results must equal those at `-O0`. On fractions each has a [`Claim`].
+//!
 //! `HLOOM_RANDOM_CASES` and `HLOOM_RANDOM_SEED` choose how many programs, and which.
 //! `HLOOM_RANDOM_EXPORT` names a folder that gets each with its arguments and results.
 
 mod arithmetic;
+mod claims;
 mod dice;
 mod movement;
 mod operands;
 mod program;
 mod writer;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::mem::discriminant;
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -22,6 +27,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 
+use self::claims::{Claim, first_fault};
 pub use self::dice::Dice;
 use self::program::{Program, programs};
 use self::writer::Input;
@@ -32,24 +38,29 @@ fn programs_agree() {
     let mut runner = random_runner(100);
     let clients =
         [1, 3].map(|threads| Client::new(ClientOptions::default().threads(threads)).unwrap());
-    let count = Cell::new(0);
+    let (count, made) = (Cell::new(0), RefCell::new(HashSet::new()));
     let outcome = runner.run(&programs(), |program| {
         let folder = env::var_os("HLOOM_RANDOM_EXPORT").map(PathBuf::from);
         let folder = folder.map(|folder| folder.join(count.replace(count.get() + 1).to_string()));
+        made.borrow_mut().extend(program.claims.iter().map(discriminant));
         check(&program, &clients, &Export(folder))
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    for claim in [Claim::SameBits, Claim::NearSum { terms: 0 }, Claim::Holds] {
+        assert!(made.borrow().contains(&discriminant(&claim)), "no program claims {claim:?}");
+    }
 }
 
 #[test]
 fn programs_agree_on_the_emulated_gpu() {
     let (cpu, gpus, turn) = (Client::cpu().unwrap(), emulators(), Cell::new(0));
     let outcome = random_runner(12).run(&programs(), |program| {
-        let (whole, unoptimized) =
-            (inputs(&program, false), CompileOptions::default().optimize(false));
-        let expected = cpu.compile_with(&Module::new(&program.text), &unoptimized)?.run(&whole)?;
+        let [whole, rough] = [false, true].map(|with_fractions| inputs(&program, with_fractions));
+        let reference = reference(&program, &cpu)?;
         let gpu = &gpus[turn.replace(turn.get() + 1) % gpus.len()];
-        compare(&gpu.compile(&Module::new(&program.donating))?.run(&whole)?, &expected)
+        let executable = gpu.compile(&Module::new(&program.donating))?;
+        compare(&executable.run(&whole)?, &reference.run(&whole)?)?;
+        claims::check(&program.claims, &executable.run(&rough)?, &reference.run(&rough)?)
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
@@ -59,16 +70,16 @@ fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -
     export.file("program.mlir", program.donating.as_bytes());
     export.arrays("arg", &whole);
 
-    let (module, unoptimized) =
-        (Module::new(&program.text), CompileOptions::default().optimize(false));
-    let expected = serial.compile_with(&module, &unoptimized)?.run(&whole)?;
-    let plain = serial.compile(&module)?;
+    let reference = reference(program, serial)?;
+    let plain = serial.compile(&Module::new(&program.text))?;
     let results = lend(&plain, &whole)?;
-    compare(&results, &expected)?;
+    compare(&results, &reference.run(&whole)?)?;
+    let expected = lend(&plain, &rough)?;
+    claims::check(&program.claims, &expected, &reference.run(&rough)?)?;
 
     // With fractions the order of a sum shows, and nothing below may change that order.
-    let (donating, expected) =
-        (parallel.compile(&Module::new(&program.donating))?, lend(&plain, &rough)?);
+    let frugal = CompileOptions::default().frugal(true);
+    let donating = parallel.compile_with(&Module::new(&program.donating), &frugal)?;
     for (how, found) in [("donated", donating.run(&rough)?), ("lent", lend(&donating, &rough)?)] {
         let differing =
             found.iter().zip_eq(&expected).position(|(a, b)| a.as_bytes() != b.as_bytes());
@@ -83,14 +94,15 @@ fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -
     Ok(())
 }
 
-fn compare(results: &[HostArray], expected: &[HostArray]) -> TestCaseResult {
-    for (result, (found, expected)) in results.iter().zip_eq(expected).enumerate() {
-        let pairs = found.values().zip_eq(expected.values()).enumerate();
-        if let Some((index, (found, expected))) = { pairs }.find(|(_, (a, b))| a != b) {
-            let difference =
-                format!("result {result} has {found:?} at {index}, but {expected:?} at -O0");
-            return Err(TestCaseError::fail(difference));
-        }
+fn reference(program: &Program, client: &Client) -> hloom::Result<Executable> {
+    let unoptimized = CompileOptions::default().optimize(false);
+    client.compile_with(&Module::new(&program.reference), &unoptimized)
+}
+
+fn compare(results: &[HostArray], reference: &[HostArray]) -> TestCaseResult {
+    for (result, (found, expected)) in results.iter().zip(reference).enumerate() {
+        let fault = first_fault(found, expected, |a, b, _| a == b);
+        prop_assert!(fault.is_none(), "result {result} differs: {}", fault.unwrap());
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Random ops that move data.
 
+use hloom::ElementType::Bool;
 use itertools::{Itertools, izip};
 
 use super::writer::{Value, Writer, limit, list, typed};
@@ -252,7 +253,6 @@ impl Writer {
             1 if !value.element.is_complex() => (Some("maximum"), value.bound.max(updates.bound)),
             _ => (None, value.bound.max(updates.bound)),
         };
-        let region = self.combiner(value, combiner);
         let numbers = windows.numbers([
             "update_window_dims",
             "inserted_window_dims",
@@ -262,7 +262,20 @@ impl Writer {
         ]);
         let attributes = format!("scatter_dimension_numbers = #stablehlo.scatter<{numbers}>");
         let operands = [value, &windows.indices, &updates];
-        self.ops("scatter", &operands, &[region], &attributes, &[value.with_bound(bound)]).remove(0)
+        let result = value.with_bound(bound);
+        if combiner == Some("add") {
+            return self.sum("scatter", &operands, &attributes, windows.count, result);
+        }
+        let region = self.combiner(value, combiner);
+        self.ops("scatter", &operands, &[region], &attributes, &[result]).remove(0)
+    }
+
+    /// A total plus windows that are scattered among zeros, as in the gradient of a gather.
+    pub fn add_scattered(&mut self, total: &Value) -> Value {
+        let zeros = self.splat(total, 0);
+        let [total, term] =
+            [total.clone(), self.scatter(&zeros)].map(|it| self.tame(&it, limit(it.element) / 2.0));
+        self.binary(if total.element == Bool { "or" } else { "add" }, &total, &term)
     }
 }
 

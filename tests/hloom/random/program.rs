@@ -6,6 +6,7 @@ use hloom::ElementType::*;
 use itertools::Itertools;
 use proptest::prelude::*;
 
+use super::claims::Claim;
 use super::dice::Dice;
 use super::writer::{Input, Value, Writer, limit};
 
@@ -13,7 +14,11 @@ pub struct Program {
     /// The text as it is, and with some arguments offered for donation.
     pub text: String,
     pub donating: String,
+    /// The text with further results, which the claims refer to.
+    pub reference: String,
     pub inputs: Vec<Input>,
+    /// One for each result.
+    pub claims: Vec<Claim>,
 }
 
 impl fmt::Debug for Program {
@@ -38,13 +43,23 @@ impl Writer {
         if results.is_empty() {
             results.push(self.any());
         }
-        let mut unclaimed = results.iter().enumerate().collect_vec();
+        let claim = |result: &Value| match self.inexact.contains(&result.name) {
+            true => Claim::Nothing,
+            false => Claim::SameBits,
+        };
+        let claims = results.iter().map(claim).chain(self.claimed.iter().map(|it| it.claim));
+        let claims = claims.collect();
+        results.extend(self.claimed.iter().map(|it| it.value.clone()));
+        let references = self.claimed.iter().flat_map(|it| it.references.clone());
+        let with_references = results.iter().cloned().chain(references).collect_vec();
+
+        let mut unaliased = results.iter().enumerate().collect_vec();
         let offers = self.arguments.iter().map(|(argument, _)| {
-            let heirs = unclaimed.iter().positions(|it| it.1.has_type_of(argument)).collect_vec();
+            let heirs = unaliased.iter().positions(|it| it.1.has_type_of(argument)).collect_vec();
             match self.dice.below(4) {
                 0 => " {jax.buffer_donor = true}".into(),
                 1 | 2 if !heirs.is_empty() => {
-                    let (result, _) = unclaimed.remove(self.dice.pick(&heirs));
+                    let (result, _) = unaliased.remove(self.dice.pick(&heirs));
                     format!(" {{tf.aliasing_output = {result} : i32}}")
                 }
                 _ => String::new(),
@@ -52,9 +67,9 @@ impl Writer {
         });
         let offers = offers.collect_vec();
 
-        let types = results.iter().map(Value::ty).join(", ");
-        let names = results.iter().map(|result| &result.name).join(", ");
-        let text = |offers: &[String]| {
+        let text = |results: &[Value], offers: &[String]| {
+            let types = results.iter().map(Value::ty).join(", ");
+            let names = results.iter().map(|result| &result.name).join(", ");
             let arguments = self.arguments.iter().zip(offers);
             let arguments =
                 arguments.map(|((it, _), offer)| format!("{}: {}{offer}", it.name, it.ty()));
@@ -63,9 +78,12 @@ impl Writer {
                 "func.func @main({arguments}) -> ({types}) {{\n{body}  return {names} : {types}\n}}\n"
             )
         };
+        let no_offers = vec![String::new(); offers.len()];
         Program {
-            text: text(&vec![String::new(); offers.len()]),
-            donating: text(&offers),
+            text: text(&results, &no_offers),
+            donating: text(&results, &offers),
+            reference: text(&with_references, &no_offers),
+            claims,
             inputs: self.arguments.iter().map(|(_, input)| input.clone()).collect(),
         }
     }
@@ -87,7 +105,7 @@ impl Writer {
     }
 
     fn step(&mut self) -> Vec<Value> {
-        vec![match self.dice.below(if self.depth < 3 { 42 } else { 38 }) {
+        vec![match self.dice.below(if self.depth < 3 { 45 } else { 41 }) {
             0..8 => self.any_elementwise(),
             8 => self.any_row_sums(),
             9 | 10 => self.any_convert(),
@@ -109,7 +127,8 @@ impl Writer {
             35 | 36 => self.any_convolution(),
             37 if self.dice.one_in(3) => return self.any_top_k(),
             37 => return self.any_sort(),
-            38 => return self.any_case(),
+            38..41 => self.any_maximum(),
+            41 => return self.any_case(),
             _ => return self.any_while(),
         }]
     }
@@ -121,6 +140,9 @@ impl Writer {
             let first = state[0].clone();
             let likes_first = !self.dice.one_in(3);
             state.push(if likes_first { self.like(&first) } else { self.any() });
+        }
+        if state[0].rank() > 0 && self.dice.one_in(4) {
+            state[0] = self.splat(&state[0], 0);
         }
         let roomy = |it: &Value| it.with_bound(it.bound.max(1000.0).min(limit(it.element)));
         state.iter().map(roomy).collect()
@@ -142,7 +164,8 @@ impl Writer {
                 0 | 1 => source,
                 2 | 3 => self.elementwise(&source),
                 4 => self.update(&source),
-                5 => self.scatter(&source),
+                5 if self.dice.one_in(2) => self.scatter(&source),
+                5 => self.add_scattered(&source),
                 _ => {
                     let shifts =
                         source.dims.iter().map(|&size| self.dice.between(-1, 1) * size.min(1));

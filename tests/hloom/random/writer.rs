@@ -1,15 +1,16 @@
 //! Writes the text of a random program, and keeps track of the values that ops can use.
 //!
 //! Invariant: given whole numbers as inputs, every float is a whole number that its type holds
-//! exactly. So no order of summation and no contraction can change a result, and results can be
-//! compared for equality.
+//! exactly. So no order of summation can change a result, and all can be compared for equality.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use hloom::ElementType::{self, *};
 use hloom::Shape;
 use itertools::Itertools;
 
+use super::claims::Claimed;
 use super::dice::Dice;
 
 /// The magnitude of inputs and constants.
@@ -92,6 +93,9 @@ pub struct Writer {
     /// The values in scope, oldest first.
     pub pool: Vec<Value>,
     pub arguments: Vec<(Value, Input)>,
+    /// The names of the values that depend on the order of a sum of floats.
+    pub inexact: HashSet<String>,
+    pub claimed: Vec<Claimed>,
     pub text: String,
     pub depth: usize,
     names: usize,
@@ -99,13 +103,15 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(budget: i64, steps: Vec<u64>) -> Self {
-        let (pool, arguments, text) = Default::default();
+        let (pool, arguments, inexact, claimed, text) = Default::default();
         Self {
             dice: Dice::new(0),
             steps: steps.into_iter(),
             budget,
             pool,
             arguments,
+            inexact,
+            claimed,
             text,
             depth: 0,
             names: 0,
@@ -127,6 +133,11 @@ impl Writer {
         results: &[Value],
     ) -> Vec<Value> {
         let results = results.iter().map(|result| self.name(result)).collect_vec();
+        let in_regions = regions.iter().flat_map(|text| text.split([' ', ',', '(', ')']));
+        let mut read = operands.iter().map(|operand| operand.name.as_str()).chain(in_regions);
+        if read.any(|name| self.inexact.contains(name)) {
+            self.inexact.extend(results.iter().map(|result| result.name.clone()));
+        }
         let assigned = results.iter().map(|result| &result.name).join(", ");
         let dialect = if name.contains('.') { "" } else { "stablehlo." };
         let regions =

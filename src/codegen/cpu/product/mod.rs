@@ -17,12 +17,14 @@ mod blocking;
 mod pairs;
 mod prefetch;
 mod shape;
+mod sums;
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
 use self::blocking::Blocking;
 use self::prefetch::Prefetch;
 use self::shape::Product;
+use self::sums::Sums;
 use super::evaluate::{Evaluator, Role, Span};
 use super::grid::Block;
 use super::scratch::Scratch;
@@ -60,7 +62,7 @@ struct Kernel {
     fold: Fold,
     panels: Option<Scratch>,
     /// Where the sums wait, unless the results are stored straight from registers.
-    sums: Option<Scratch>,
+    sums: Option<Sums>,
     prefetch: Prefetch,
 }
 
@@ -80,10 +82,7 @@ impl Kernel {
             fold.inputs = evaluator.graph.replace(&fold.inputs, product.right, packed);
             panels
         });
-        let sums = blocking.keeps_sums.then(|| {
-            let row = product.m.map_or(0.into(), |m| Index::from(m) * blocking.pitch());
-            Scratch::new(evaluator, blocking.height * blocking.pitch() * bytes, row + n)
-        });
+        let sums = blocking.keeps_sums.then(|| Sums::new(evaluator, &product, &blocking));
         let prefetch = Prefetch::plan(evaluator, &product, &blocking);
         Self { product, blocking, fold, panels, sums, prefetch }
     }
@@ -197,19 +196,21 @@ impl Kernel {
         let Self { product, blocking, fold, .. } = self;
         let rows = product.m.map(|m| task.over(m, Role::Rows(blocking.rows as usize)));
         let columns = task.over(product.n, Role::Lanes(blocking.lanes as usize));
-        let steps = fold.vars.iter().map(|&var| depths.over(var, Role::Plain)).collect_vec();
+        let step = |&var: &Var| (depths.over(var, Role::Plain), blocking.depths.length(var));
+        let steps = fold.vars.iter().map(step).collect_vec();
         let ty = evaluator.graph.ty(product.sum);
         let is_partial = blocking.depths.count() > 1;
         let identity = fold.combiner.identity(evaluator.emitter, &[ty]).filter(|_| is_partial);
 
         evaluator.each(&rows.into_iter().chain([columns]).collect_vec(), &mut |evaluator| {
             let rows = 0..evaluator.rows(product.m.as_slice());
-            let initial = rows.map(|row| evaluator.value(fold.initial[0], row)).collect_vec();
             let lanes = evaluator.lane_count(&[product.n]);
-            let start = |initial: &Element<'e>| {
-                identity.as_ref().map_or(*initial, |one| one[0]).splat(lanes)
+            let start = |row| {
+                let initial = evaluator.value(fold.initial[0], row);
+                let later = |one: &Vec<_>| Element::select(nth.eq(0), initial, one[0]);
+                identity.as_ref().map_or(initial, later).splat(lanes)
             };
-            let start = initial.iter().map(start).collect();
+            let start = rows.map(start).collect();
             let first_k = self.start(evaluator, depths, fold.vars[blocking.depth_var]);
             let ahead = self.prefetch.binding(evaluator, (product, blocking), first_k);
             let totals = evaluator.bind(ahead.as_slice(), |evaluator| {
@@ -225,15 +226,14 @@ impl Kernel {
                     .for_each(|(row, total)| evaluator.remember(product.sum, row, total));
                 return evaluator.write(&product.roots);
             };
-            for (row, (mut total, initial)) in izip!(totals, initial).enumerate() {
-                if is_partial {
-                    let before =
-                        Element::select(nth.eq(0), initial, evaluator.load(&sums.access, ty, row));
-                    total = fold.combiner.emit(evaluator.emitter, &[before], &[total])[0];
-                }
-                evaluator.store(&sums.access, &[total], row);
+            for (row, total) in totals.into_iter().enumerate() {
+                sums.add(evaluator, nth, row, total);
             }
         });
+        if let Some(sums) = &self.sums {
+            let rows = product.m.map(|m| task.over(m, Role::Plain));
+            sums.carry(evaluator, nth, &rows.into_iter().chain([columns]).collect_vec());
+        }
     }
 
     /// Computes the task's results from its sums.
@@ -241,7 +241,7 @@ impl Kernel {
         let Some(sums) = &self.sums else { return };
         let Product { sum, n, m, ref roots, is_transposed, .. } = self.product;
         let graph = &mut evaluator.graph;
-        let kept = graph.add(Expr::Load(sums.access.clone()), graph.ty(sum));
+        let kept = graph.add(Expr::Load(sums.complete().clone()), graph.ty(sum));
         let roots: Vec<Node> = graph.replace(roots, sum, kept);
         let mut vars = m.into_iter().chain([n]).collect_vec();
         if is_transposed {

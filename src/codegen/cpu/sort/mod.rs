@@ -39,7 +39,9 @@ impl Sort {
         let keys = Keys::of(&self.comparator, &types).filter(|keys| {
             let is_in_range = self.along.extent > 1 && self.position_type() == I32;
             let Machine { optimize, is_frugal, .. } = evaluator.machine;
-            optimize && !is_frugal && is_in_range && keys.keys.len() <= MOST_KEYS
+            // Without a total order, a merge would leave NaNs elsewhere than a network does.
+            let is_merged = is_frugal && keys.keys.iter().all(|key| !key.joins_zeros);
+            optimize && !is_merged && is_in_range && keys.keys.len() <= MOST_KEYS
         });
         let Some(keys) = keys else { return merge::emit(self, evaluator) };
         let blocks = Blocks::new(self, &keys, evaluator);

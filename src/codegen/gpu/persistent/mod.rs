@@ -75,7 +75,6 @@ pub fn emit(
     cursor: Cursor,
     name: &str,
     op: Op,
-    is_adaptive: bool,
     (gpu, settings): (GpuTarget, &Settings),
 ) -> Result<Summary> {
     let (context, body, ops) = (cursor.context(), op.region(0), op.nested());
@@ -95,7 +94,7 @@ pub fn emit(
             cursor,
             &name,
             kernel.region(0),
-            Usage { is_adaptive, ..Usage::of(kernel) },
+            Usage::of(kernel),
             device,
             Some(threads),
         )?;

@@ -7,12 +7,13 @@ use super::in_lanes;
 use super::shape::Product;
 use super::tiling::Tiling;
 use super::unit::{FRAGMENT, Unit};
-use crate::codegen::element::Element;
-use crate::codegen::evaluate::{Loop, Role};
+use crate::codegen::element::{self, Element};
+use crate::codegen::evaluate::{Loop, PRODUCT_BLOCK, Role};
 use crate::codegen::gpu::VECTOR_BYTES;
 use crate::codegen::gpu::thread::Evaluator;
 use crate::codegen::graph::{Access, Expr, Guard, Memory};
 use crate::codegen::index::{Index, Var};
+use crate::ir::ops::Elementwise;
 use crate::types::ElementType;
 
 /// The sums of a thread: the vectors of each of its warp's fragments, row by row.
@@ -113,19 +114,36 @@ impl<'a> Kernel<'a> {
         let count = (rows * columns) as usize * self.unit.places(&self.lane).len();
         let zeros = vec![Element::constant(evaluator.emitter, self.ty, 0).splat(4); count];
         let (first, end) = (evaluator.number(0), evaluator.number(steps));
-        let state = [zeros, fetch(evaluator, first)].concat();
-        let mut state = evaluator.repeat((first, end, 1), state, |evaluator, number, mut sums| {
-            let fetched = sums.split_off(count);
-            let mut rounded = fetched.iter().map(|&vector| self.unit.round(vector));
-            self.stages.iter().for_each(|stage| stage.fill(evaluator, &self.thread, &mut rounded));
-            evaluator.barrier();
-            // The last step fetches its own part again, which costs less than a branch.
-            let next =
-                if steps > 1 { fetch(evaluator, (number + 1).min(steps - 1)) } else { fetched };
-            let sums = self.multiply_stages(evaluator, sums);
-            evaluator.barrier();
-            [sums, next].concat()
-        });
+        let take_steps = |evaluator: &mut Evaluator<'e>, first, end, fetched| {
+            let state = [zeros.clone(), fetched].concat();
+            evaluator.repeat((first, end, 1), state, |evaluator, number, mut sums| {
+                let fetched = sums.split_off(count);
+                let mut rounded = fetched.iter().map(|&vector| self.unit.round(vector));
+                self.stages.iter().for_each(|it| it.fill(evaluator, &self.thread, &mut rounded));
+                evaluator.barrier();
+                // The last step fetches its own part again, which costs less than a branch.
+                let next =
+                    if steps > 1 { fetch(evaluator, (number + 1).min(steps - 1)) } else { fetched };
+                let sums = self.multiply_stages(evaluator, sums);
+                evaluator.barrier();
+                [sums, next].concat()
+            })
+        };
+        let (fetched, run) = (fetch(evaluator, first), PRODUCT_BLOCK / self.tiling.depth);
+        let mut state =
+            if self.tiling.has_room_for_blocks && self.ty.real().is_float() && steps > 2 * run {
+                let state = [zeros.clone(), fetched].concat();
+                evaluator.repeat((first, end, run), state, |evaluator, first, mut totals| {
+                    let fetched = totals.split_off(count);
+                    let mut state = take_steps(evaluator, first, (first + run).min(end), fetched);
+                    for (sum, total) in izip!(&mut state, totals) {
+                        *sum = element::apply(Elementwise::Add, &[total, *sum], self.ty);
+                    }
+                    state
+                })
+            } else {
+                take_steps(evaluator, first, end, fetched)
+            };
         state.truncate(count);
         state
     }

@@ -3,7 +3,7 @@
 use itertools::iproduct;
 
 use super::factor::Factor;
-use super::shape::Product;
+use super::shape::{Axis, Product};
 use super::unit::FRAGMENT;
 use crate::codegen::index::ceil_div;
 use crate::codegen::target::GpuTarget;
@@ -42,6 +42,9 @@ const LAUNCH_COST: i64 = 2_500_000;
 /// The least number of terms that is worth a block of its own.
 const SHORTEST_PART: i64 = 256;
 
+/// The most terms that a sum in registers should take, since its error grows with their number.
+const LONGEST_PART: i64 = 4096;
+
 /// What the rows of the sums are padded by, so that a warp's stores go to different banks.
 const SUMS_PADDING: i64 = 8;
 
@@ -57,7 +60,8 @@ pub struct Tiling {
     pub threads: i64,
     /// In how many bands of rows the sums go through shared memory.
     pub bands: i64,
-    most_fetches: i64,
+    /// Whether a thread's sums take at most half of their room, so that a long one can go by blocks.
+    pub has_room_for_blocks: bool,
 }
 
 impl Tiling {
@@ -68,12 +72,13 @@ impl Tiling {
         gpu: GpuTarget,
         may_split: bool,
     ) -> Self {
+        let fewest_parts = if may_split { fewest_parts(product) } else { 1 };
         let tilings = TILES.into_iter().filter_map(|tile| Self::of_tile(tile, sum_bytes, gpu));
         let tilings =
             iproduct!(tilings, DEPTHS, [false, may_split]).map(|(tiling, depth, is_split)| {
                 let idle = gpu.processors / tiling.tile_count(product);
                 let parts = if is_split { idle.min(product.k.extent() / SHORTEST_PART) } else { 1 };
-                Self { depth, parts: parts.max(1), ..tiling }
+                Self { depth, parts: parts.max(fewest_parts), ..tiling }
             });
         let best =
             tilings.filter(|it| it.fits(factors, gpu)).min_by_key(|it| it.time(product, gpu));
@@ -85,10 +90,16 @@ impl Tiling {
         let most_sums = MOST_SUMS.min(SUM_BYTES / sum_bytes);
         let count = LEAST_WARPS.max(tile[0] * tile[1] / (most_sums * gpu.warp));
         let (warps, threads) = (arrange(tile, count), count * gpu.warp);
-        let is_crowded = 2 * tile[0] * tile[1] / threads > most_sums;
-        let most_fetches = if is_crowded { MOST_FETCHES / 2 } else { MOST_FETCHES };
-        let plan =
-            Self { tile, depth: DEPTHS[0], parts: 1, warps, threads, bands: 1, most_fetches };
+        let has_room_for_blocks = 2 * tile[0] * tile[1] / threads <= most_sums;
+        let plan = Self {
+            tile,
+            depth: DEPTHS[0],
+            parts: 1,
+            warps,
+            threads,
+            bands: 1,
+            has_room_for_blocks,
+        };
         let mut banded = (0..=warps[0].ilog2()).map(|level| Self { bands: 1 << level, ..plan });
         banded
             .find(|plan| threads <= MOST_THREADS && plan.band_bytes(sum_bytes) <= gpu.shared_bytes)
@@ -98,7 +109,8 @@ impl Tiling {
     fn fits(&self, factors: &[Factor; 2], gpu: GpuTarget) -> bool {
         let fetches = factors.map(|factor| factor.fetches(self));
         let code = fetches[0] * factors[0].code_size + fetches[1] * factors[1].code_size;
-        let is_light = fetches[0] + fetches[1] <= self.most_fetches && code <= FETCH_CODE;
+        let most_fetches = if self.has_room_for_blocks { MOST_FETCHES } else { MOST_FETCHES / 2 };
+        let is_light = fetches[0] + fetches[1] <= most_fetches && code <= FETCH_CODE;
         let is_least = self.depth == DEPTHS[0] && self.tile == SMALLEST_TILE;
         is_least || is_light && self.stage_bytes(factors) <= gpu.shared_bytes
     }
@@ -147,6 +159,12 @@ impl Tiling {
     pub fn band_bytes(&self, sum_bytes: i64) -> i64 {
         self.band_rows() * self.band_pitch() * sum_bytes
     }
+}
+
+/// The parts that keep a long sum accurate, as far as their totals are smaller than the factors.
+fn fewest_parts(product: &Product) -> i64 {
+    let (k, [m, n]) = (product.k.extent(), product.sides.each_ref().map(Axis::extent));
+    (k / LONGEST_PART.max(m.min(n))).max(1)
 }
 
 /// Halves the longer side until each of `count` warps has a part. Square parts read the least.

@@ -13,7 +13,7 @@ use crate::codegen::gpu::thread::Evaluator;
 use crate::codegen::graph::{Expr, Graph, Node};
 use crate::codegen::index::Index;
 use crate::codegen::target::{GpuTarget, MatrixUnit};
-use crate::ir::ops::Elementwise::{Add, BitcastConvert, Convert, Multiply};
+use crate::ir::ops::Elementwise::{BitcastConvert, Convert};
 use crate::ir::{Attr, Type, Value};
 use crate::types::ElementType::{self, BF16, F16, F32, I32, U16};
 
@@ -137,12 +137,11 @@ impl Unit {
     pub fn multiply<'e>(self, [left, right]: [Element<'e>; 2], sums: &mut [Element<'e>]) {
         match self {
             Self::Scalar { .. } => {
-                let (ty, rows) = (left.ty(), sums.len());
+                let rows = sums.len();
                 for (k, row) in (0..4).cartesian_product(0..rows) {
                     let left = left.map_parts(|part| part.extract(k * rows + row));
                     let right = right.map_parts(|part| part.pick(4 * k..4 * k + 4));
-                    let product = element::apply(Multiply, &[left, right], ty);
-                    sums[row] = element::apply(Add, &[sums[row], product], ty);
+                    sums[row] = element::multiply_add(left, right, sums[row]);
                 }
             }
             Self::Mma(ty) => {

@@ -191,6 +191,7 @@ fn loom(op: Op, name: &str) -> Result<OpKind> {
             OpKind::Elementwise(Elementwise::Math(function))
         }
         "dynamic_transpose" => OpKind::DynamicTranspose,
+        "empty" => OpKind::Empty,
         "pack" => OpKind::Pack,
         "scan" => OpKind::Scan { axis: a.natural("dimension")?, reverse: a.flag("reverse")? },
         "top_k" => {

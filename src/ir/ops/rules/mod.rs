@@ -90,6 +90,7 @@ impl OpKind {
             Reverse { axes } => one(movement::reverse(site, axes)),
             Slice(axes) => one(movement::slice(site, axes)),
             Transpose { permutation } => one(movement::transpose(site, permutation)),
+            Empty => one(site.count(0).and_then(|()| site.result(0, ANY))),
             Pack | Copy => one(site.tensors([ANY]).map(|[operand]| operand)),
 
             DynamicSlice { sizes } => one(indexing::dynamic_slice(site, sizes)),

@@ -35,7 +35,7 @@ impl OpKind {
             TopK { .. } if is_core => ("loom.", "top_k"),
             TopK { .. } | ConstantLike(_) | RaggedDot(_) => ("chlo.", self.into()),
             CarryScan(_) => ("chlo.", "scan"),
-            DynamicTranspose | Scan { .. } | Pack | Copy | Fusion(_) | Yield => {
+            DynamicTranspose | Scan { .. } | Pack | Empty | Copy | Fusion(_) | Yield => {
                 ("loom.", self.into())
             }
             Call { .. } => ("func.", "call"),
@@ -186,7 +186,7 @@ impl OpKind {
             UniformQuantize | UniformDequantize | DynamicUpdateSlice | Reshape | DynamicPad
             | DynamicReshape | DynamicTranspose | RealDynamicSlice | Case | If | While | Return
             | OptimizationBarrier | Tuple | AfterAll | CreateToken | PartitionId | ReplicaId
-            | AsyncStart | AsyncDone | Pack | Copy | Yield | Other => a,
+            | AsyncStart | AsyncDone | Pack | Empty | Copy | Yield | Other => a,
         };
         written.entries
     }
