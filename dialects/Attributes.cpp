@@ -72,11 +72,10 @@ void printDims(AsmPrinter &printer, ArrayRef<int64_t> dims) {
   });
 }
 
-static Attribute parseValue(AsmParser &parser, Field::Kind kind) {
+static Attribute parseValue(AsmParser &parser, Field::Kind kind, ParseOther parseOther) {
   Builder &builder = parser.getBuilder();
   int64_t first, second;
   double real;
-  Attribute other;
   switch (kind) {
   case Field::Dims:
     return parseDims(parser, AsmParser::Delimiter::Square);
@@ -90,7 +89,7 @@ static Attribute parseValue(AsmParser &parser, Field::Kind kind) {
   case Field::Float:
     return parser.parseFloat(real) ? nullptr : builder.getF64FloatAttr(real);
   case Field::Other:
-    return parser.parseAttribute(other) ? nullptr : other;
+    return parseOther(parser);
   }
 }
 
@@ -114,7 +113,7 @@ static void printValue(AsmPrinter &printer, Field::Kind kind, Attribute value) {
 }
 
 // Fields may come in any order, and a comma may follow the last.
-DictionaryAttr parseFields(AsmParser &parser, Schema schema) {
+DictionaryAttr parseFields(AsmParser &parser, Schema schema, ParseOther parseOther) {
   NamedAttrList fields;
   while (parser.parseOptionalGreater()) {
     SMLoc start = parser.getCurrentLocation();
@@ -130,7 +129,7 @@ DictionaryAttr parseFields(AsmParser &parser, Schema schema) {
       parser.emitError(start, "the field `") << name << "` is given twice";
       return nullptr;
     }
-    Attribute value = parser.parseEqual() ? nullptr : parseValue(parser, field->kind);
+    Attribute value = parser.parseEqual() ? nullptr : parseValue(parser, field->kind, parseOther);
     if (!value)
       return nullptr;
     fields.append(name, value);
@@ -161,8 +160,8 @@ void printFields(AsmPrinter &printer, Schema schema, DictionaryAttr fields) {
   printer << '>';
 }
 
-DictionaryAttr parseRecord(AsmParser &parser, Schema schema) {
-  return parser.parseLess() ? nullptr : parseFields(parser, schema);
+DictionaryAttr parseRecord(AsmParser &parser, Schema schema, ParseOther parseOther) {
+  return parser.parseLess() ? nullptr : parseFields(parser, schema, parseOther);
 }
 
 void printRecord(AsmPrinter &printer, Schema schema, DictionaryAttr fields) {

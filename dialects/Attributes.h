@@ -29,12 +29,23 @@ using Schema = llvm::ArrayRef<Field>;
 
 // These give null on failure.
 
+/// Reads a field of the kind `Other`.
+using ParseOther = mlir::Attribute (*)(mlir::AsmParser &);
+
+/// An `Attr`, which may leave out its name. By default, any attribute in full.
+template <typename Attr = mlir::Attribute> mlir::Attribute parseUnnamed(mlir::AsmParser &parser) {
+  Attr attribute;
+  return parser.parseCustomAttributeWithFallback(attribute, mlir::Type()) ? Attr() : attribute;
+}
+
 /// `fields` with defaults added, unless one is unknown, missing or of the wrong kind.
 mlir::DictionaryAttr completeRecord(Schema schema, mlir::DictionaryAttr fields);
 /// `name = value, …>`
-mlir::DictionaryAttr parseFields(mlir::AsmParser &parser, Schema schema);
+mlir::DictionaryAttr parseFields(mlir::AsmParser &parser, Schema schema,
+                                 ParseOther parseOther = parseUnnamed<>);
 /// `<name = value, …>`
-mlir::DictionaryAttr parseRecord(mlir::AsmParser &parser, Schema schema);
+mlir::DictionaryAttr parseRecord(mlir::AsmParser &parser, Schema schema,
+                                 ParseOther parseOther = parseUnnamed<>);
 mlir::StringAttr parseCaseName(mlir::AsmParser &parser, llvm::ArrayRef<llvm::StringLiteral> cases);
 /// Integers, where `?` is a dynamic size.
 mlir::DenseI64ArrayAttr parseDims(mlir::AsmParser &parser, mlir::AsmParser::Delimiter delimiter);

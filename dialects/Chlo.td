@@ -105,10 +105,11 @@ def ScanOp : BaseOp<Chlo_Dialect, "scan",
   let regions = (region Body:$body);
 }
 
-def TopKOp : ChloOp<"top_k", (ins Any:$operand, I64Attr:$k)> {
+def TopKOp : ChloOp<"top_k",
+    (ins Any:$operand, I64Attr:$k, OptionalAttr<BoolAttr>:$is_stable)> {
   let results = (outs Any:$values, Any:$indices);
   let assemblyFormat = [{
-    `(` $operand `,` `k` `=` $k `)` attr-dict `:`
+    `(` $operand `,` `k` `=` $k (`,` `is_stable` `=` $is_stable^)? `)` attr-dict `:`
     type($operand) `->` `(` type($values) `,` type($indices) `)`
   }];
 }

@@ -278,6 +278,14 @@ ParseResult Dot::parse(OpAsmParser &parser, OperationState &state) {
   if (parser.parseOperand(operands[0]) || parser.parseComma() || parser.parseOperand(operands[1]))
     return failure();
   while (succeeded(parser.parseOptionalComma())) {
+    if (isGeneral && operands.size() == 2) {
+      Operands more;
+      if (parser.parseOperandList(more, Delimiter::OptionalSquare))
+        return failure();
+      operands.append(more);
+      if (!more.empty())
+        continue;
+    }
     StringRef key;
     DotAlgorithmAttr algorithm;
     if (parser.parseOptionalKeyword(&key, keys))
@@ -299,7 +307,9 @@ Printing Dot::print(Operation *op) {
   return [op](OpAsmPrinter &printer) {
     auto inherent = [op](StringRef name) { return op->getInherentAttr(name).value_or(nullptr); };
     SmallVector<StringRef> elided = {"precision_config"};
-    printer << ' ' << op->getOperands();
+    printer << ' ' << op->getOperands().take_front(2);
+    if (op->getNumOperands() > 2)
+      printer << ", [" << op->getOperands().drop_front(2) << ']';
     if (auto dimensions = cast_or_null<DotDimensionsAttr>(inherent("dot_dimension_numbers"))) {
       printDimensionPair(printer, "batching", dimensions.getFields());
       printDimensionPair(printer, "contracting", dimensions.getFields());

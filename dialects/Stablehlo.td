@@ -108,6 +108,38 @@ def DotAlgorithm : StablehloRecord<"DotAlgorithm", "dot_algorithm", [
   Field<"allow_imprecise_accumulation", "Other", true>,
 ]>;
 
+def TensorBlockScaling : StablehloRecord<"TensorBlockScaling", "tensor_block_scaling_config", [
+  IntegerField<"scale_idx", true>,
+  IntegerField<"zero_idx">,
+  DimsField<"strides">,
+  DimsField<"steps">,
+  DimsField<"block_sizes">,
+]>;
+
+def TensorSparsity : StablehloRecord<"TensorSparsity", "tensor_sparsity_config", [
+  IntegerField<"num_non_zero", true>,
+  IntegerField<"block_size", true>,
+  IntegerField<"dimension", true>,
+  IntegerField<"stride", true>,
+  IntegerField<"idx", true>,
+]>;
+
+// A record of the kind `side` for either factor of a dot, whose name may be left out.
+class PerFactor<string name, string keyword, AttrDef side>
+    : StablehloRecord<name, keyword, [Field<"lhs", "Other">, Field<"rhs", "Other">]> {
+  let extraClassDefinition = !subst("SIDE", side.cppClassName, [{
+    ::mlir::Attribute $cppClass::parse(::mlir::AsmParser &parser, ::mlir::Type) {
+      return around<$cppClass>(parseRecord(parser, schema, parseUnnamed<SIDE>));
+    }
+    void $cppClass::print(::mlir::AsmPrinter &printer) const {
+      printRecord(printer, schema, getFields());
+    }
+  }]);
+}
+
+def BlockScaling : PerFactor<"BlockScaling", "block_scaling_config", TensorBlockScaling>;
+def Sparsity : PerFactor<"Sparsity", "sparsity_config", TensorSparsity>;
+
 def ConvDimensions : StablehloRecord<"ConvDimensions", "conv", [
   IntegerField<"input_batch_dimension">,
   IntegerField<"input_feature_dimension">,

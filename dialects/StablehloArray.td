@@ -92,8 +92,10 @@ def DotOp : ValueOp<"dot", (ins Any:$lhs, Any:$rhs, OptionalAttr<Precisions>:$pr
     Syntax<"Dot">;
 
 def DotGeneralOp
-    : ValueOp<"dot_general", (ins Any:$lhs, Any:$rhs, DotDimensions:$dot_dimension_numbers,
-          OptionalAttr<Precisions>:$precision_config, OptionalAttr<DotAlgorithm>:$algorithm)>,
+    : ValueOp<"dot_general", (ins Any:$lhs, Any:$rhs, Many:$ext_operands,
+          DotDimensions:$dot_dimension_numbers, OptionalAttr<Precisions>:$precision_config,
+          OptionalAttr<DotAlgorithm>:$algorithm, OptionalAttr<BlockScaling>:$block_scaling_config,
+          OptionalAttr<Sparsity>:$sparsity_config)>,
       Syntax<"Dot">;
 
 def EinsumOp : ValueOp<"einsum", (ins Any:$lhs, Any:$rhs, StrAttr:$einsum_config)>,

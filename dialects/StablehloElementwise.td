@@ -26,9 +26,11 @@ class ApproximateOp<string mnemonic>
 
 def CbrtOp : ApproximateOp<"cbrt">;
 def CosineOp : ApproximateOp<"cosine">;
+def Exp2Op : ApproximateOp<"exp2">;
 def ExponentialOp : ApproximateOp<"exponential">;
 def ExponentialMinusOneOp : ApproximateOp<"exponential_minus_one">;
 def LogOp : ApproximateOp<"log">;
+def Log2Op : ApproximateOp<"log2">;
 def LogPlusOneOp : ApproximateOp<"log_plus_one">;
 def LogisticOp : ApproximateOp<"logistic">;
 def RsqrtOp : ApproximateOp<"rsqrt">;
@@ -70,6 +72,8 @@ def CompareOp : ValueOp<"compare", (ins Any:$lhs, Any:$rhs,
   }]>;
 
 def ComplexOp : ValueOp<"complex", (ins Any:$lhs, Any:$rhs)>, Syntax<"Complex">;
+
+def FmaOp : ValueOp<"fma", (ins Any:$a, Any:$b, Any:$c)>, Syntax<"SameType">;
 
 def IsFiniteOp : ValueOp<"is_finite", (ins Any:$operand)>, Syntax<"Functional">;
 

@@ -39,6 +39,7 @@ class Function:
     has_complex: bool = True
     # Whether arguments are also drawn from all the floats.
     is_wide: bool = True
+    has_wide_complex: bool = True
 
     @property
     def name(self) -> str:
@@ -74,9 +75,11 @@ FUNCTIONS = [
     Function("stablehlo.rsqrt", lambda x: 1 / mp.sqrt(x)),
     Function("stablehlo.cbrt", cbrt),
     Function("stablehlo.exponential", mp.exp, [(-110, 90)]),
+    Function("stablehlo.exp2", lambda x: mp.power(2, x), [(-155, 130)], has_wide_complex=False),
     Function("stablehlo.exponential_minus_one", mp.expm1),
     Function("stablehlo.logistic", lambda x: 1 / (1 + mp.exp(-x))),
     Function("stablehlo.log", mp.log, [(-2, 3)]),
+    Function("stablehlo.log2", lambda x: mp.log(x, 2), [(-2, 3)]),
     Function("stablehlo.log_plus_one", lambda x: mp.log(mp.fadd(1, x, exact=True)), [(-2, 2)]),
     Function("stablehlo.power", mp.power, [(0, 2), (-700, 700)], has_complex=False),
     Function("stablehlo.remainder", math.fmod, [(-99, 99), (-3, 3)], has_complex=False),
@@ -166,9 +169,10 @@ def error(function: Function, found: Any, arguments: Sequence[Any]) -> float:
 def sampled(hloom: str, function: Function, element: str, count: int) -> tuple[float, Any]:
     """The worst error among `count` samples, and the arguments that have it."""
     rng, dtype = np.random.default_rng(0), np.dtype(TYPES[element])
+    is_wide = function.is_wide and (dtype.kind != "c" or function.has_wide_complex)
     inputs = []
     for interval in function.intervals:
-        re, im = (draw(rng, np.finfo(dtype).dtype, interval, count, function.is_wide) for _ in "ri")
+        re, im = (draw(rng, np.finfo(dtype).dtype, interval, count, is_wide) for _ in "ri")
         inputs.append(np.stack([re, im], 1).view(dtype)[:, 0] if dtype.kind == "c" else re)
     results = evaluate(hloom, function.op, element, inputs)
     errors = [error(function, y, xs) for y, *xs in zip(results, *inputs, strict=True)]

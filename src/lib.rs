@@ -47,7 +47,7 @@ pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
 pub use client::{CompileOptions, DiskCache, Listing, OptimizedModule};
 #[cfg(feature = "compiler")]
-pub use frontend::{Module, builder};
+pub use frontend::{Module, STABLEHLO_VERSION, builder};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 #[cfg(feature = "compiler")]

@@ -13,11 +13,17 @@ use crate::named_value::NamedValue;
 
 pub const PLATFORM: &str = "hloom";
 
-/// The caller writes each program in the newest version that both sides know.
+/// The caller writes each program in the newest version that both sides know. Stating just what
+/// hloom has makes a newer JAX fall back on older ops, and on older versions of them.
 static ATTRIBUTES: [NamedValue; 2] = [
     NamedValue::integers("stablehlo_minimum_version", &[1, 0, 0]),
-    NamedValue::integers("stablehlo_current_version", &[1, 20, 0]),
+    NamedValue::integers("stablehlo_current_version", &CURRENT_VERSION),
 ];
+
+const CURRENT_VERSION: [i64; 3] = {
+    let [major, minor, patch] = hloom::STABLEHLO_VERSION;
+    [major as i64, minor as i64, patch as i64]
+};
 
 /// What C knows as `PJRT_Client`.
 pub struct Client {

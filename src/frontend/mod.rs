@@ -13,4 +13,4 @@ mod vhlo;
 pub use module::Module;
 pub use parse::{parse, to_mlir};
 pub use sharding::DROP_SHARDING;
-pub use vhlo::exported_platforms;
+pub use vhlo::{STABLEHLO_VERSION, exported_platforms};

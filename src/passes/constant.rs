@@ -177,6 +177,7 @@ fn compute(
         (Elementwise::Clamp, ..) => {
             Scalar::Integer(integer(scalar(1))?.max(integer(a)?).min(integer(b)?))
         }
+        (Elementwise::Fma, ..) => fused([a, scalar(1), b], from)?,
         (_, Scalar::Float(a), Scalar::Float(b)) if is_plain(a, from) && is_plain(b, from) => {
             on_floats(function, a, b, to)?
         }
@@ -200,6 +201,19 @@ fn is_plain(number: f64, element: ElementType) -> bool {
         _ => return false,
     };
     number == 0.0 || number.abs() >= smallest
+}
+
+/// Rounding first to a wider type would do harm here, so only the host's own types are folded.
+fn fused(operands: [Scalar; 3], element: ElementType) -> Option<Scalar> {
+    let [a, b, c] = operands.map(|operand| match operand {
+        Scalar::Float(number) if is_plain(number, element) => Some(number),
+        _ => None,
+    });
+    Some(Scalar::Float(match element {
+        ElementType::F32 => (a? as f32).mul_add(b? as f32, c? as f32).into(),
+        ElementType::F64 => a?.mul_add(b?, c?),
+        _ => return None,
+    }))
 }
 
 /// For `f32`, rounding first to `f64` does no harm to any of these ops.

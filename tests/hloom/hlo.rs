@@ -85,6 +85,57 @@ fn indexing_and_windows() {
 }
 
 #[test]
+fn a_dot_follows_its_algorithm() {
+    // bf16 has 8 bits of precision, and tf32 has 11.
+    for (algorithm, expected) in [
+        ("unset", 4101),
+        ("dot_bf16_bf16_f32", 4096),
+        ("dot_tf32_tf32_f32", 4100),
+        ("dot_bf16_bf16_f32_x6", 4101),
+        ("dot_bf16_bf16_fp8x4", 4101),
+    ] {
+        let instructions = format!(
+            "a = f32[1] constant({{4101}})  b = f32[1] constant({{1}})
+             y = f32[] dot(a, b), lhs_contracting_dims={{0}}, rhs_contracting_dims={{0}},
+               algorithm={algorithm}
+             z = s32[] convert(y)"
+        );
+        assert_gives(&instructions, &[expected]);
+    }
+    assert_gives(
+        "a = f32[3] constant({16777216, 1, -16777216})  b = f32[3] constant({1, 1, 1})
+         y = f32[] dot(a, b), lhs_contracting_dims={0}, rhs_contracting_dims={0},
+           algorithm=dot_f64_f64_f64
+         z = s32[] convert(y)",
+        &[1],
+    );
+}
+
+#[test]
+fn a_dot_restores_compressed_factors() {
+    assert_gives(
+        "a = s32[2] constant({7, 9})  places = s32[2] constant({1, 0})  scale = s32[1] constant({2})
+         b = s32[4] constant({1, 10, 100, 1000})
+         y = s32[] dot-general(a, b, scale, places), lhs_contracting_dims={0},
+           rhs_contracting_dims={0}, block_scaling_config={lhs={scale_idx=2 block_sizes=2}},
+           sparsity_config={lhs={sparsity=1x2 dimension=0 stride=1 idx=3}}",
+        &[1940],
+    );
+}
+
+#[test]
+fn only_manual_sharding_is_refused() {
+    let call = |target| format!("y = s32[] custom-call(one), custom_call_target=\"{target}\"");
+    assert_gives(&format!("{}, sharding={{replicated}}", call("Sharding")), &[1]);
+    assert_gives(&call("xla.sdy.FuncResultSharding"), &[1]);
+    for target in ["SPMDFullToShardShape", "SPMDShardToFullShape", "xla.sdy.LocalToGlobalShape"] {
+        let error = compile(&call(target)).err().unwrap();
+        assert!(error.message().starts_with(&format!("`{target}` marks manual")), "{error}");
+        assert_eq!(error.kind(), ErrorKind::Unimplemented);
+    }
+}
+
+#[test]
 fn control_flow_carries_tuples() {
     assert_gives(
         "pair = (s32[], s32[]) tuple(zero, one)
@@ -122,6 +173,7 @@ fn faults_are_refused_at_their_place() {
         ("y = s8[99] constant({...})", Invalid, "21: the dump leaves out"),
         ("y = s32[] teleport(one)", Unimplemented, "1: the instruction `teleport`"),
         ("y = s32[] negate(one), twice=true", Unimplemented, "30: the attribute `twice`"),
+        ("y = s32[] dot(one, one), algorithm=guess", Unimplemented, "36: the dot algorithm"),
         ("y = s32[6]{0:T(4)} bitcast(x)", Unimplemented, "1: `bitcast` of a tiled"),
         (&format!("y = {}", "(".repeat(100_000)), Invalid, "206: tuples are nested more than"),
     ] {

@@ -1,18 +1,22 @@
 //! Math functions and conversions, on many arguments. Known answers are in programs/elementwise.
 
-use hloom::{Client, CompileOptions, HostArray, Listing, Module, bf16, f16};
-use itertools::Itertools;
+use hloom::{Client, CompileOptions, Element, HostArray, Listing, Module, bf16, f16};
+use itertools::{Itertools, iproduct};
+
+use crate::random::Dice;
 
 type Reference = fn(f64) -> f64;
 
 /// Functions of real and complex numbers, with the standard library's.
-const ELEMENTARY: [(&str, Reference); 19] = [
+const ELEMENTARY: [(&str, Reference); 21] = [
     ("stablehlo.rsqrt", |x| 1.0 / x.sqrt()),
     ("stablehlo.cbrt", f64::cbrt),
     ("stablehlo.exponential", f64::exp),
+    ("stablehlo.exp2", f64::exp2),
     ("stablehlo.exponential_minus_one", f64::exp_m1),
     ("stablehlo.logistic", |x| 1.0 / (1.0 + (-x).exp())),
     ("stablehlo.log", f64::ln),
+    ("stablehlo.log2", f64::log2),
     ("stablehlo.log_plus_one", f64::ln_1p),
     ("stablehlo.sine", f64::sin),
     ("stablehlo.cosine", f64::cos),
@@ -50,11 +54,14 @@ const BINARY: [&str; 5] = [
     "stablehlo.minimum",
 ];
 
+const FMA: &str = "stablehlo.fma";
+
 /// A program with one result for each op, of the argument `%x` and, if it takes two, `%y`.
 pub fn program(ops: &[&str], count: usize, element: &str) -> Module {
     let ty = format!("tensor<{count}x{element}>");
     let line = |(position, op)| match BINARY.contains(op) {
         true => format!("%{position} = \"{op}\"(%x, %y) : ({ty}, {ty}) -> {ty}\n"),
+        false if *op == FMA => format!("%{position} = {op} %x, %y, %x : {ty}\n"),
         false => format!("%{position} = \"{op}\"(%x) : ({ty}) -> {ty}\n"),
     };
     let body: String = ops.iter().enumerate().map(line).collect();
@@ -70,7 +77,7 @@ pub fn program(ops: &[&str], count: usize, element: &str) -> Module {
 }
 
 pub fn all_ops() -> Vec<&'static str> {
-    ELEMENTARY.iter().map(|&(op, _)| op).chain(OTHER_UNARY).chain(BINARY).collect()
+    ELEMENTARY.iter().map(|&(op, _)| op).chain(OTHER_UNARY).chain(BINARY).chain([FMA]).collect()
 }
 
 fn run(module: &Module, argument: HostArray, optimize: bool) -> Vec<HostArray> {
@@ -142,4 +149,97 @@ fn half_precision_is_rounded_to_nearest() {
         assert_eq!(bits(half.to_f32()), bits(f16::from_f32(x).to_f32()), "{x:e}");
         assert_eq!(bits(brain.to_f32()), bits(bf16::from_f32(x).to_f32()), "{x:e}");
     }
+}
+
+/// What `op` gives for these operands, on this processor and on one with no fused multiply-add.
+fn with_and_without_fma<T: Element>(op: &str, operands: &[Vec<T>]) -> Vec<Vec<T>> {
+    let ty = format!("tensor<{}x{}>", operands[0].len(), T::TYPE);
+    let names = || (0..operands.len()).map(|position| format!("%x{position}"));
+    let module = Module::new(format!(
+        "func.func @main({}) -> {ty} {{
+          %y = {op} {} : {ty}
+          return %y : {ty}
+        }}",
+        names().map(|name| format!("{name}: {ty}")).join(", "),
+        names().join(", ")
+    ));
+    let arguments = operands.iter().map(|operand| HostArray::vector(operand)).collect_vec();
+    let run = |target| {
+        let artifact = module.compile_for(target, &CompileOptions::default()).unwrap();
+        // SAFETY: hloom has just compiled it.
+        let executable = unsafe { Client::cpu().unwrap().load(artifact) }.unwrap();
+        let results = executable.run(&arguments).unwrap();
+        results[0].as_slice().unwrap().to_vec()
+    };
+    ["cpu", "cpu:x86-64-v2"].map(run).into()
+}
+
+/// Operands of `fma`, for a format with this largest exponent and so many bits of mantissa. Their
+/// few set bits make many ties, and their sums cancel, overflow and underflow.
+fn hard_triples(bias: i64, bits: i64) -> Vec<[f64; 3]> {
+    let (mut dice, least) = (Dice::new(1), 1 - bias - bits);
+    let two_to = |exponent: i64| (exponent as f64).exp2();
+    let mut triple = || {
+        let anywhere = dice.between(least, bias);
+        let product = dice.pick(&[anywhere, least, 1 - bias, bias]) + dice.between(-3, 3);
+        let first = dice.between(least.max(product - bias), bias.min(product - least));
+        let reach = dice.pick(&[2, 2 * bits + 4, bias]);
+        [first, product - first, product + dice.between(-reach, reach)].map(|exponent| {
+            let mut mantissa = 1.0;
+            for _ in 0..dice.pick(&[1, 2, 3, bits]) {
+                mantissa += dice.pick(&[-0.5, 0.5]) * two_to(-dice.between(0, bits));
+            }
+            dice.pick(&[-1.0, 1.0]) * mantissa * two_to(exponent)
+        })
+    };
+    let edges = [0.0, 1.0, two_to(least), two_to(bias), f64::INFINITY, f64::NAN];
+    let edges = || edges.into_iter().flat_map(|edge| [edge, -edge]);
+    let edges = iproduct!(edges(), edges(), edges()).map(<[f64; 3]>::from);
+    (0..500_000).map(|_| triple()).chain(edges).collect()
+}
+
+fn assert_fma_is<T: Element + Into<f64>>(triples: &[[T; 3]], reference: fn(T, T, T) -> T) {
+    let operands = [0, 1, 2].map(|at| triples.iter().map(|triple| triple[at]).collect());
+    let bits = |x: T| Some(x.into()).filter(|x: &f64| !x.is_nan()).map(f64::to_bits);
+    for results in with_and_without_fma(FMA, &operands) {
+        for (&[a, b, c], found) in triples.iter().zip_eq(results) {
+            assert_eq!(bits(found), bits(reference(a, b, c)), "{:?}", [a, b, c].map(T::into));
+        }
+    }
+}
+
+#[test]
+fn fma_rounds_once_on_every_processor() {
+    assert_fma_is(&hard_triples(1023, 52), f64::mul_add);
+    let singles = hard_triples(127, 23).into_iter().map(|triple| triple.map(|x| x as f32));
+    assert_fma_is(&singles.collect_vec(), f32::mul_add);
+}
+
+#[test]
+fn fma_of_constants_rounds_once() {
+    // Rounded to f64 first, the sum would be a tie, and go down.
+    let module = Module::new(
+        "func.func @main() -> tensor<f32> {
+          %a = stablehlo.constant dense<0x3F800800> : tensor<f32>
+          %c = stablehlo.constant dense<1.0e-30> : tensor<f32>
+          %y = stablehlo.fma %a, %a, %c : tensor<f32>
+          return %y : tensor<f32>
+        }",
+    );
+    let results = Client::cpu().unwrap().compile(&module).unwrap().run(&[]).unwrap();
+    assert_eq!(results, [HostArray::scalar(f32::from_bits(0x3F80_1001))]);
+}
+
+#[test]
+fn exp2_and_log2_are_exact_at_powers_of_two() {
+    fn assert_inverse<T: Element + PartialEq + std::fmt::Debug>(exponents: Vec<T>, powers: Vec<T>) {
+        for (op, from, to) in [("exp2", &exponents, &powers), ("log2", &powers, &exponents)] {
+            let found = with_and_without_fma(&format!("stablehlo.{op}"), &[from.to_vec()]);
+            assert_eq!(found, [to.clone(), to.clone()], "{op}");
+        }
+    }
+    let doubles = std::iter::successors(Some(f64::from_bits(1)), |x| Some(x * 2.0));
+    assert_inverse((-1074..1024).map(f64::from).collect(), doubles.take(2098).collect());
+    let singles = std::iter::successors(Some(f32::from_bits(1)), |x| Some(x * 2.0));
+    assert_inverse((-149..128_i16).map(f32::from).collect(), singles.take(277).collect());
 }

@@ -13,7 +13,7 @@ mod storage;
 pub use self::cost::cost;
 pub use self::storage::{register_type, stored_type};
 use super::emit::Lanes;
-use super::math::{Complex, complex};
+use super::math::{self, Complex, complex};
 use crate::ir::ops::{Direction, Elementwise, MathFunction};
 use crate::types::{ElementClass, ElementType};
 use smallvec::SmallVec;
@@ -109,6 +109,13 @@ pub fn apply<'e>(op: Elementwise, operands: &[Element<'e>], result: ElementType)
         (Select, &[condition, x, y]) => Element::select(condition.part(), x, y),
         (Clamp, &[low, x, high]) => {
             apply(Minimum, &[apply(Maximum, &[x, low], result), high], result)
+        }
+        (Fma, &[a, b, c]) => {
+            let [a, b, c] = [a, b, c].map(|operand| operand.part().splat(lanes));
+            match result.bits() < 32 {
+                true => convert::convert(math::fma_to_odd(a, b, c).into(), result),
+                false => math::fma(a, b, c).into(),
+            }
         }
         (Compare { direction, total_order }, &[x, y]) => {
             compare(direction, total_order, x, y).into()

@@ -3,9 +3,10 @@
 //! The error terms are right only while nothing overflows, and only because no op here may be
 //! contracted or reassociated.
 
+use std::f64::consts::{LN_2, LOG2_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::precision::Precision;
+use super::precision::{Precision, by_precision};
 use crate::codegen::emit::{Lanes, Operand};
 
 /// The number `hi + lo`, where `lo` is much the smaller.
@@ -16,6 +17,21 @@ pub(super) struct Double<'e> {
 }
 
 impl<'e> Double<'e> {
+    /// log 2, with the type and the lane count of `model`.
+    pub fn ln_2(model: Lanes<'e>) -> Self {
+        Self::constant(model, LN_2, 2.3190468138462996e-17)
+    }
+
+    /// 1 / log 2, likewise.
+    pub fn log2_e(model: Lanes<'e>) -> Self {
+        Self::constant(model, LOG2_E, 2.0355273740931033e-17)
+    }
+
+    fn constant(model: Lanes<'e>, hi: f64, lo: f64) -> Self {
+        let lo = by_precision(model, hi - f64::from(hi as f32), lo);
+        Self { hi: model.constant(hi), lo: model.constant(lo) }
+    }
+
     /// The exact sum.
     pub fn sum(a: Lanes<'e>, b: impl Operand<'e>) -> Self {
         let hi = a + b;

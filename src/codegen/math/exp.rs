@@ -17,6 +17,15 @@ pub(super) fn exp(x: Lanes) -> Lanes {
     scale_mantissa(EXP.at(r).fma(r, 1).fma(r, 1), n)
 }
 
+pub(super) fn exp2(x: Lanes) -> Lanes {
+    let x = within_reach(x);
+    let (n, ln_2) = (nearest_multiple(x, 1.0), LN_2_PARTS.numbers(x));
+    let fraction = x - n;
+    let r = fraction * LN_2;
+    let tail = (r * r).fma(EXP.at(r), fraction * ln_2[1]);
+    scale_mantissa(fraction.fma(ln_2[0], tail) + 1, n)
+}
+
 pub(super) fn expm1(x: Lanes) -> Lanes {
     let precision = Precision::of(x);
     let bounded = x.max(-60.0 * LN_2).min((precision.bias() + 1.25) * LN_2);
@@ -54,6 +63,15 @@ impl<'e> Scaled<'e> {
         // Beyond this, even the product with the least or the largest float is out of range.
         let limit = 2.2 * Precision::of(x.hi).bias() * LN_2;
         Self::exp_of_bounded(x.unless(x.hi.abs().gt(limit), x.hi.constant(limit).copysign(x.hi)))
+    }
+
+    /// 2ˣ, likewise.
+    pub fn exp2(x: Lanes<'e>) -> Self {
+        let limit = 2.2 * Precision::of(x).bias();
+        let x = x.max(-limit).min(limit);
+        let n = nearest_multiple(x, 1.0);
+        let Self { mantissa, exponent } = Self::exp_of_bounded(Double::ln_2(x) * (x - n));
+        Self { mantissa, exponent: exponent + n }
     }
 
     /// [`Scaled::exp`] of an `x` that is known to be within its limit.

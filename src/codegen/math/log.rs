@@ -36,11 +36,23 @@ impl<'e> Factored<'e> {
     fn log_plus(self, correction: Lanes<'e>) -> Lanes<'e> {
         let Self { e, f } = self;
         let ln_2 = LN_2_PARTS.numbers(f);
-        let s = f / (f + 2);
+        e.fma(ln_2[0], f + self.tail(e.fma(ln_2[1], correction)))
+    }
+
+    /// The logarithm to base 2, where the tiny `correction` is one to the natural logarithm.
+    fn log2_plus(self, correction: Lanes<'e>) -> Lanes<'e> {
+        let Self { e, f } = self;
+        let fraction = Double { hi: f, lo: self.tail(correction) } * Double::log2_e(f);
+        let head = Double::ordered_sum(e, fraction.hi);
+        head.hi + (head.lo + fraction.lo)
+    }
+
+    /// log(1 + f) - f + `addend`.
+    fn tail(self, addend: Lanes<'e>) -> Lanes<'e> {
+        let s = self.f / (self.f + 2);
         let square = s * s;
         // 2s is f - sf, so that the rounding of s does not reach the leading term.
-        let tail = s.fma(square.fma(LOG.at(square), -f), e.fma(ln_2[1], correction));
-        e.fma(ln_2[0], f + tail)
+        s.fma(square.fma(LOG.at(square), -self.f), addend)
     }
 }
 
@@ -58,6 +70,10 @@ pub(super) fn log(x: Lanes) -> Lanes {
     with_edges(Factored::of(x).log(), x)
 }
 
+pub(super) fn log2(x: Lanes) -> Lanes {
+    with_edges(Factored::of(x).log2_plus(x.constant(-0.0)), x)
+}
+
 pub(super) fn log1p(x: Lanes) -> Lanes {
     let sum = x + 1;
     let (e, shift) = exponent(sum);
@@ -71,6 +87,12 @@ pub(super) fn log1p(x: Lanes) -> Lanes {
 pub(super) fn log_scaled<'e>(x: Double<'e>, n: Lanes<'e>) -> Lanes<'e> {
     let Factored { e, f } = Factored::of_normal(x.hi);
     Factored { e: e + n, f }.log_plus(x.lo / x.hi)
+}
+
+/// [`log_scaled`] to base 2.
+pub(super) fn log2_scaled<'e>(x: Double<'e>, n: Lanes<'e>) -> Lanes<'e> {
+    let Factored { e, f } = Factored::of_normal(x.hi);
+    Factored { e: e + n, f }.log2_plus(x.lo / x.hi)
 }
 
 /// The logarithm of an f64, with a dozen bits more than an f64 has.

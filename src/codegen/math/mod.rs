@@ -10,6 +10,7 @@ pub mod complex;
 mod double;
 mod erf;
 mod exp;
+mod fma;
 mod gamma;
 mod hyperbolic;
 mod inverse_trig;
@@ -22,6 +23,7 @@ mod tables;
 mod trig;
 
 pub use self::complex::Complex;
+pub use self::fma::{fma, fma_to_odd};
 pub use self::precision::Precision;
 use super::emit::Lanes;
 use crate::ir::ops::{Elementwise, MathFunction};
@@ -39,9 +41,11 @@ pub fn apply<'e>(op: Elementwise, x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
         Power => power::pow(x, y),
         Remainder => remainder::remainder(x, y),
         Exponential => exp::exp(x),
+        Exp2 => exp::exp2(x),
         ExponentialMinusOne => exp::expm1(x),
         Logistic => exp::logistic(x),
         Log => log::log(x),
+        Log2 => log::log2(x),
         LogPlusOne => log::log1p(x),
         Sine => trig::sin_cos(x).0,
         Cosine => trig::sin_cos(x).1,

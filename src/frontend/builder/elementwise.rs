@@ -52,6 +52,7 @@ pub trait ElementwiseOps: Receiver {
         erf_inv => Math(MathFunction::ErfInv), "The inverse error function.";
         erfc => Math(MathFunction::Erfc), "`1 - erf(x)`.";
         exp => Exponential, "`e` to this power.";
+        exp2 => Exp2, "2 to this power.";
         expm1 => ExponentialMinusOne, "`exp(x) - 1`, exact also near 0.";
         floor => Floor, "The nearest integer that is not greater.";
         imag => Imag, "The imaginary part.";
@@ -62,6 +63,7 @@ pub trait ElementwiseOps: Receiver {
         lgamma => Math(MathFunction::Lgamma), "The logarithm of the gamma function's magnitude.";
         log => Log, "The natural logarithm.";
         log1p => LogPlusOne, "`log(1 + x)`, exact also near 0.";
+        log2 => Log2, "The logarithm to base 2.";
         logistic => Logistic, "`1 / (1 + exp(-x))`.";
         negate => Negate, "`-x`.";
         not => Not, "`!x`: every bit inverted.";
@@ -130,6 +132,12 @@ pub trait ElementwiseOps: Receiver {
     #[track_caller]
     fn clamp(&self, min: impl Operand<Self>, max: impl Operand<Self>) -> Self {
         apply(OpKind::Elementwise(Clamp), &[&min.beside(self), self, &max.beside(self)])
+    }
+
+    /// `self * factor + addend`, rounded once.
+    #[track_caller]
+    fn fma(&self, factor: impl Operand<Self>, addend: impl Operand<Self>) -> Self {
+        apply(OpKind::Elementwise(Fma), &[self, &factor.beside(self), &addend.beside(self)])
     }
 
     /// The same numbers in another type, as nearly as it can hold them.

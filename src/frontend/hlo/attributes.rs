@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
+use super::groups;
 use super::scanner::Scanner;
 use super::shape::HloShape;
 use crate::ir::ops::{ImageAxes, KernelAxes, PadAxis, SliceAxis, WindowAxis};
@@ -14,7 +15,6 @@ use crate::types::{Result, invalid, unsupported};
 
 /// Attributes that say how XLA would compute a value, or where it came from, but not what it is.
 const HARMLESS: &[&str] = &[
-    "algorithm",
     "backend_config",
     "constrain_layout",
     "control-predecessors",
@@ -48,8 +48,10 @@ impl<'a> Attributes<'a> {
             let name = scanner.word()?;
             scanner.expect("=")?;
             all.push(Attribute { name, value: *scanner, is_read: Cell::new(false) });
-            if name == "literal" {
-                HloShape::read(scanner)?;
+            match name {
+                "literal" => _ = HloShape::read(scanner)?,
+                "replica_groups" if scanner.sees("mesh") => _ = groups::mesh(scanner)?,
+                _ => {}
             }
             scanner.opaque()?;
         }
@@ -197,39 +199,6 @@ pub fn convolution_labels(scanner: &mut Scanner) -> Result<(ImageAxes, KernelAxe
     all(scanner.opaque()?).ok_or_else(|| start.expected("labels such as `b01f_01io->b01f`"))
 }
 
-/// `{{0,1},{2,3}}`, or `[2,2]<=[2,2]T(1,0)`: the ids in order, reshaped, transposed and reshaped.
-pub fn replica_groups(scanner: &mut Scanner) -> Result<Vec<Vec<i64>>> {
-    const MOST_IDS: usize = 1 << 20;
-
-    if scanner.sees("{") {
-        return scanner.list("{}", |group| group.list("{}", Scanner::integer));
-    }
-    let start = *scanner;
-    let groups = scanner.list("[]", Scanner::index)?;
-    scanner.expect("<=")?;
-    let dims = scanner.list("[]", Scanner::index)?;
-    let order = match scanner.eat("T(") {
-        true => {
-            std::iter::from_fn(|| scanner.index().ok().inspect(|_| _ = scanner.eat(","))).collect()
-        }
-        false => (0..dims.len()).collect_vec(),
-    };
-    let count = |dims: &[usize]| dims.iter().fold(1, |count, &dim| dim.saturating_mul(count));
-    let is_valid = groups.len() == 2
-        && (1..MOST_IDS).contains(&count(&dims))
-        && count(&groups) == count(&dims)
-        && order.iter().copied().sorted().eq(0..dims.len());
-    if !is_valid {
-        return Err(start.expected("replica groups whose shapes agree"));
-    }
-    let ids = order.iter().fold(vec![0], |outer, &axis| {
-        let stride = count(&dims[axis + 1..]);
-        let positions = outer.into_iter().cartesian_product(0..dims[axis]);
-        positions.map(|(id, position)| id + (position * stride) as i64).collect()
-    });
-    Ok(ids.chunks(groups[1]).map(<[i64]>::to_vec).collect())
-}
-
 /// `{{0,1},{1,0}}`
 pub fn pairs(scanner: &mut Scanner) -> Result<Vec<[i64; 2]>> {
     scanner.list("{}", |pair| {
@@ -265,17 +234,4 @@ pub fn aliases(scanner: &mut Scanner) -> Result<Vec<(Vec<usize>, Source)>> {
         alias.expect(":")?;
         Ok((output, source(alias)?))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn iota_groups_are_transposed_ids() {
-        let groups = |text| replica_groups(&mut Scanner::new(text, "groups"));
-        assert_eq!(groups("[2,3]<=[6]").unwrap(), [[0, 1, 2], [3, 4, 5]]);
-        assert_eq!(groups("[3,2]<=[2,3]T(1,0)").unwrap(), [[0, 3], [1, 4], [2, 5]]);
-        assert!(groups("[2,2]<=[6]").is_err());
-    }
 }

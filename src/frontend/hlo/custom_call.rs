@@ -9,12 +9,25 @@ use super::shape::HloShape;
 use crate::frontend::text;
 use crate::ir::ops::{ApiVersion, CustomCall, OpKind, OutputAlias};
 use crate::ir::{Attr, Context, Value};
-use crate::types::{Result, invalid};
+use crate::types::{Result, invalid, unsupported};
 
 pub fn build(site: &Site) -> Result<Vec<Value>> {
     let call = read(site)?;
-    if call.target.starts_with("xla.sdy.") {
-        return Ok(site.leaves());
+    match call.target.as_str() {
+        // What lies between these is the work of each of several devices, even where shards have
+        // the shape of the whole. The text does not say how many devices those are.
+        target @ ("SPMDFullToShardShape"
+        | "SPMDShardToFullShape"
+        | "xla.sdy.GlobalToLocalShape"
+        | "xla.sdy.LocalToGlobalShape") => {
+            return Err(unsupported!(
+                "`{target}` marks manual sharding, but hloom does not partition programs; lower \
+                 it for a mesh of one device, or use XLA's dump after its optimisations"
+            ));
+        }
+        "xla.sdy.FuncResultSharding" | "xla.sdy.PropagationBarrier" => return Ok(site.leaves()),
+        "xla.sdy.ShardingGroup" => return Ok(Vec::new()),
+        _ => {}
     }
     let operands = site.operands.iter().map(|one| assemble(site, one.shape, one.leaves));
     let operands: Vec<_> = operands.try_collect()?;

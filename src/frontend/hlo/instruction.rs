@@ -8,7 +8,7 @@ use super::attributes::case;
 use super::scanner::Scanner;
 use super::shape::{Array, HloShape};
 use super::syntax::Instruction;
-use super::{Function, Functions, custom_call, kinds};
+use super::{Function, Functions, custom_call, dot, kinds};
 use crate::ir::ops::{Channel, Elementwise, OpKind, list};
 use crate::ir::{Block, Cursor, Type, Value};
 use crate::types::{ElementType, Result, Shape, invalid, unsupported};
@@ -52,6 +52,9 @@ impl Site<'_> {
             "fusion" => self.function("calls")?.call(self.cursor, &self.leaves()),
             "conditional" => self.conditional(),
             "custom-call" => custom_call::build(self),
+            "dot" | "dot-general" => {
+                self.op(dot::kind(self)?, &self.leaves(), &self.declared(), &[])
+            }
             "all-to-all" => self.all_to_all(),
             "rng" => {
                 let dims = &shape.array()?.dims;

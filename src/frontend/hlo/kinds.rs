@@ -1,6 +1,7 @@
 //! The instructions that are one StableHLO op on the leaves of their operands.
 
 use super::attributes::{self, Attributes, case};
+use super::groups;
 use super::scanner::Scanner;
 use super::syntax::Instruction;
 use crate::ir::ops::*;
@@ -26,6 +27,10 @@ pub fn of(instruction: &Instruction) -> Result<(OpKind, &'static [&'static str])
             applying(Sort { axis: attributes.axis()?, is_stable: attributes.flag("is_stable")? })
         }
         "all-reduce" => applying(AllReduce(groups(attributes)?)),
+        "collective-reduce" => applying(CollectiveReduce {
+            groups: groups(attributes)?,
+            has_dynamic_root: attributes.flag("has_dynamic_root")?,
+        }),
         "reduce-scatter" => {
             applying(ReduceScatter { axis: attributes.axis()?, groups: groups(attributes)? })
         }
@@ -56,7 +61,6 @@ fn without_regions(opcode: &str, attributes: &Attributes) -> Result<OpKind> {
         "batch-norm-training" => BatchNormTraining(batch_norm(attributes)?),
         "cholesky" => Cholesky { lower: attributes.flag("lower")? },
         "convolution" => Convolution(convolution(attributes)?),
-        "dot" => DotGeneral(dot(attributes)?),
         "ragged-dot" => RaggedDot(ragged_dot(attributes)?),
         "fft" => Fft {
             kind: attributes.required("fft_type", case(""))?,
@@ -65,7 +69,10 @@ fn without_regions(opcode: &str, attributes: &Attributes) -> Result<OpKind> {
         "triangular-solve" => TriangularSolve(triangular_solve(attributes)?),
         "topk" => match attributes.optional("largest", |value| value.parse("a boolean"))? {
             Some(false) => return Err(unsupported!("`topk` of the smallest is not supported")),
-            _ => TopK { k: attributes.required("k", Scanner::integer)? },
+            _ => {
+                attributes.flag("is_stable")?; // It always is.
+                TopK { k: attributes.required("k", Scanner::integer)? }
+            }
         },
         "rng-bit-generator" => RngBitGenerator(attributes.required("algorithm", case("rng_"))?),
 
@@ -77,9 +84,10 @@ fn without_regions(opcode: &str, attributes: &Attributes) -> Result<OpKind> {
         },
         "outfeed" => Outfeed { config: attributes.or_default("outfeed_config", Scanner::string)? },
         "all-gather" => AllGather { axis: attributes.axis()?, groups: groups(attributes)? },
-        "collective-broadcast" => {
-            CollectiveBroadcast { groups: groups(attributes)?, has_dynamic_root: false }
-        }
+        "collective-broadcast" => CollectiveBroadcast {
+            groups: groups(attributes)?,
+            has_dynamic_root: attributes.flag("has_dynamic_root")?,
+        },
         "collective-permute" => CollectivePermute {
             pairs: attributes.required("source_target_pairs", attributes::pairs)?,
             channel: channel(attributes, Channel::BETWEEN_DEVICES)?,
@@ -159,7 +167,7 @@ fn precision(attributes: &Attributes) -> Result<[Precision; 2]> {
     Ok([0, 1].map(|operand| stated.get(operand).copied().unwrap_or_default()))
 }
 
-fn dot(attributes: &Attributes) -> Result<Dot> {
+pub fn dot(attributes: &Attributes) -> Result<Dot> {
     Ok(Dot {
         lhs_batch: attributes.axes("lhs_batch_dims")?,
         rhs_batch: attributes.axes("rhs_batch_dims")?,
@@ -215,7 +223,7 @@ fn channel(attributes: &Attributes, kind: i64) -> Result<Option<Channel>> {
 
 pub fn groups(attributes: &Attributes) -> Result<Groups> {
     Ok(Groups {
-        ids: attributes.or_default("replica_groups", attributes::replica_groups)?,
+        ids: attributes.or_default("replica_groups", groups::read)?,
         channel: channel(attributes, Channel::BETWEEN_DEVICES)?,
         use_global_device_ids: attributes.flag("use_global_device_ids")?,
     })

@@ -7,7 +7,9 @@
 
 mod attributes;
 mod custom_call;
+mod dot;
 mod entry;
+mod groups;
 mod instruction;
 mod kinds;
 mod scanner;

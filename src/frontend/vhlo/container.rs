@@ -8,9 +8,7 @@ use crate::types::{Result, unsupported};
 /// How all of MLIR's bytecode starts, be it an artifact or not.
 pub const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 const PRODUCER: &str = "StableHLO_v";
-const OLDEST: (u32, u32) = (1, 0);
-const NEWEST: (u32, u32) = (1, 20);
-/// The version of MLIR's bytecode that all of those use.
+/// The version of MLIR's bytecode that every release since has used.
 const BYTECODE_VERSION: u64 = 6;
 
 #[derive(Clone, Copy)]
@@ -33,6 +31,8 @@ pub struct Entry<'a> {
 }
 
 pub struct Container<'a> {
+    /// The release of StableHLO that it was written for.
+    pub version: [u32; 3],
     pub strings: Vec<&'a [u8]>,
     /// Each with its dialect, as in `vhlo.add_v1`.
     pub op_names: Vec<String>,
@@ -50,7 +50,7 @@ pub fn is(bytes: &[u8]) -> bool {
 impl<'a> Container<'a> {
     pub fn read(artifact: &'a [u8]) -> Result<Self> {
         let reader = &mut Reader::new(artifact);
-        header(reader)?;
+        let version = header(reader)?;
         let mut sections = Vec::new();
         while !reader.is_at_end() {
             sections.push(reader.section()?);
@@ -75,6 +75,7 @@ impl<'a> Container<'a> {
             types: attributes.split_off(attribute_count),
             properties: section(Section::Properties)?.list(Reader::blob)?,
             ops: section(Section::Ops)?.rest(),
+            version,
             strings,
             op_names,
             attributes,
@@ -82,25 +83,24 @@ impl<'a> Container<'a> {
     }
 }
 
-fn header(reader: &mut Reader) -> Result<()> {
+/// A version of an op never changes, so an artifact of any later release may still be readable.
+fn header(reader: &mut Reader) -> Result<[u32; 3]> {
     reader.bytes(BYTECODE_MAGIC.len())?;
     let bytecode_version = reader.unsigned()?;
     let given = reader.text()?.trim_start_matches(PRODUCER);
-    let Some((Ok(major), Ok(minor), Ok(_))) =
-        given.split('.').map(str::parse::<u32>).collect_tuple()
+    let Some([Ok(major), Ok(minor), Ok(patch)]) = given.split('.').map(str::parse).collect_array()
     else {
         return Err(damaged(format_args!("{given:?} is no version")));
     };
-    if !(OLDEST..=NEWEST).contains(&(major, minor)) {
-        let [oldest, newest] = [OLDEST, NEWEST].map(|(major, minor)| format!("{major}.{minor}"));
-        return Err(unsupported!(
-            "the portable artifact is of StableHLO {given}, but hloom reads {oldest} to {newest}; \
-             serialize it for one of those"
-        ));
-    }
-    match bytecode_version {
-        BYTECODE_VERSION => Ok(()),
-        other => Err(damaged(format_args!("StableHLO {given} has no bytecode version {other}"))),
+    match (major, bytecode_version) {
+        (0, _) => Err(unsupported!(
+            "the portable artifact is of StableHLO {given}, but hloom reads 1.0 and later"
+        )),
+        (_, BYTECODE_VERSION) => Ok([major, minor, patch]),
+        (_, other) => Err(unsupported!(
+            "the portable artifact of StableHLO {given} is in version {other} of MLIR's bytecode, \
+             but hloom reads version {BYTECODE_VERSION}"
+        )),
     }
 }
 

@@ -23,7 +23,10 @@ use self::export::Export;
 use self::reader::{Reader, damaged};
 use self::tree::{Node, Region};
 use crate::ir::{Attr, Block, Cursor, Op, Program, Value};
-use crate::types::{Result, unsupported};
+use crate::types::{Error, ErrorKind, Result, unsupported};
+
+/// The latest release of StableHLO whose ops hloom knows: major, minor and patch.
+pub const STABLEHLO_VERSION: [u32; 3] = [1, 27, 4];
 
 /// The artifact that `source` is, or that it holds if `jax.export` wrote it.
 pub fn find(source: &[u8]) -> Option<&[u8]> {
@@ -39,15 +42,27 @@ pub fn exported_platforms(source: &[u8]) -> Vec<&str> {
 
 pub fn import(artifact: &[u8], name: &str) -> Result<Program> {
     let program = Program::empty();
-    fill(program.module(), artifact).map_err(|error| match error.location() {
+    let filled = Container::read(artifact).and_then(|container| {
+        fill(program.module(), &container).map_err(|error| explain(error, container.version))
+    });
+    filled.map_err(|error| match error.location() {
         Some(_) => error,
         None => error.context(name),
     })?;
     Ok(program)
 }
 
-fn fill(module: Op, artifact: &[u8]) -> Result<()> {
-    let container = &Container::read(artifact)?;
+/// Adds the likely reason why hloom does not know a part of an artifact of this version.
+fn explain(error: Error, version: [u32; 3]) -> Error {
+    if error.kind() != ErrorKind::Unimplemented || version <= STABLEHLO_VERSION {
+        return error;
+    }
+    let [given, known] = [version, STABLEHLO_VERSION].map(|it| it.iter().join("."));
+    unsupported!("{}; the artifact is of StableHLO {given}, and hloom has {known}", error.message())
+        .at(error.location().cloned())
+}
+
+fn fill(module: Op, container: &Container) -> Result<()> {
     let root = tree::read(container)?;
     let ("builtin.module", [Some(body)]) = (root.name, &root.regions[..]) else {
         return Err(damaged("it holds no module"));
@@ -59,6 +74,15 @@ fn fill(module: Op, artifact: &[u8]) -> Result<()> {
     }
     importer.region(body, module.region(0))?;
     module.verify()
+}
+
+fn unknown_op(name: &str) -> Error {
+    match name.split_once('.') {
+        Some(("vhlo" | "sdy", _)) | None => unsupported!("hloom does not know the op `{name}`"),
+        Some((dialect, _)) => {
+            unsupported!("hloom does not read the dialect `{dialect}` in an artifact, for `{name}`")
+        }
+    }
 }
 
 struct Importer<'a> {
@@ -94,7 +118,7 @@ impl Importer<'_> {
         }
         let name = upgrade::name(node.name, cursor.block());
         if !cursor.context().load_op(&name) {
-            return Err(unsupported!("hloom does not know the op `{}`", node.name));
+            return Err(unknown_op(node.name));
         }
         let attributes = self.attributes(node)?;
         let attributes = attributes.iter().map(|(name, value)| (&**name, *value)).collect_vec();
@@ -104,9 +128,10 @@ impl Importer<'_> {
 
         let regions: Option<Vec<_>> = node.regions.iter().map(Option::as_ref).collect();
         let regions = regions.ok_or_else(|| damaged("a region is empty"))?;
-        let results = self.entries.types(&node.results)?;
+        let mut types = |numbers| self.entries.types(numbers).map_err(|error| node.blame(error));
+        let results = types(&node.results)?;
         let arguments: Vec<_> =
-            regions.iter().map(|region| self.entries.types(&region.arguments)).try_collect()?;
+            regions.iter().map(|region| types(&region.arguments)).try_collect()?;
         // The op owns its blocks before they are filled, so that an error leaks nothing.
         let blocks =
             arguments.iter().map(|types| Block::new(types, cursor.location())).collect_vec();
@@ -119,14 +144,13 @@ impl Importer<'_> {
 
     /// The op's own attributes as StableHLO has them, and those that a framework has added.
     fn attributes(&mut self, node: &Node) -> Result<Vec<(String, Attr)>> {
-        let mut own = Vec::new();
-        for (name, number) in properties::read(node.name, Reader::new(node.properties))? {
-            own.push((name, self.entries.attribute(number)?));
-        }
-        let own = upgrade::attributes(node.name, own)
-            .map_err(|error| error.context(format_args!("`{}`", node.name)))?;
+        let numbers = properties::read(node.name, Reader::new(node.properties))?;
+        let mut attribute = |number| self.entries.attribute(number).map_err(|it| node.blame(it));
+        let own = numbers.into_iter().map(|(name, number)| attribute(number).map(|it| (name, it)));
+        let own =
+            upgrade::attributes(node.name, own.try_collect()?).map_err(|it| node.blame(it))?;
         let added = match node.attributes {
-            Some(number) => self.entries.attribute(number)?.as_dictionary(),
+            Some(number) => attribute(number)?.as_dictionary(),
             None => Some(Vec::new()),
         };
         let added = added.ok_or_else(|| damaged("an op's attributes are no dictionary"))?;

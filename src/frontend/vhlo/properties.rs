@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::reader::{Reader, damaged};
-use crate::types::{Result, unsupported};
+use super::unknown_op;
+use crate::types::Result;
 
 /// The name and the number of each attribute in the properties of `op`.
 pub fn read(op: &str, mut reader: Reader) -> Result<Vec<(&'static str, usize)>> {
@@ -11,9 +12,7 @@ pub fn read(op: &str, mut reader: Reader) -> Result<Vec<(&'static str, usize)>> 
         return Ok(reader.optional_number()?.map(|name| ("sym_name", name)).into_iter().collect());
     }
     let names = match op.split_once('.') {
-        Some(("vhlo", name)) => {
-            of_vhlo(name).ok_or_else(|| unsupported!("hloom does not know the op `{op}`"))?
-        }
+        Some(("vhlo", name)) => of_vhlo(name).ok_or_else(|| unknown_op(op))?,
         // Replica groups may refer to a mesh by its name.
         Some(("sdy", "mesh")) => &["mesh sym_name"],
         _ => return Ok(Vec::new()),
@@ -76,6 +75,9 @@ fn of_vhlo(op: &str) -> Option<&'static [&'static str]> {
         ("dot", 1) => &["precision_config"],
         ("dot_general", 1) => &[DOT, "precision_config"],
         ("dot_general", 2) => &[DOT, "precision_config", ALGORITHM],
+        ("dot_general", 3) => {
+            &[DOT, "precision_config", ALGORITHM, "block_scaling_config sparsity_config"]
+        }
         ("dynamic_broadcast_in_dim", 1) => {
             &["broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions"]
         }
@@ -84,6 +86,7 @@ fn of_vhlo(op: &str) -> Option<&'static [&'static str]> {
         ("dynamic_gather", 2) => &[GATHER, "indices_are_sorted", GATHER_BATCH],
         ("dynamic_slice", 1) => &["slice_sizes"],
         ("einsum" | "unary_einsum", 1) => &["einsum_config"],
+        ("exp2" | "log2", 1) => &["result_accuracy"],
         ("fft", 1) => &["fft_type fft_length"],
         ("func", 1) => &["sym_name function_type sym_visibility arg_attrs res_attrs"],
         ("gather", 1) => &[GATHER, "indices_are_sorted slice_sizes"],

@@ -3,7 +3,7 @@
 use super::container::Container;
 use super::reader::{Reader, damaged, numbered};
 use crate::frontend::text::MAX_NESTING;
-use crate::types::{Result, invalid, unsupported};
+use crate::types::{Error, Result, invalid, unsupported};
 
 pub struct Node<'a> {
     pub name: &'a str,
@@ -15,6 +15,12 @@ pub struct Node<'a> {
     pub operands: Vec<usize>,
     /// None for a region without a block.
     pub regions: Vec<Option<Region<'a>>>,
+}
+
+impl Node<'_> {
+    pub fn blame(&self, error: Error) -> Error {
+        error.context(format_args!("`{}`", self.name))
+    }
 }
 
 pub struct Region<'a> {

@@ -76,6 +76,9 @@ fn respell(name: &str, value: Attr) -> Option<Attr> {
             let symbols: Option<Vec<_>> = value.as_array()?.into_iter().map(symbol).collect();
             Some(Attr::array(context, &symbols?))
         }
+        ("block_scaling_config" | "sparsity_config", _) if value.as_type().is_none() => {
+            per_factor(name, value)
+        }
         ("use_global_device_ids" | "has_dynamic_root", _) if value.as_bool()? => {
             Some(Attr::unit(context))
         }
@@ -91,6 +94,21 @@ fn respell(name: &str, value: Attr) -> Option<Attr> {
         }
         _ => Some(value),
     }
+}
+
+/// The record `name`, which VHLO keeps as a dictionary with one for either factor of a dot.
+fn per_factor(name: &str, value: Attr) -> Option<Attr> {
+    fn record(name: &str, fields: Attr, field: impl Fn(Attr) -> Option<Attr>) -> Option<Attr> {
+        let entries = fields.as_dictionary()?;
+        let entries = entries.iter().map(|(name, value)| Some((&**name, field(*value)?)));
+        Attr::try_record(fields.context(), name, &entries.collect::<Option<Vec<_>>>()?)
+    }
+    let number_or_list = |value: Attr| {
+        let Some(items) = value.as_array() else { return Some(value) };
+        let items: Option<Vec<_>> = items.into_iter().map(Attr::as_i64).collect();
+        Some(Attr::i64s(value.context(), &items?))
+    };
+    record(name, value, |side| record(&format!("tensor_{name}"), side, number_or_list))
 }
 
 fn is_default(op: &str, name: &str, value: Attr) -> bool {
@@ -131,7 +149,7 @@ fn is_default(op: &str, name: &str, value: Attr) -> bool {
         | "layout"
         | "known_expanding_dimensions"
         | "known_nonexpanding_dimensions" => is_empty(value),
-        // Each field of a dot's algorithm, when it has none.
+        // The type `none` stands for what a dot does not state.
         _ => value.as_type().is_some_and(|ty| ty.is_none()),
     }
 }

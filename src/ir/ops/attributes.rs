@@ -134,6 +134,42 @@ pub struct DotAlgorithm {
     pub allows_imprecise_accumulation: bool,
 }
 
+/// A product whose factors are stored compressed. Its further operands say how to restore them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CompressedDot {
+    pub dot: Dot,
+    /// For lhs and for rhs.
+    pub scaling: [Option<BlockScaling>; 2],
+    /// For lhs and for rhs. It is undone after the scaling.
+    pub sparsity: [Option<Sparsity>; 2],
+}
+
+/// An element stands for `(element - zero point) * scale`, with one of each for a block.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct BlockScaling {
+    /// A position among the operands.
+    pub scales: usize,
+    /// A position among the operands.
+    pub zero_points: Option<usize>,
+    /// Along each axis, a block is runs of `steps` elements that start `strides` apart. An empty
+    /// list or a stride of 0 means one run.
+    pub strides: Vec<i64>,
+    pub steps: Vec<i64>,
+    /// Empty if they follow from the number of scales.
+    pub block_sizes: Vec<i64>,
+}
+
+/// Of each group of `group_size` elements that lie `stride` apart along `axis`, `kept` are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sparsity {
+    pub kept: i64,
+    pub group_size: i64,
+    pub axis: usize,
+    pub stride: i64,
+    /// The position of the operand that gives each stored element's place in its group.
+    pub indices: usize,
+}
+
 /// A product in which one axis of lhs is cut into groups.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RaggedDot {

@@ -11,12 +11,14 @@ pub enum Elementwise {
     Ceil,
     Cosine,
     CountLeadingZeros,
+    Exp2,
     Exponential,
     ExponentialMinusOne,
     Floor,
     Imag,
     IsFinite,
     Log,
+    Log2,
     LogPlusOne,
     Logistic,
     Negate,
@@ -58,6 +60,8 @@ pub enum Elementwise {
     Select,
     /// Operands: minimum, operand, maximum.
     Clamp,
+    /// `a * b + c`, rounded once.
+    Fma,
     /// To the result's element type.
     Convert,
     /// To the result's element type.
@@ -144,7 +148,7 @@ impl Elementwise {
         use Elementwise::*;
         use MathFunction::{Mulhi, NextAfter, Polygamma, Zeta};
         match self {
-            Select | Clamp => 3,
+            Select | Clamp | Fma => 3,
             Add
             | And
             | Atan2

@@ -83,6 +83,8 @@ pub enum OpKind {
         precision: [Precision; 2],
     },
     DotGeneral(Dot),
+    /// A `dot_general` with block scaling or structured sparsity.
+    CompressedDot(Box<CompressedDot>),
     Einsum {
         config: String,
     },
@@ -218,4 +220,16 @@ pub enum OpKind {
 
     /// Any op that is not listed here.
     Other,
+}
+
+impl OpKind {
+    /// A `dot_general`, which is a plain one if neither factor is compressed.
+    pub fn dot_general(product: CompressedDot) -> Self {
+        match product {
+            CompressedDot { dot, scaling: [None, None], sparsity: [None, None] } => {
+                Self::DotGeneral(dot)
+            }
+            _ => Self::CompressedDot(Box::new(product)),
+        }
+    }
 }

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::{top_k, tuples};
-use crate::ir::ops::{ApiVersion, CustomCall, Elementwise, OpKind, Transfer, require};
+use crate::ir::ops::{
+    ApiVersion, CustomCall, Elementwise, MathFunction, OpKind, Transfer, require,
+};
 use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
 use crate::passes::edit::{inverse, pick, rebuild_call, types_of};
 use crate::types::{Result, invalid};
@@ -77,6 +79,8 @@ impl Meaning {
             _ if ANNOTATIONS.contains(&target) => Self::Identity,
             "mhlo.topk" | "TopK" => Self::TopK,
             "mhlo.tan" => Self::Function(Elementwise::Tan),
+            "cpu_digamma_ffi" => Self::Function(Elementwise::Math(MathFunction::Digamma)),
+            "cpu_lgamma_ffi" => Self::Function(Elementwise::Math(MathFunction::Lgamma)),
             "AllocateBuffer" => Self::Zeros,
             _ => Self::Function(Elementwise::Math(target.strip_prefix("mhlo.")?.parse().ok()?)),
         })

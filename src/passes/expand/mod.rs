@@ -16,6 +16,7 @@ mod batch_norm;
 mod bitcast;
 mod checks;
 mod collectives;
+mod compressed;
 mod custom_call;
 mod elementwise;
 mod futures;
@@ -129,6 +130,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         BatchNormGrad(norm) => batch_norm::gradient(cursor, op, norm),
         Dot { precision } => products::dot(cursor, op, precision),
         DotGeneral(dot) if dot.algorithm.is_some() => products::with_algorithm(cursor, op, dot)?,
+        CompressedDot(product) => compressed::dot(cursor, op, *product),
         Einsum { config } | UnaryEinsum { config } => products::einsum(cursor, op, &config)?,
         RaggedDot(ragged) => products::ragged(cursor, op, &ragged),
 

@@ -45,7 +45,7 @@ pub fn with_algorithm(cursor: Cursor, op: Op, mut dot: Dot) -> Result<Vec<Value>
         }
         let to_tf32 = Elementwise::ReducePrecision { exponent_bits: 8, mantissa_bits: 10 };
         *factor = match ty.element() {
-            Some(BF16) | None if is_composed => factor.convert(F32),
+            Some(BF16 | ElementType::F8E4M3FN) | None if is_composed => factor.convert(F32),
             Some(element) => factor.convert(element),
             None if is_tf32(ty) => factor.convert(F32).unary(to_tf32),
             None => return Err(unknown(ty)),

@@ -86,6 +86,7 @@ fn is_cheap(function: Elementwise) -> bool {
         function,
         Add | Subtract
             | Multiply
+            | Fma
             | Negate
             | Abs
             | Maximum

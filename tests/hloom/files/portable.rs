@@ -35,13 +35,41 @@ fn an_op_keeps_its_line_of_python() {
     assert!(line.contains("loc(\"compare_vhlo.py\":"), "{line}");
 }
 
-#[test]
-fn other_versions_are_refused_by_number() {
-    for version in ["1.21.0", "2.0.0", "0.20.0"] {
-        let error = refusal(&[b"ML\xefR\x0dStableHLO_v", version.as_bytes(), b"\0"].concat());
-        assert_eq!(error.kind(), ErrorKind::Unimplemented);
-        assert!(error.message().contains(&format!("{version}, but hloom reads 1.0 to 1.20")));
+/// The oldest sample as a release of the future might write it, with one op under another name.
+fn from_the_future(op: &str, name: &str) -> Vec<u8> {
+    let mut artifact = bytes(SAMPLES[0]);
+    for (old, new) in [("_v1.0.0", "_v3.1.4"), (op, name)] {
+        let start = artifact.windows(old.len()).position(|part| part == old.as_bytes()).unwrap();
+        artifact[start..][..old.len()].copy_from_slice(new.as_bytes());
     }
+    artifact
+}
+
+#[test]
+fn a_newer_artifact_is_read_if_its_ops_are_known() {
+    let printed = |artifact: &[u8]| text(&hloom_opt([], artifact).stdout);
+    let newer = printed(&from_the_future("sort_v1", "sort_v1"));
+    assert!(newer.contains("stablehlo.sort") && newer == printed(&bytes(SAMPLES[0])), "{newer}");
+}
+
+#[test]
+fn a_newer_op_is_refused_by_name() {
+    let known = hloom::STABLEHLO_VERSION.map(|number| number.to_string()).join(".");
+    for name in ["sort_v9", "heap_v1"] {
+        let error = refusal(&from_the_future("sort_v1", name));
+        let expected = format!(
+            "does not know the op `vhlo.{name}`; the artifact is of StableHLO 3.1.4, and hloom has {known}"
+        );
+        assert!(error.message().ends_with(&expected), "{error}");
+        assert_eq!(error.kind(), ErrorKind::Unimplemented);
+    }
+}
+
+#[test]
+fn a_version_before_the_first_stable_one_is_refused_by_number() {
+    let error = refusal(b"ML\xefR\x0dStableHLO_v0.20.0\0");
+    assert_eq!(error.kind(), ErrorKind::Unimplemented);
+    assert!(error.message().contains("0.20.0, but hloom reads 1.0 and later"), "{error}");
 }
 
 #[test]

@@ -14,6 +14,16 @@ impl<'e> Complex<'e> {
         Self { re: radius.times(cos), im: self.keeping_real(radius.times(sin)) }
     }
 
+    /// The angle is im log 2 in twice the precision, so it is accurate while `im` is below 2⁵⁰.
+    pub(super) fn exp2(self) -> Self {
+        let Double { hi, lo } = Double::ln_2(self.im) * self.im;
+        // Splitting a factor near the largest float overflows.
+        let lo = lo.abs().lt(f64::INFINITY).select(lo, 0);
+        let [head, tail] = [hi, lo].map(sin_cos).map(|(im, re)| Self { re, im });
+        let (radius, turn) = (Scaled::exp2(self.re), (head * tail).unless(lo.eq(0), head));
+        Self { re: radius.times(turn.re), im: self.keeping_real(radius.times(turn.im)) }
+    }
+
     /// The imaginary part `im` of a function that is real on the real axis, even at a NaN.
     fn keeping_real(self, im: Lanes<'e>) -> Lanes<'e> {
         im.unless(self.im.eq(0) & im.is_nan(), self.im)

@@ -9,7 +9,7 @@ use crate::codegen::emit::Lanes;
 use crate::codegen::math::double::Double;
 use crate::codegen::math::hyperbolic::asinh;
 use crate::codegen::math::inverse_trig::atan2;
-use crate::codegen::math::log::{log, log_scaled, log1p, with_edges};
+use crate::codegen::math::log::{log, log_scaled, log1p, log2_scaled, with_edges};
 use crate::codegen::math::precision::{power_of_two, two_to};
 
 /// Beside a part as large as this, 1 is lost.
@@ -17,9 +17,23 @@ const LARGE: f64 = two_to(300);
 
 impl<'e> Complex<'e> {
     pub(super) fn log(self) -> Self {
+        let (norm, n) = self.scaled_norm();
+        self.log_from_norm(norm, n)
+    }
+
+    pub(super) fn log2(self) -> Self {
+        let (norm, n) = self.scaled_norm();
+        let re = with_edges(log2_scaled(norm, n * 2) * 0.5, norm.hi);
+        let angle = atan2(self.im, self.re);
+        let im = (Double::log2_e(angle) * angle).value().copysign(angle);
+        Self { re: re.unless(self.is_infinite(), f64::INFINITY), im }
+    }
+
+    /// `norm` and n, such that the square of the modulus is 4ⁿ `norm`.
+    fn scaled_norm(self) -> (Double<'e>, Lanes<'e>) {
         let (z, n) = self.balanced();
         let [a, b] = [z.re, z.im].map(|part| Double::product(part, part));
-        self.log_from_norm(Double::total([a.lo, b.lo, a.hi, b.hi]), n)
+        (Double::total([a.lo, b.lo, a.hi, b.hi]), n)
     }
 
     pub(super) fn log1p(self) -> Self {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Entries, Entry, Reader, text_of, unknown};
 use crate::frontend::vhlo::reader::{damaged, numbered};
 use crate::ir::{Attr, Type};
-use crate::types::{ElementType, Result};
+use crate::types::{ElementType, Result, unsupported};
 
 /// The name and the cases of each of VHLO's enumerations. A case is stored as its position.
 fn choice(code: u64) -> Option<(&'static str, &'static [&'static str])> {
@@ -51,8 +51,10 @@ impl Entries<'_> {
             // The part of a mesh's axis.
             ("vhlo", 21) => Attr::i64s(context, &[reader.signed()?, reader.signed()?]),
             ("vhlo", _) if let Some((name, cases)) = choice(code) => {
-                let case = cases.get(reader.number()?).filter(|case| !case.is_empty());
-                Attr::case(context, name, case.ok_or_else(|| damaged(format!("bad `{name}`")))?)
+                let number = reader.number()?;
+                let case = cases.get(number).filter(|case| !case.is_empty());
+                let unknown = || unsupported!("hloom does not know case {number} of `{name}`");
+                Attr::case(context, name, case.ok_or_else(unknown)?)
             }
             ("vhlo", _) => {
                 self.record(code, reader)?.ok_or_else(|| unknown("attribute", entry, code))?

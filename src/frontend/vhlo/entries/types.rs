@@ -5,12 +5,14 @@ use itertools::Itertools;
 use super::{Entries, Entry, Reader, text_of, unknown};
 use crate::frontend::vhlo::reader::damaged;
 use crate::ir::Type;
-use crate::types::{ElementType, Result};
+use crate::types::{ElementType, Result, unsupported};
 
 /// What a code stands for, whichever dialect it is of.
 enum Form {
     Element(ElementType),
     Spelled(&'static str),
+    /// A type that MLIR 22 cannot hold.
+    Lacking(&'static str),
     Integer,
     Complex,
     Tensor,
@@ -51,6 +53,7 @@ fn form(dialect: &str, code: u64) -> Option<Form> {
         }
         ("vhlo", 41) => Buffer,
         ("vhlo", 42) => Future,
+        ("vhlo", 43) => Lacking("f8E5M3FNU"),
         ("builtin", 0) => Integer,
         ("builtin", 3..=6) => Element([BF16, F16, F32, F64][code as usize - 3]),
         _ => return None,
@@ -70,6 +73,7 @@ impl Entries<'_> {
         match form(entry.dialect, code).ok_or_else(|| unknown("type", entry, code))? {
             Form::Element(element) => Ok(Type::of_element(context, element)),
             Form::Spelled(text) => parse(text),
+            Form::Lacking(name) => Err(unsupported!("the type {name} is not supported")),
             Form::Integer => {
                 let both = reader.number()?;
                 parse(&format!("{}{}", ["i", "si", "ui", "?"][both & 3], both >> 2))

@@ -43,7 +43,43 @@ pub fn precision(a: &Fields) -> Result<[Precision; 2]> {
     }
 }
 
-pub fn dot(a: &Fields, numbers: &Fields) -> Result<Dot> {
+pub fn dot_general(a: &Fields) -> Result<OpKind> {
+    let dot = dot(a, &a.record("dot_dimension_numbers")?)?;
+    let scaling = per_factor(a, "block_scaling_config", |side| {
+        Ok(BlockScaling {
+            scales: side.natural("scale_idx")?,
+            zero_points: match side.optional_integer("zero_idx")? {
+                None | Some(0) => None,
+                Some(_) => Some(side.natural("zero_idx")?),
+            },
+            strides: side.optional_integers("strides")?,
+            steps: side.optional_integers("steps")?,
+            block_sizes: side.optional_integers("block_sizes")?,
+        })
+    })?;
+    let sparsity = per_factor(a, "sparsity_config", |side| {
+        Ok(Sparsity {
+            kept: side.integer("num_non_zero")?,
+            group_size: side.integer("block_size")?,
+            axis: side.natural("dimension")?,
+            stride: side.integer("stride")?,
+            indices: side.natural("idx")?,
+        })
+    })?;
+    Ok(OpKind::dot_general(CompressedDot { dot, scaling, sparsity }))
+}
+
+fn per_factor<T>(
+    a: &Fields,
+    name: &str,
+    read: impl Fn(Fields) -> Result<T>,
+) -> Result<[Option<T>; 2]> {
+    let Some(both) = a.optional_record(name)? else { return Ok([None, None]) };
+    let side = |name| both.optional_record(name)?.map(&read).transpose();
+    Ok([side("lhs")?, side("rhs")?])
+}
+
+fn dot(a: &Fields, numbers: &Fields) -> Result<Dot> {
     let algorithm = |algorithm: Fields| -> Result<_> {
         Ok(DotAlgorithm {
             precision_types: [

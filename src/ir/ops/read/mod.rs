@@ -77,7 +77,7 @@ fn stablehlo(op: Op, name: &str) -> Result<OpKind> {
         "cross-replica-sum" => CrossReplicaSum(uneven_groups(a)?),
         "custom_call" => CustomCall(Box::new(custom_call(a)?)),
         "dot" => Dot { precision: precision(a)? },
-        "dot_general" => DotGeneral(dot(a, &a.record("dot_dimension_numbers")?)?),
+        "dot_general" => dot_general(a)?,
         "dynamic_broadcast_in_dim" => DynamicBroadcastInDim {
             axes: a.axes("broadcast_dimensions")?,
             expanding: a.optional_axes("known_expanding_dimensions")?,

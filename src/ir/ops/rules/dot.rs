@@ -45,7 +45,10 @@ pub fn dot(site: Site) -> Result<Tensor> {
 }
 
 pub fn dot_general(site: Site, dot: &Dot) -> Result<Tensor> {
-    let [lhs, rhs] = site.tensors([UNIFORM, ANY])?;
+    product(site, dot, site.tensors([UNIFORM, ANY])?)
+}
+
+pub fn product(site: Site, dot: &Dot, [lhs, rhs]: [Tensor; 2]) -> Result<Tensor> {
     let batch = batch_dims(&lhs, &rhs, dot)?;
     if let Some(algorithm) = &dot.algorithm {
         check_algorithm(algorithm, dot.precision)?;

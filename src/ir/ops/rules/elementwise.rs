@@ -45,13 +45,15 @@ fn domain(op: Elementwise) -> Classes {
         | E::ShiftRightLogical
         | E::Math(M::Mulhi) => INTEGERS,
         E::Real | E::Imag => &[Float, Complex],
-        E::Complex => &[Float],
+        E::Complex | E::Fma => &[Float],
         E::Atan2
         | E::Cbrt
         | E::Cosine
+        | E::Exp2
         | E::Exponential
         | E::ExponentialMinusOne
         | E::Log
+        | E::Log2
         | E::LogPlusOne
         | E::Logistic
         | E::Rsqrt

@@ -5,6 +5,7 @@
 
 mod chlo;
 mod collective;
+mod compressed;
 mod control;
 mod convolution;
 mod custom_call;
@@ -113,6 +114,7 @@ impl OpKind {
             DynamicConv(convolution) => one(convolution::dynamic_conv(site, convolution)),
             Dot { .. } => one(dot::dot(site)),
             DotGeneral(dot) => one(dot::dot_general(site, dot)),
+            CompressedDot(product) => one(compressed::dot(site, product)),
             RaggedDot(ragged) => one(dot::ragged_dot(site, ragged)),
             Einsum { config } => one(dot::einsum::<2>(site, config)),
             UnaryEinsum { config } => one(dot::einsum::<1>(site, config)),

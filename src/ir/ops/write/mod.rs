@@ -39,6 +39,7 @@ impl OpKind {
                 ("loom.", self.into())
             }
             Call { .. } => ("func.", "call"),
+            CompressedDot(_) => ("stablehlo.", "dot_general"),
             CrossReplicaSum(_) => ("stablehlo.", "cross-replica-sum"),
             _ => ("stablehlo.", self.into()),
         };
@@ -114,10 +115,11 @@ impl OpKind {
             Cholesky { lower } => a.flag("lower", *lower),
             Convolution(convolution) | DynamicConv(convolution) => a.convolution(convolution),
             Dot { precision } => a.precision("stablehlo", *precision),
-            DotGeneral(dot) => a
-                .record("dot_dimension_numbers", "stablehlo.dot", |r| r.dot_axes(dot))
-                .precision("stablehlo", dot.precision)
-                .optional(dot.algorithm, Writer::algorithm),
+            DotGeneral(dot) => a.dot(dot),
+            CompressedDot(product) => a
+                .dot(&product.dot)
+                .per_factor("block_scaling_config", &product.scaling, Writer::block_scaling)
+                .per_factor("sparsity_config", &product.sparsity, Writer::sparsity),
             RaggedDot(ragged) => a
                 .record("ragged_dot_dimension_numbers", "chlo.ragged_dot", |r| {
                     r.dot_axes(&ragged.dot)
@@ -252,6 +254,43 @@ impl Writer {
         self.when(precision != [Precision::Default; 2], |a| {
             a.array("precision_config", &precision, case)
         })
+    }
+
+    fn dot(self, dot: &Dot) -> Self {
+        self.record("dot_dimension_numbers", "stablehlo.dot", |r| r.dot_axes(dot))
+            .precision("stablehlo", dot.precision)
+            .optional(dot.algorithm, Self::algorithm)
+    }
+
+    fn per_factor<T>(
+        self,
+        name: &'static str,
+        sides: &[Option<T>; 2],
+        fields: fn(Self, &T) -> Self,
+    ) -> Self {
+        let kind = format!("tensor_{name}");
+        let side = |both: Self, name, side: &Option<T>| {
+            both.optional(side.as_ref(), |both, side| both.record(name, &kind, |r| fields(r, side)))
+        };
+        self.when(sides.iter().any(Option::is_some), |a| {
+            a.record(name, name, |both| side(side(both, "lhs", &sides[0]), "rhs", &sides[1]))
+        })
+    }
+
+    fn block_scaling(self, scaling: &BlockScaling) -> Self {
+        self.axis("scale_idx", scaling.scales)
+            .optional(scaling.zero_points, |r, position| r.axis("zero_idx", position))
+            .integers("strides", &scaling.strides)
+            .integers("steps", &scaling.steps)
+            .integers("block_sizes", &scaling.block_sizes)
+    }
+
+    fn sparsity(self, sparsity: &Sparsity) -> Self {
+        self.integer("num_non_zero", sparsity.kept)
+            .integer("block_size", sparsity.group_size)
+            .axis("dimension", sparsity.axis)
+            .integer("stride", sparsity.stride)
+            .axis("idx", sparsity.indices)
     }
 
     fn dot_axes(self, dot: &Dot) -> Self {
