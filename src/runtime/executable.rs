@@ -89,7 +89,7 @@ impl Executable {
         options: &ExecuteOptions,
     ) -> Result<Outputs, ExecuteError> {
         let (program, arguments) = self.program_for(arguments.into_iter().collect())?;
-        program.execute_as(&RunState::new(0, 0, options), arguments, options, None)
+        program.execute_as(&RunState::new(program.artifact(), options), arguments, options, None)
     }
 
     /// As [`Self::execute_with`], and adds the times of the execution to `profile`. On the CPU,
@@ -101,7 +101,7 @@ impl Executable {
         profile: &mut Profile,
     ) -> Result<Outputs, ExecuteError> {
         let (program, arguments) = self.program_for(arguments.into_iter().collect())?;
-        let state = RunState::new(0, 0, options);
+        let state = RunState::new(program.artifact(), options);
         let recorder = RefCell::new(Recorder::new(program.artifact()));
         let outputs = program.execute_as(&state, arguments, options, Some(&recorder))?;
         profile.add(recorder.into_inner(), program.artifact());

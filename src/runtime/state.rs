@@ -6,12 +6,16 @@ use std::sync::{Arc, OnceLock};
 use super::grid::Exchange;
 use super::host::HostSession;
 use super::{CancelToken, ExecuteOptions, Trial};
+use crate::artifact::Artifact;
 
 /// The state of one replica's execution.
 #[derive(Default)]
 pub(crate) struct RunState {
     pub replica: u32,
     pub partition: u32,
+    /// The size of the grid that the program was compiled for.
+    pub replicas: u32,
+    pub partitions: u32,
     /// The way to the other processes of the grid, if there are any.
     pub exchange: Option<Arc<dyn Exchange>>,
     /// The self-checking case that this execution is part of.
@@ -24,9 +28,11 @@ pub(crate) struct RunState {
 }
 
 impl RunState {
-    pub fn new(replica: u32, partition: u32, options: &ExecuteOptions) -> Self {
+    /// The state of the first process of a grid.
+    pub fn new(artifact: &Artifact, options: &ExecuteOptions) -> Self {
+        let (replicas, partitions) = (artifact.replicas as u32, artifact.partitions as u32);
         let (host, cancel) = (options.hooks.clone().map(HostSession::new), options.cancel.clone());
-        Self { replica, partition, host, cancel, trial: options.trial.clone(), ..Self::default() }
+        Self { replicas, partitions, host, cancel, trial: options.trial.clone(), ..Self::default() }
     }
 
     /// A number that no other execution in the process has.

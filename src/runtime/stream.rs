@@ -84,7 +84,7 @@ impl Stream {
             let arguments = donated
                 .into_iter()
                 .flat_map(|slot| slot.map(Buffer::donate).or_else(|| lent.next()));
-            let mut state = RunState::new(0, 0, &options);
+            let mut state = RunState::new(program.artifact(), &options);
             state.asynchronous = true;
             let outputs = program.execute_as(&state, arguments.collect(), &options, None)?;
             report.get_or_init(|| outputs.donations().to_vec());

@@ -91,3 +91,47 @@ static ffi::Error Report(void *stream, Vector a, Vector, ffi::Result<Vector>) {
 XLA_FFI_DEFINE_HANDLER_SYMBOL(report, Report,
                               ffi::Ffi::Bind().Ctx<ffi::PlatformStream<void *>>()
                                   .Arg<Vector>().Arg<Vector>().Ret<Vector>());
+
+#if XLA_FFI_API_MINOR >= 6
+// The result is the process's place in its grid, and the number of options of the execution.
+static ffi::Error Locate(ffi::LogicalDeviceInfo at, ffi::Dictionary options, ffi::RemainingArgs,
+                         ffi::Result<Vector> out) {
+  out->typed_data()[0] =
+      1000 * at.replica_count + 100 * at.partition_count + 10 * at.replica_id + at.partition_id;
+  out->typed_data()[1] = options.size();
+  return ffi::Error::Success();
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(locate, Locate,
+                              ffi::Ffi::Bind().Ctx<ffi::LogicalDeviceInfo>().Ctx<ffi::CustomOptions>()
+                                  .RemainingArgs().Ret<Vector>());
+#endif
+
+// Checks the table itself against the header.
+static ffi::Error CheckTable(ffi::RemainingArgs, ffi::Result<Vector> out) {
+  const XLA_FFI_Api *api = XLA_FFI_GetApi();
+  bool is_right = api->struct_size >= XLA_FFI_Api_STRUCT_SIZE &&
+                  api->api_version.minor_version >= XLA_FFI_API_MINOR;
+  XLA_FFI_Error_Create_Args made = {XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr, "lost",
+                                    XLA_FFI_Error_Code_DATA_LOSS};
+  XLA_FFI_Error *error = api->XLA_FFI_Error_Create(&made);
+#if XLA_FFI_API_MINOR >= 6
+  XLA_FFI_Error_GetDetails_Args read = {XLA_FFI_Error_GetDetails_Args_STRUCT_SIZE, nullptr, error};
+  api->XLA_FFI_Error_GetDetails(&read);
+  XLA_FFI_Extension stale;
+  XLA_FFI_InvokeContext_FindExtension_Args find = {sizeof(find), nullptr, nullptr, 1, &stale};
+  is_right &= read.errc == made.errc && !api->XLA_FFI_InvokeContext_FindExtension(&find) && !find.extension;
+#else
+  // What follows the older, shorter struct must stay as it is.
+  struct : XLA_FFI_Error_GetMessage_Args { int after; } read = {
+      {XLA_FFI_Error_GetMessage_Args_STRUCT_SIZE, nullptr, error}, -1};
+  api->XLA_FFI_Error_GetMessage(&read);
+  is_right &= read.after == -1;
+#endif
+  out->typed_data()[0] = is_right && std::string_view(read.message) == "lost";
+  out->typed_data()[1] = XLA_FFI_API_MINOR;
+  ffi::internal::DestroyError(api, error);
+  return ffi::Error::Success();
+}
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(check_table, CheckTable, ffi::Ffi::Bind().RemainingArgs().Ret<Vector>());

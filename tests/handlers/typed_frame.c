@@ -29,3 +29,34 @@ void *add_scaled(Frame *frame) {
   for (int i = 0; i < out->dims[0]; i++) out->data[i] = a->data[i] + *attributes->values[0]->value * b->data[i];
   return NULL;
 }
+
+typedef struct { size_t size; Header version_header; int major, minor; } Metadata;
+typedef struct { size_t size; int kind; void *next; Metadata *metadata; } MetadataRequest;
+
+// Whether the frame only asks for the handler's version, which is then given.
+static int state_version(Frame *frame, int major, int minor) {
+  MetadataRequest *request = frame->header.extensions;
+  if (request) request->metadata->major = major, request->metadata->minor = minor;
+  return request != NULL;
+}
+
+void *newer_minor(Frame *frame) { return state_version(frame, 0, 99) ? NULL : add_scaled(frame); }
+
+void *newer_major(Frame *frame) { return state_version(frame, 1, 0) ? NULL : add_scaled(frame); }
+
+// Calls the function that a later version has put at the end of the table.
+void *newer_function(Frame *frame) {
+  if (state_version(frame, 0, 99)) return NULL;
+  void *(**function)(Header *) = (void *)((char *)frame->api + frame->api->header.size);
+  return (*function)(&(Header){sizeof(Header)});
+}
+
+// Copies two bytes from each of two operands to the other result.
+void *swap_bytes(Frame *frame) {
+  if (frame->header.extensions) return NULL;
+  char first[2];
+  memcpy(first, frame->in.items[0]->data, 2);
+  memcpy(frame->out.items[0]->data, frame->in.items[1]->data, 2);
+  memcpy(frame->out.items[1]->data, first, 2);
+  return NULL;
+}

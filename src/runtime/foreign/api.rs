@@ -8,7 +8,7 @@ use std::ptr::null;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::context::{Context, Deleter, State, Task};
-use super::sys::{self, ByteSpan, Versioned};
+use super::sys::{self, AttributeList, ByteSpan, LogicalDevice, Versioned};
 use super::{ForeignHandler, Function};
 use crate::runtime::Platform;
 use crate::runtime::sync::lock;
@@ -18,8 +18,13 @@ type Args<'a, T> = &'a mut Versioned<T>;
 type Outcome = Option<Box<Failure>>;
 type Fallible<T> = unsafe extern "C" fn(Args<'_, T>) -> Outcome;
 
-#[repr(transparent)]
-pub(super) struct Api(Versioned<Functions>);
+#[repr(C)]
+pub(super) struct Api {
+    known: Versioned<Functions>,
+    /// A newer minor version only adds functions, which its handlers call without looking at the
+    /// table's size. So such a handler runs, and fails only if it uses one.
+    newer: [Fallible<()>; 256],
+}
 
 // SAFETY: the table is constant, and its only pointers are null.
 unsafe impl Sync for Api {}
@@ -29,7 +34,7 @@ struct Functions {
     version: Versioned<sys::Version>,
     internal: *const c_void,
     create_error: Fallible<CreateError>,
-    error_message: unsafe extern "C" fn(Args<'_, ErrorMessage>),
+    error_details: unsafe extern "C" fn(*mut Versioned<ErrorDetails>),
     destroy_error: unsafe extern "C" fn(Args<'_, Outcome>),
     register_handler: Fallible<RegisterHandler>,
     stream: Fallible<Query<*mut c_void>>,
@@ -46,13 +51,18 @@ struct Functions {
     fail_future: Fallible<FailFuture>,
     run_id: Fallible<Query<i64>>,
     device_ordinal: Fallible<Query<i32>>,
+    find_extension: Fallible<FindExtension>,
+    custom_options: Fallible<Query<*const Versioned<AttributeList>>>,
+    logical_device: Fallible<Query<LogicalDevice>>,
 }
 
-pub(super) static API: Api = Api(Versioned::new(Functions {
+pub(super) static API: Api = Api { known: Versioned::new(FUNCTIONS), newer: [too_new; _] };
+
+const FUNCTIONS: Functions = Functions {
     version: Versioned::new(sys::Version { major: sys::VERSION.0, minor: sys::VERSION.1 }),
     internal: null(),
     create_error,
-    error_message,
+    error_details,
     destroy_error,
     register_handler,
     stream,
@@ -69,7 +79,15 @@ pub(super) static API: Api = Api(Versioned::new(Functions {
     fail_future,
     run_id,
     device_ordinal,
-}));
+    find_extension,
+    custom_options,
+    logical_device,
+};
+
+extern "C" fn too_new(_: Args<'_, ()>) -> Outcome {
+    let (major, minor) = sys::VERSION;
+    fail(unsupported!("the handler uses a part of the typed FFI that came after {major}.{minor}"))
+}
 
 /// How a library that registers its own handlers finds the table.
 #[unsafe(no_mangle)]
@@ -107,13 +125,22 @@ unsafe extern "C" fn create_error(args: Args<'_, CreateError>) -> Outcome {
 }
 
 #[repr(C)]
-struct ErrorMessage {
+struct ErrorDetails {
     error: &'static Failure,
     message: *const c_char,
+    /// Older handlers have no room for it.
+    code: c_int,
 }
 
-extern "C" fn error_message(args: Args<'_, ErrorMessage>) {
-    args.fields.message = args.fields.error.1.as_ptr();
+unsafe extern "C" fn error_details(args: *mut Versioned<ErrorDetails>) {
+    // SAFETY: every version has the header and the first two fields, and the size tells the rest.
+    unsafe {
+        let Failure(kind, message) = (*args).fields.error;
+        (*args).fields.message = message.as_ptr();
+        if (*args).size > std::mem::offset_of!(Versioned<ErrorDetails>, fields.code) {
+            (*args).fields.code = *kind as c_int;
+        }
+    }
 }
 
 extern "C" fn destroy_error(args: Args<'_, Outcome>) {
@@ -272,6 +299,36 @@ extern "C" fn run_id(args: Args<'_, Query<i64>>) -> Outcome {
 
 extern "C" fn device_ordinal(args: Args<'_, Query<i32>>) -> Outcome {
     args.fields.answer = args.fields.context.device.id() as i32;
+    None
+}
+
+#[repr(C)]
+struct FindExtension {
+    context: *const Context,
+    kind: i64,
+    extension: *const c_void,
+}
+
+/// hloom has none.
+extern "C" fn find_extension(args: Args<'_, FindExtension>) -> Outcome {
+    args.fields.extension = null();
+    None
+}
+
+/// An execution has none.
+extern "C" fn custom_options(args: Args<'_, Query<*const Versioned<AttributeList>>>) -> Outcome {
+    args.fields.answer = const {
+        &Versioned::new(AttributeList { count: 0, kinds: null(), names: null(), values: null() })
+    };
+    None
+}
+
+extern "C" fn logical_device(args: Args<'_, Query<LogicalDevice>>) -> Outcome {
+    let Some(device) = args.fields.context.logical_device else {
+        let message = "a call has no replica or partition until it runs";
+        return fail(Error::new(ErrorKind::FailedPrecondition, message));
+    };
+    args.fields.answer = device;
     None
 }
 

@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
+use super::sys::LogicalDevice;
 use crate::runtime::sync::{lock, roomy_thread};
-use crate::runtime::{Device, Memory};
+use crate::runtime::{Device, Memory, RunState};
 use crate::types::{ALIGNMENT, Result, invalid};
 
 pub(super) type Deleter = unsafe extern "C" fn(*mut c_void);
@@ -41,10 +42,11 @@ pub(super) struct Task {
 // SAFETY: a handler schedules a task so that another thread may run it.
 unsafe impl Send for Task {}
 
-/// What C knows as `XLA_FFI_ExecutionContext`. It lasts for one run of a handler's stages.
+/// What C knows as `XLA_FFI_InvokeContext`. It lasts for one run of a handler's stages.
 pub(super) struct Context {
     pub device: Device,
     pub run_id: i64,
+    pub logical_device: Option<LogicalDevice>,
     /// By stage.
     states: Mutex<[Option<Arc<State>>; 4]>,
     allocations: Mutex<Vec<Memory>>,
@@ -60,11 +62,20 @@ struct Tasks {
 }
 
 impl Context {
-    pub fn new(device: &Device, run_id: i64, instance: Option<Arc<State>>) -> Self {
+    /// There is no `run` while a call is being instantiated.
+    pub fn new(device: &Device, run: Option<&RunState>, instance: Option<Arc<State>>) -> Self {
         let states = Mutex::new([instance, None, None, None]);
         Self {
             device: device.clone(),
-            run_id,
+            run_id: run.map_or(0, RunState::run_id),
+            logical_device: run.map(
+                |&RunState { replica, partition, replicas, partitions, .. }| LogicalDevice {
+                    replica,
+                    partition,
+                    replicas,
+                    partitions,
+                },
+            ),
             states,
             allocations: Mutex::default(),
             tasks: Mutex::default(),

@@ -20,17 +20,16 @@ type Unified = unsafe extern "C" fn(Out, Inputs, *const u8, usize, *mut Status);
 type OnStream = unsafe extern "C" fn(*mut c_void, Inputs, *const u8, usize);
 type OnStreamWithStatus = unsafe extern "C" fn(*mut c_void, Inputs, *const u8, usize, *mut Status);
 
-pub(super) fn call(function: Function, call: &CustomCall<'_>) -> Result<()> {
+pub(super) fn call(function: Function, call: &CustomCall<'_>, buffers: &[*mut u8]) -> Result<()> {
     let site = call.site();
-    let results = &call.pointers()[site.operands.len()..];
+    let results = &buffers[site.operands.len()..];
     let out = match results {
         [only] if !site.returns_tuple => *only,
         _ => results.as_ptr().cast_mut().cast(),
     };
     // Handlers written for XLA may count on the NUL that ends a C++ string.
     let opaque: smallvec::SmallVec<[u8; 64]> = site.opaque.iter().copied().chain([0]).collect();
-    let (address, inputs, mut status) =
-        (function.0.as_ptr(), call.pointers().as_ptr(), Status::default());
+    let (address, inputs, mut status) = (function.0.as_ptr(), buffers.as_ptr(), Status::default());
     // On a GPU a handler gets one array, in which the results follow the inputs.
     let stream = call.stream();
     // SAFETY: whoever made the handler vouched that it has the convention that this call states.

@@ -4,6 +4,7 @@ mod api;
 mod context;
 mod legacy;
 mod library;
+mod packing;
 mod sys;
 mod typed;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub(super) use api::self_registered;
 pub(crate) use library::HandlerLibrary;
 
+use self::packing::with_packed;
 use super::{Device, Handler};
 use crate::artifact::{ApiVersion, CallSite};
 use crate::types::Result;
@@ -71,9 +73,11 @@ impl ForeignHandler {
         Ok(match site.api_version {
             ApiVersion::TypedFfi => {
                 let bound = typed::Bound::new(self, site, device)?;
-                Arc::new(move |call| bound.call(call))
+                Arc::new(move |call| with_packed(call, |buffers| bound.call(call, buffers)))
             }
-            _ => Arc::new(move |call| legacy::call(self.execute, call)),
+            _ => Arc::new(move |call| {
+                with_packed(call, |buffers| legacy::call(self.execute, call, buffers))
+            }),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The layouts and numbers of XLA's typed FFI, version 0.3 (`xla/ffi/api/c_api.h`).
+//! The layouts and numbers of XLA's typed FFI, version 0.6 (`xla/ffi/api/c_api.h`).
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -7,7 +7,7 @@ use super::api::{Api, Failure, Future};
 use super::context::Context;
 use crate::types::{ElementType, Result, unsupported};
 
-pub const VERSION: (c_int, c_int) = (0, 3);
+pub const VERSION: (c_int, c_int) = (0, 6);
 /// The kind of every argument and result.
 pub const BUFFER: c_int = 1;
 pub const TOKEN: c_int = 17;
@@ -18,7 +18,7 @@ pub type Handler = unsafe extern "C" fn(*mut CallFrame) -> Option<Box<Failure>>;
 /// A struct that starts, as most do, with its size and a chain of extensions.
 #[repr(C)]
 pub struct Versioned<T> {
-    size: usize,
+    pub size: usize,
     pub extensions: *mut c_void,
     pub fields: T,
 }
@@ -111,6 +111,16 @@ pub struct Array {
     pub element: c_int,
     pub count: usize,
     pub data: *const u8,
+}
+
+/// A process's place in its grid.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct LogicalDevice {
+    pub replica: u32,
+    pub partition: u32,
+    pub replicas: u32,
+    pub partitions: u32,
 }
 
 #[repr(C)]

@@ -30,9 +30,9 @@ impl Bound {
             Self { handler, attributes: EncodedAttributes::new(&site.attributes)?, instance: None };
         // Instantiating may use the device, which this makes the thread's current one.
         device.raw_stream()?;
-        bound.check_version(&Context::new(device, 0, None))?;
+        bound.check_version(&Context::new(device, None, None))?;
         if let Some(instantiate) = handler.instantiate {
-            let context = Context::new(device, 0, None);
+            let context = Context::new(device, None, None);
             let no_data = vec![null_mut(); site.operands.len() + site.results.len()];
             bound.run(instantiate, Stage::Instantiate, &context, site, &no_data)?;
             bound.instance = context.state(Stage::Instantiate as usize);
@@ -40,9 +40,9 @@ impl Bound {
         Ok(bound)
     }
 
-    pub fn call(&self, call: &CustomCall<'_>) -> Result<()> {
+    pub fn call(&self, call: &CustomCall<'_>, buffers: &[*mut u8]) -> Result<()> {
         let ForeignHandler { prepare, initialize, execute, .. } = self.handler;
-        let context = Context::new(call.device(), call.state().run_id(), self.instance.clone());
+        let context = Context::new(call.device(), Some(call.state()), self.instance.clone());
         [
             (prepare, Stage::Prepare),
             (initialize, Stage::Initialize),
@@ -50,9 +50,7 @@ impl Bound {
         ]
         .into_iter()
         .filter_map(|(function, stage)| Some((function?, stage)))
-        .try_for_each(|(function, stage)| {
-            self.run(function, stage, &context, call.site(), call.pointers())
-        })
+        .try_for_each(|(function, stage)| self.run(function, stage, &context, call.site(), buffers))
     }
 
     fn run(
@@ -74,7 +72,7 @@ impl Bound {
         invoke(function, &mut self.frame(stage, context, &kinds, arguments, results), context)
     }
 
-    /// Refuses a handler that may use functions which the table lacks.
+    /// Refuses a handler of another major version, whose structs have other layouts.
     fn check_version(&self, context: &Context) -> Result<()> {
         let version = Versioned::new(sys::Version { major: 0, minor: 0 });
         let mut metadata =
@@ -89,7 +87,7 @@ impl Bound {
         frame.extensions = (&raw mut extension).cast();
         invoke(self.handler.execute, &mut frame, context)?;
         let (sys::Version { major, minor }, known) = (metadata.version.fields, sys::VERSION);
-        if (major, minor) > known {
+        if major != known.0 {
             return Err(unsupported!(
                 "the handler is built for version {major}.{minor} of the typed FFI, and hloom has {}.{}",
                 known.0,

@@ -67,11 +67,11 @@ pub(crate) fn execute(processes: Vec<Process<'_, '_>>, partitions: usize) -> Res
         let mut options = process.options.cancel_with(stop);
         let first = process.arguments.first().map(|first| first.buffer().device().clone());
         options.device = options.device.or(first);
-        let (replica, partition) =
-            (exchange.process() / partitions, exchange.process() % partitions);
-        let mut state = RunState::new(replica as u32, partition as u32, &options);
-        state.exchange = Some(exchange);
         let (program, arguments) = process.executable.program_for(process.arguments.into())?;
+        let mut state = RunState::new(program.artifact(), &options);
+        state.replica = (exchange.process() / partitions) as u32;
+        state.partition = (exchange.process() % partitions) as u32;
+        state.exchange = Some(exchange);
         Ok(program.execute_as(&state, arguments, &options, None)?)
     })
 }

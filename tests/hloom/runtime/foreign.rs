@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
-use hloom::ErrorKind::{Internal, InvalidArgument, NotFound, OutOfRange};
-use hloom::{ForeignHandler, HostArray};
+use hloom::ErrorKind::{Internal, InvalidArgument, NotFound, OutOfRange, Unimplemented};
+use hloom::{CompileOptions, ExecuteOptions, ForeignHandler, HostArray};
 
 use super::*;
 use crate::support::shared_library;
@@ -98,6 +98,55 @@ fn a_typed_handler_gets_its_frame_and_its_error_keeps_its_kind() {
 }
 
 #[test]
+fn a_newer_handler_runs_unless_it_uses_what_is_new() {
+    let client = client_with("cc", "typed_frame.c", &[]);
+    let call = |target| call(&client, target, "mhlo.backend_config = {scale = 10.0 : f32}");
+    assert_eq!(call("newer_minor").unwrap(), [15.0, 27.0]);
+    assert_fails(call("newer_function"), Unimplemented, &["`newer_function`", "came after 0.6"]);
+    assert_fails(call("newer_major"), Unimplemented, &["`newer_major`", "version 1.0"]);
+}
+
+/// The bytes are those that XLA gives the same handler on the CPU.
+#[test]
+fn elements_narrower_than_a_byte_are_packed() {
+    let aliased = "output_operand_aliases = [#stablehlo.output_operand_alias<
+        output_tuple_indices = [0], operand_index = 0, operand_tuple_indices = []>],";
+    let program = |ty: &str, values: &str, aliases: &str| {
+        let wide = format!("{}xi32>", ty.rsplit_once('x').unwrap().0);
+        format!(
+            "func.func @main() -> ({wide}, tensor<2xui8>) {{
+              %narrow = stablehlo.constant dense<{values}> : {ty}
+              %bytes = stablehlo.constant dense<[0xE1, 0x03]> : tensor<2xui8>
+              %swapped:2 = stablehlo.custom_call @swap_bytes(%narrow, %bytes)
+                {{{aliases} mhlo.backend_config = {{}}}} : ({ty}, tensor<2xui8>) -> ({ty}, tensor<2xui8>)
+              %wide = stablehlo.convert %swapped#0 : ({ty}) -> {wide}
+              return %wide, %swapped#1 : {wide}, tensor<2xui8>
+            }}"
+        )
+    };
+    let client = client_with("cc", "typed_frame.c", &[]);
+    for (ty, values, packed, unpacked) in [
+        ("tensor<3x1xi4>", "[[1], [-1], [-2]]", [0xF1_u8, 0x0E], &[1, -2, 3][..]),
+        ("tensor<2x3xui2>", "[[1, 0, 3], [2, 1, 1]]", [0xB1, 0x05], &[1, 0, 2, 3, 3, 0]),
+        ("tensor<3xf4E2M1FN>", "[1.0, 0.0, -1.0]", [0x02, 0x0A], &[0, -4, 1]),
+    ] {
+        for aliases in ["", aliased] {
+            let results = compile(&client, &program(ty, values, aliases)).run(&[]).unwrap();
+            assert_eq!(results[0].as_slice::<i32>().unwrap(), unpacked, "{ty}");
+            assert_eq!(results[1].as_slice::<u8>().unwrap(), packed, "{ty}");
+        }
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    for gpu in gpu_clients() {
+        // SAFETY: the handler is refused before it sees any data.
+        unsafe { gpu.load_handlers(build(directory.path(), "cc", "typed_frame.c", &[])) }.unwrap();
+        let outcome = compile(&gpu, &program("tensor<3xi4>", "1", "")).run(&[]);
+        assert_fails(outcome, Unimplemented, &["`swap_bytes`", "elements of 4 bits"]);
+    }
+}
+
+#[test]
 #[ignore = "needs jaxlib's headers, in the directory that HLOOM_JAXLIB_INCLUDE names"]
 fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
     let include = std::env::var("HLOOM_JAXLIB_INCLUDE").unwrap();
@@ -126,6 +175,19 @@ fn handlers_compiled_against_jaxlibs_headers_run_unchanged() {
     let typed = "mhlo.backend_config = {}";
     assert_fails(call(&client, "affine", typed), InvalidArgument, &["`affine`", "attributes"]);
     assert_fails(call(&client, "refuse", typed), OutOfRange, &["not today"]);
+
+    let [is_right, minor_version] = call(&client, "check_table", typed).unwrap()[..] else {
+        unreachable!("the result has two elements")
+    };
+    assert_eq!(is_right, 1.0);
+    if minor_version >= 6.0 {
+        let (module, data) =
+            (Module::new(program("locate", typed, VECTOR)), vector(&client, &[0.0; 2]));
+        let grid = client.compile_with(&module, &CompileOptions::default().grid(2, 3)).unwrap();
+        let arguments = (0..6).map(|_| [data.lend(), data.lend()]);
+        let last = &grid.execute_grid(arguments, &ExecuteOptions::default()).unwrap()[5][0];
+        assert_eq!(last.to_host().unwrap(), HostArray::vector(&[2312f32, 0.0]));
+    }
 
     let later = compile(&client, &program("subtract_later", typed, VECTOR));
     assert_eq!(run(&later).unwrap(), [4.0, 5.0]);
