@@ -5,6 +5,7 @@ mod check;
 mod collective;
 mod fft;
 mod linalg;
+mod sparse;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -36,6 +37,9 @@ fn function(site: &CallSite) -> Option<Function> {
         "hloom.print" => check::print,
         "hloom.run_parallel" => check::run_parallel,
         "hloom.fft" => fft::fft,
+        "cpu_csr_sparse_dense_ffi" => sparse::csr_times_dense,
+        // It only keeps its operand alive.
+        "dce_sink" => |_| Ok(()),
         _ => return linalg::function(site),
     })
 }
