@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::pack_booleans;
-use crate::types::{Result, SourceLocation, invalid};
+use crate::types::{Result, SourceLocation, invalid, unsupported};
 
 /// Parsers and printers recurse once for each level, on a stack of unknown size.
 pub(super) const MAX_NESTING: usize = 200;
@@ -48,7 +48,7 @@ pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
     for token in tokens(text) {
         let (word, after) = (&text[token.clone()], &text[token.end..]);
         let met = nesting.meet(word, after).and_then(|()| results.meet(word, text.len()));
-        let met = met.and_then(|()| index_arrays.meet(word));
+        let met = met.and_then(|()| index_arrays.meet(word)).and_then(|()| check_type(word));
         met.map_err(|error| error.at(Some(locate(text, token.start, name))))?;
         if let Some(packed) = packed_booleans(text, token.clone()) {
             replace(token, packed.as_bytes());
@@ -58,6 +58,16 @@ pub(super) fn repair<'a>(text: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
         vague_locations(text).into_iter().for_each(|location| replace(location, b""));
     }
     Ok(repaired)
+}
+
+/// Refuses the one element type of StableHLO that MLIR 22 lacks. A token has the sizes before it.
+fn check_type(token: &[u8]) -> Result<()> {
+    match token.strip_suffix(b"f8E5M3FNU") {
+        Some([] | [b'x'] | [b'0'..=b'9', .., b'x']) => {
+            Err(unsupported!("the type f8E5M3FNU is not supported"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The strings, words, arrows and other single characters of `text`.

@@ -1,6 +1,6 @@
 //! For readers that build IR from bytes they cannot trust: here a misfit is an error, not a bug.
 
-use super::diagnostics::capture;
+use super::diagnostics::{capture, name_missing_dialect};
 use super::handle::{mlir, string_ref};
 use super::{Attr, Context, Op, Type};
 use crate::types::{Result, invalid};
@@ -48,5 +48,6 @@ impl Type {
 /// The error has no location, since the text is in no file.
 fn try_parse<T>(context: Context, text: &str, parse: fn(Context, &str) -> Option<T>) -> Result<T> {
     capture(context, || parse(context, text))
+        .map_err(|error| name_missing_dialect(error, text.as_bytes()))
         .map_err(|error| invalid!("`{text:.200}`: {}", error.message()))
 }

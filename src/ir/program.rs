@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::context::OwnedContext;
-use super::diagnostics::capture;
+use super::diagnostics::{capture, name_missing_dialect};
 use super::dump::Dump;
 use super::glue::glue;
 use super::handle::{mlir, printed, string_ref};
@@ -34,7 +34,8 @@ impl Program {
         let module = capture(context.handle(), || {
             let module = glue!(hloomParseModule(raw, string_ref(source), string_ref(file_name)));
             (!module.ptr.is_null()).then_some(module)
-        })?;
+        });
+        let module = module.map_err(|error| name_missing_dialect(error, source))?;
         Ok(Self::own(module, context))
     }
 

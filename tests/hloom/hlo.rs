@@ -59,6 +59,21 @@ fn literals_keep_their_bits() {
 }
 
 #[test]
+fn a_total_order_has_two_spellings() {
+    for (order, expected) in [("type=TOTALORDER", 1), ("order=TOTAL", 1), ("order=PARTIAL", 0)] {
+        let instructions = format!(
+            "a = f32[] constant(-0)  b = f32[] constant(0)
+             y = pred[] compare(a, b), direction=LT, {order}  z = s32[] convert(y)"
+        );
+        assert_gives(&instructions, &[expected]);
+    }
+    assert_gives(
+        "y = pred[] compare(zero, one), direction=LT, order=TOTAL  z = s32[] convert(y)",
+        &[1],
+    );
+}
+
+#[test]
 fn indexing_and_windows() {
     assert_gives("y = s32[1,2] slice(x), slice={[1:2], [0:3:2]}", &[4, 6]);
     assert_gives("y = s32[1,6] pad(x, zero), padding=-1_0x0_1_1", &[4, 0, 5, 0, 6, 0]);

@@ -71,7 +71,13 @@ impl Site<'_> {
                 Ok([data, self.member(2)?].concat())
             }
             _ => {
-                let (kind, computations) = kinds::of(self.instruction)?;
+                let (mut kind, computations) = kinds::of(self.instruction)?;
+                // HLO calls the one order of integers total, which StableHLO says only of floats.
+                if let OpKind::Elementwise(Elementwise::Compare { total_order, .. }) = &mut kind {
+                    let is_float =
+                        |leaf: &Value| leaf.ty().element().is_some_and(|it| it.is_float());
+                    *total_order &= self.leaves().iter().all(is_float);
+                }
                 let region = |name: &&str| self.function(name)?.region(self.cursor, None);
                 let regions: Vec<_> = computations.iter().map(region).try_collect()?;
                 self.op(kind, &self.leaves(), &self.declared(), &regions)

@@ -105,7 +105,8 @@ fn elementwise(opcode: &str, attributes: &Attributes) -> Result<Elementwise> {
     match opcode {
         "compare" => Ok(Elementwise::Compare {
             direction: attributes.required("direction", case(""))?,
-            total_order: attributes.optional("type", Scanner::word)? == Some("TOTALORDER"),
+            total_order: (attributes.optional("type", Scanner::word)? == Some("TOTALORDER"))
+                | (attributes.optional("order", Scanner::word)? == Some("TOTAL")),
         }),
         "reduce-precision" => Ok(Elementwise::ReducePrecision {
             exponent_bits: bits("exponent_bits")?,

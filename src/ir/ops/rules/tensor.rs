@@ -304,6 +304,10 @@ pub fn check_type(ty: Type) -> Result<()> {
         "a tensor has {} dimensions, but at most {most} are allowed",
         tensor.rank()
     );
+    require!(
+        ty.element().is_some() || !ty.scalar().to_string().starts_with("complex"),
+        "the parts of a complex number must be f32 or f64, unlike those of {ty}"
+    );
     if let Some(bounds) = ty.bounds() {
         let (count, rank) = (bounds.len(), tensor.rank());
         require!(count == rank, "{ty} has rank {rank}, but the number of its bounds is {count}");
