@@ -46,6 +46,7 @@ wheel: plugin
 # With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
 test: toolchain
 	cargo test $(EVERYTHING) --no-fail-fast
+	$(if $(HLOOM_CONFORMANCE),cargo test $(EVERYTHING) --test hloom -- --ignored conformance)
 
 # Builds the runtime alone, with LLVM out of its reach, and runs an artifact with it.
 test-runtime: toolchain

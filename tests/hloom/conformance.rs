@@ -1,4 +1,4 @@
-//! StableHLO's public suites, if `HLOOM_CONFORMANCE` names their folder.
+//! StableHLO's public suites, in the folder that `HLOOM_CONFORMANCE` names.
 //!
 //! Every case runs, and the failures must be exactly those that `docs/conformance.md` explains.
 
@@ -14,7 +14,7 @@ const FAILING_PROGRAMS: &[&str] = &[
 ];
 
 fn assert_outcome(suite: &str, cases: usize, known_failures: &[&str]) {
-    let Some(folder) = conformance(suite) else { return };
+    let folder = conformance(suite);
     for level in ["-O0", "-O1"] {
         let Checked { passed, failures } = Checked::run(&folder, level);
         let files: Vec<_> = failures.iter().filter_map(|line| line.split(':').next()).collect();
@@ -26,30 +26,35 @@ fn assert_outcome(suite: &str, cases: usize, known_failures: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn programs() {
     assert_outcome("programs", 1539, FAILING_PROGRAMS);
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn ops() {
     assert_outcome("ops", 510, &[]);
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn math() {
     assert_outcome("math", 35, &[]);
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn quantized() {
     assert_outcome("quantized", 155, &[]);
 }
 
 /// These have no expected values. Their dimension variables come first, as scalars of `i64`.
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn dynamic() {
     const SIZE: i64 = 6;
-    let Some(folder) = conformance("dynamic") else { return };
+    let folder = conformance("dynamic");
     let argument = |shape: &Shape| {
         if *shape == Shape::scalar(ElementType::I64) {
             return Ok(HostArray::scalar(SIZE));

@@ -39,10 +39,11 @@ fn own_programs_pass_unoptimised() {
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn a_sample_of_the_conformance_files_passes() {
     let suites = [("programs", "gpu-emu"), ("ops", "gpu-emu:64"), ("quantized", "gpu-emu")];
     for (suite, device) in suites {
-        let Some(folder) = conformance(suite) else { return };
+        let folder = conformance(suite);
         let name = |file: PathBuf| file.file_name().unwrap().display().to_string();
         let sample = files_in(&folder).into_iter().map(name).sorted().step_by(40).collect_vec();
         assert_all_pass(&folder, &["--device", device], &sample);

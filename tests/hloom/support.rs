@@ -55,9 +55,11 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-/// A file or folder of StableHLO's conformance suites, if `HLOOM_CONFORMANCE` says where they are.
-pub fn conformance(path: &str) -> Option<PathBuf> {
-    std::env::var_os("HLOOM_CONFORMANCE").map(|root| PathBuf::from(root).join(path))
+/// A file or folder of StableHLO's conformance suites. A test that needs one is ignored, and has
+/// `conformance` in its name, by which `make test` runs it if `HLOOM_CONFORMANCE` is set.
+pub fn conformance(path: &str) -> PathBuf {
+    let root = std::env::var_os("HLOOM_CONFORMANCE").expect("HLOOM_CONFORMANCE names no folder");
+    PathBuf::from(root).join(path)
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {

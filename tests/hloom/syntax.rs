@@ -43,17 +43,19 @@ fn bytecode_round_trips() {
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn valid_conformance_cases_round_trip() {
-    let Some(file) = conformance("syntax/valid.mlir") else { return };
+    let file = conformance("syntax/valid.mlir");
     assert_eq!(round_trip(&fs::read_to_string(file).unwrap()), 162);
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn conformance_programs_round_trip() {
     for (suite, count) in
         [("dynamic", 266), ("math", 35), ("ops", 101), ("programs", 1539), ("quantized", 78)]
     {
-        let Some(folder) = conformance(suite) else { return };
+        let folder = conformance(suite);
         let files = files_in(&folder);
         assert_eq!(files.len(), count, "{suite}");
         assert!(round_trip(&joined(&files)) >= count, "{suite}");
@@ -76,12 +78,34 @@ fn bad_text_is_refused_at_its_place() {
         ("stablehlo.abs %x {a = #stablehlo.dot<size = []>}", "expected one of the fields"),
         ("stablehlo.abs %x {a = #stablehlo.channel_handle<type = 1>}", "`handle` is missing"),
         ("stablehlo.abs %x {a = #stablehlo.conv<[b, 1, f]x[i, o]->[b, f]>}", "the label `0`"),
+        ("stablehlo.convert %x : (tensor<f32>) -> tensor<2xf8E5M3FNU>", "type f8E5M3FNU is not"),
+        ("stablehlo.convert %x : (tensor<f32>) -> tensor<complex<f16>>", "must be f32 or f64"),
         ("stablehlo.not %x : tensor<f32> loc(\"a name\")", "in:2:6: `stablehlo.not`"),
         ("stablehlo.not %x : tensor<f32> loc(\"f\"(\"f.py\":7:3))", "f.py:7:3: `stablehlo.not`"),
     ] {
         let found = refusal(format!("func.func @main(%x: tensor<f32>) {{\n%0 = {op}\nreturn }}"));
         assert!(found.contains(message), "{op}: {found}");
     }
+}
+
+#[test]
+fn a_missing_dialect_is_named() {
+    const ENDING: &str = "needs the dialect `mhlo`, which hloom does not have";
+    for (op, part) in [
+        ("mhlo.abs %x : tensor<f32>", "the op `mhlo.abs`"),
+        ("\"mhlo.abs\"\n(%x) : (tensor<f32>) -> tensor<f32>", "the op `mhlo.abs`"),
+        ("stablehlo.abs %x {a = #mhlo.size<1>} : tensor<f32>", "this attribute"),
+        ("stablehlo.create_token : !mhlo.token", "this type"),
+    ] {
+        let found = refusal(format!("func.func @main(%x: tensor<f32>) {{\n%0 = {op}\nreturn }}"));
+        assert!(
+            found.starts_with("in:") && found.ends_with(&format!("{part} {ENDING}")),
+            "{found}"
+        );
+    }
+    let flags = ["--allow-unregistered-dialect", "--emit-bytecode"];
+    let found = refusal(hloom_opt(flags, b"\"mhlo.abs\"() : () -> ()").stdout);
+    assert!(found.ends_with(ENDING), "{found}");
 }
 
 #[test]

@@ -15,17 +15,19 @@ fn accepted(source: &str) -> usize {
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn valid_conformance_cases_pass() {
-    let Some(file) = conformance("syntax/valid.mlir") else { return };
+    let file = conformance("syntax/valid.mlir");
     assert_eq!(accepted(&fs::read_to_string(file).unwrap()), 162);
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn conformance_programs_pass() {
     for (suite, count) in
         [("dynamic", 266), ("math", 35), ("ops", 101), ("programs", 1539), ("quantized", 78)]
     {
-        let Some(folder) = conformance(suite) else { return };
+        let folder = conformance(suite);
         let files = files_in(&folder);
         assert_eq!(files.len(), count, "{suite}");
         assert!(accepted(&joined(&files)) >= count, "{suite}");
@@ -33,8 +35,9 @@ fn conformance_programs_pass() {
 }
 
 #[test]
+#[ignore = "needs the conformance files, in the folder that HLOOM_CONFORMANCE names"]
 fn invalid_conformance_cases_are_refused_with_a_location() {
-    let Some(file) = conformance("syntax/invalid.mlir") else { return };
+    let file = conformance("syntax/invalid.mlir");
     let source = fs::read_to_string(file).unwrap();
     let output = hloom_opt(FLAGS, source.as_bytes());
     assert_eq!(output.status.code(), Some(1));

@@ -1,4 +1,5 @@
 // An alias that cannot hold.
+// error below
 func.func @main(%x: tensor<1024xf32> {tf.aliasing_output = 0 : i32}) -> (tensor<4xf32>) {
   %0 = "loom.fusion"(%x) ({
   ^bb0(%p: tensor<1024xf32>):

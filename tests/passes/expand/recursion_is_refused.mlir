@@ -1,4 +1,5 @@
 func.func @main() {
+  // error below
   call @main() : () -> ()
   return
 }

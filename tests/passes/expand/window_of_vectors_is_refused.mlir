@@ -1,4 +1,5 @@
 func.func @main(%x: tensor<4x2xf32>, %initial: tensor<2xf32>) -> tensor<2x2xf32> {
+  // error below
   %0 = "stablehlo.reduce_window"(%x, %initial) ({
   ^bb0(%a: tensor<2xf32>, %b: tensor<2xf32>):
     stablehlo.return %a : tensor<2xf32>

@@ -6,6 +6,7 @@ func.func @main() -> tensor<?xi32> {
 }
 func.func private @range(%size: tensor<i32>) -> tensor<?xi32> {
   %shape = stablehlo.reshape %size : (tensor<i32>) -> tensor<1xi32>
+  // error below
   %0 = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi32>) -> tensor<?xi32>
   return %0 : tensor<?xi32>
 }

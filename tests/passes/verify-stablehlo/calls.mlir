@@ -8,6 +8,7 @@ func.func @even() {
   return
 }
 func.func @odd() {
+  // error below
   stablehlo.composite "parity.even" {decomposition = @even} : () -> ()
   return
 }
@@ -26,6 +27,7 @@ func.func @leaf() {
 // -----
 
 func.func @no_decomposition() {
+  // error below
   stablehlo.composite "some.op" {decomposition = @missing} : () -> ()
   return
 }
@@ -33,6 +35,7 @@ func.func @no_decomposition() {
 // -----
 
 func.func @layout(%x: tensor<2x3xf32>) {
+  // error below
   stablehlo.custom_call @target(%x) {operand_layouts = [dense<0> : tensor<2xindex>], result_layouts = []} : (tensor<2x3xf32>) -> ()
   return
 }

@@ -8,6 +8,7 @@ func.func @within_bound(%x: tensor<?xf32, #stablehlo.bounds<4>>, %y: tensor<?xf3
 // -----
 
 func.func @past_bound(%x: tensor<?xf32, #stablehlo.bounds<4>>) {
+  // error below
   %0 = stablehlo.concatenate %x, %x, dim = 0 : (tensor<?xf32, #stablehlo.bounds<4>>, tensor<?xf32, #stablehlo.bounds<4>>) -> tensor<9xf32>
   return
 }
@@ -16,6 +17,7 @@ func.func @past_bound(%x: tensor<?xf32, #stablehlo.bounds<4>>) {
 
 func.func @constant_shape(%x: tensor<2x3xf32>) {
   %shape = stablehlo.constant dense<[4, 2]> : tensor<2xi32>
+  // error below
   %0 = stablehlo.dynamic_reshape %x, %shape : (tensor<2x3xf32>, tensor<2xi32>) -> tensor<?x?xf32>
   return
 }

@@ -1,5 +1,6 @@
 // passes: --split-input-file --verify-stablehlo
 func.func @shapes(%x: tensor<2x3xf32>, %y: tensor<3xf32>) {
+  // error below
   %0 = stablehlo.add %x, %y : (tensor<2x3xf32>, tensor<3xf32>) -> tensor<2x3xf32>
   return
 }
@@ -7,6 +8,7 @@ func.func @shapes(%x: tensor<2x3xf32>, %y: tensor<3xf32>) {
 // -----
 
 func.func @domain(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.popcnt %x : tensor<2x3xf32>
   return
 }
@@ -14,6 +16,7 @@ func.func @domain(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @order(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.compare LT, %x, %x, SIGNED : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xi1>
   return
 }
@@ -21,6 +24,7 @@ func.func @order(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @pieces(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.bitcast_convert %x : (tensor<2x3xf32>) -> tensor<2xf64>
   return
 }
@@ -28,6 +32,7 @@ func.func @pieces(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @accuracy(%x: tensor<2x3xf32>) {
+  // error below
   %0 = "stablehlo.sine"(%x) {
     result_accuracy = #stablehlo.result_accuracy<ulps = 2, mode = #stablehlo.result_accuracy_mode<DEFAULT>>
   } : (tensor<2x3xf32>) -> tensor<2x3xf32>
@@ -37,6 +42,7 @@ func.func @accuracy(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @implicit_broadcast(%x: tensor<2x3xf32>, %y: tensor<2xf32>) {
+  // error below
   %0 = chlo.broadcast_add %x, %y : (tensor<2x3xf32>, tensor<2xf32>) -> tensor<2x3xf32>
   return
 }

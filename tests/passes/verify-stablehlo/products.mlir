@@ -1,5 +1,6 @@
 // passes: --split-input-file --verify-stablehlo
 func.func @dot(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.dot_general %x, %x, contracting_dims = [1] x [0] : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return
 }
@@ -7,6 +8,7 @@ func.func @dot(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @convolution(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.convolution(%x, %x) dim_numbers = [b, f]x[i, o]->[b, f], window = {}
     {batch_group_count = 1 : i64, feature_group_count = 2 : i64} : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return
@@ -15,6 +17,7 @@ func.func @convolution(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @cholesky(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.cholesky %x : tensor<2x3xf32>
   return
 }
@@ -22,6 +25,7 @@ func.func @cholesky(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @fft(%x: tensor<2x3xf32>) {
+  // error below
   %0 = stablehlo.fft %x, type = RFFT, length = [4] : (tensor<2x3xf32>) -> tensor<2x3xcomplex<f32>>
   return
 }

@@ -1,5 +1,6 @@
 // passes: --split-input-file --verify-stablehlo
 func.func @narrowing_combiner(%x: tensor<2x3xf32>, %zero: tensor<f32>) {
+  // error below
   %0 = "stablehlo.reduce"(%x, %zero) ({
   ^bb0(%a: tensor<f16>, %b: tensor<f16>):
     stablehlo.return %a : tensor<f16>
@@ -10,6 +11,7 @@ func.func @narrowing_combiner(%x: tensor<2x3xf32>, %zero: tensor<f32>) {
 // -----
 
 func.func @condition(%x: tensor<i32>) {
+  // error below
   %0 = stablehlo.while(%i = %x) : tensor<i32> cond {
     stablehlo.return %i : tensor<i32>
   } do {
@@ -21,6 +23,7 @@ func.func @condition(%x: tensor<i32>) {
 // -----
 
 func.func @terminator(%i: tensor<i32>) {
+  // error below
   "stablehlo.case"(%i) ({
     loom.yield
   }) : (tensor<i32>) -> ()
@@ -29,6 +32,7 @@ func.func @terminator(%i: tensor<i32>) {
 
 // -----
 
+// error below
 func.func @two_blocks() {
   cf.br ^next
 ^next:
@@ -37,6 +41,7 @@ func.func @two_blocks() {
 
 // -----
 
+// error below
 func.func @wrong_result(%x: tensor<i32>) -> tensor<f32> {
   stablehlo.return %x : tensor<i32>
 }
