@@ -166,3 +166,14 @@ macro_rules! functions {
         }
     )*};
 }
+
+/// A function that only says that the plugin lacks it.
+macro_rules! missing {
+    ($name:ident) => {{
+        extern "C" fn refuse(_: *mut std::ffi::c_void) -> $crate::error::Status {
+            let message = concat!("hloom does not have PJRT_", stringify!($name));
+            $crate::error::report(|| Err($crate::error::unsupported(message)))
+        }
+        refuse
+    }};
+}

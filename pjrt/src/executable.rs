@@ -13,6 +13,7 @@ use crate::device::{Deleter, Device, MEMORY_KIND, keep};
 use crate::element;
 use crate::error::unsupported;
 use crate::placement::Placement;
+use crate::shardings::Shardings;
 
 /// What C knows as `PJRT_Executable` and as `PJRT_LoadedExecutable`.
 type Handle = Arc<Executable>;
@@ -152,6 +153,18 @@ functions! {
     {
         let Results { memory_kinds, memory_kind_sizes, .. } = &executable.results;
         (memory_kinds.len(), memory_kinds.as_ptr(), memory_kind_sizes.as_ptr())
+    }
+
+    fn Shardings_PJRT_Executable_ParameterShardings(executable: &'static Handle)
+        -> (num_parameters: usize, shardings: *const *const u8, sharding_sizes: *const usize)
+    {
+        Shardings::columns(None)
+    }
+
+    fn Shardings_PJRT_Executable_OutputShardings(executable: &'static Handle)
+        -> (num_outputs: usize, shardings: *const *const u8, sharding_sizes: *const usize)
+    {
+        Shardings::columns(executable.placement.result_shardings.as_ref())
     }
 
     fn Executable_GetCompiledMemoryStats(executable: &'static Handle) -> (

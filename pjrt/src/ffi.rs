@@ -1,15 +1,14 @@
 //! Custom-call handlers, which are registered for the process: for its clients now and later.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, Weak};
 
 use hloom::{Error, ErrorKind, ForeignHandler, Platform, Result};
 
-use crate::abi::{Entry, Function, Span, entry};
+use crate::abi::{Function, Span};
 use crate::error::{Status, invalid, report};
 use crate::lock;
-use crate::table::missing;
 
 type Address = NonNull<c_void>;
 
@@ -97,27 +96,12 @@ unsafe extern "C" fn hloom_register_handler(
     }
 }
 
-const FFI_EXTENSION: c_int = 5;
-
 structs! {
     struct RegisterHandler = "FFI_Register_Handler_Args"; {
         struct_size: usize,
         target_name: Span<u8>,
         handler: Option<Address>,
         platform_name: Span<u8>,
-    }
-
-    struct ExtensionBase = "Extension_Base"; {
-        struct_size: usize,
-        r#type: c_int,
-        next: Option<&'static ExtensionBase>,
-    }
-
-    struct Extension = "FFI_Extension"; {
-        base: ExtensionBase,
-        type_register: Entry,
-        user_data_add: Entry,
-        register_handler: Entry,
     }
 }
 
@@ -128,10 +112,3 @@ impl Function for RegisterHandler {
         unsafe { register(name, &platform, [None, None, None, self.handler]) }
     }
 }
-
-pub static EXTENSION: Extension = Extension {
-    base: ExtensionBase { struct_size: size_of::<Extension>(), r#type: FFI_EXTENSION, next: None },
-    type_register: missing!(FFI_Type_Register),
-    user_data_add: missing!(FFI_UserData_Add),
-    register_handler: entry::<RegisterHandler>,
-};

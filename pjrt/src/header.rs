@@ -7,7 +7,9 @@ use std::process::{Command, Stdio};
 
 use crate::abi::{Entry, Field, Layout};
 use crate::table::{Api, SLOTS};
-use crate::{callbacks, element, executable, execute, ffi, named_value, table, transfer};
+use crate::{
+    callbacks, element, executable, execute, extensions, ffi, named_value, table, transfer,
+};
 
 pub type Struct = (&'static str, &'static [Field]);
 
@@ -16,15 +18,18 @@ pub const fn describe<T: Layout>() -> Struct {
 }
 
 /// Those that are not the arguments of a function in the table.
-const OTHER_STRUCTS: [Struct; 13] = [
+const OTHER_STRUCTS: [Struct; 16] = [
     describe::<callbacks::Chunk>(),
     describe::<callbacks::ReceiveInfo>(),
     describe::<callbacks::SendInfo>(),
     describe::<executable::LogicalIds>(),
     describe::<executable::Program>(),
+    describe::<executable::Shardings_PJRT_Executable_OutputShardings>(),
+    describe::<executable::Shardings_PJRT_Executable_ParameterShardings>(),
     describe::<execute::Options>(),
-    describe::<ffi::Extension>(),
-    describe::<ffi::ExtensionBase>(),
+    describe::<extensions::Base>(),
+    describe::<extensions::Ffi>(),
+    describe::<extensions::Shardings>(),
     describe::<ffi::RegisterHandler>(),
     describe::<named_value::NamedValue>(),
     describe::<table::Version>(),
@@ -53,6 +58,8 @@ fn claims() -> Vec<String> {
         claims.push(format!("PJRT_Buffer_Type_{name} == {code}"));
     }
     claims.push(format!("PJRT_Buffer_Type_TOKEN == {}", element::TOKEN));
+    claims.push(format!("PJRT_Extension_Type_FFI == {}", extensions::FFI_TYPE));
+    claims.push(format!("PJRT_Extension_Type_Shardings == {}", extensions::SHARDINGS_TYPE));
     claims
 }
 
@@ -60,7 +67,10 @@ fn claims() -> Vec<String> {
 #[ignore = "needs XLA's headers, which `make interop` fetches"]
 fn layouts_are_those_of_the_header() {
     let include = std::env::var_os("HLOOM_XLA_INCLUDE").expect("HLOOM_XLA_INCLUDE names no folder");
-    let mut source = String::from("#include \"xla/pjrt/c/pjrt_c_api_ffi_extension.h\"\n");
+    let mut source = String::new();
+    for name in ["ffi", "shardings"] {
+        writeln!(source, "#include \"xla/pjrt/c/pjrt_c_api_{name}_extension.h\"").unwrap();
+    }
     for claim in claims() {
         writeln!(source, "_Static_assert({claim}, \"{claim}\");").unwrap();
     }

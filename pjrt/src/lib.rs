@@ -15,11 +15,13 @@ mod error;
 mod event;
 mod executable;
 mod execute;
+mod extensions;
 mod ffi;
 #[cfg(test)]
 mod header;
 mod named_value;
 mod placement;
+mod shardings;
 mod strided;
 mod table;
 mod transfer;

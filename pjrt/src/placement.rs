@@ -5,6 +5,7 @@ use hloom::Result;
 use crate::client::Client;
 use crate::device::Device;
 use crate::error::{invalid, unsupported};
+use crate::shardings::Shardings;
 use crate::wire::{Message, integer_field, message_field};
 
 // The numbers of the fields of `CompileOptionsProto`,
@@ -12,6 +13,9 @@ const BUILD_OPTIONS: u64 = 3;
 const OVERRIDES: u64 = 7;
 // of an entry of its overrides,
 const KEY: u64 = 1;
+const VALUE: u64 = 2;
+// of its value,
+const STRING: u64 = 1;
 // of `ExecutableBuildOptionsProto`,
 const NUM_REPLICAS: u64 = 4;
 const NUM_PARTITIONS: u64 = 5;
@@ -24,8 +28,9 @@ const COMPUTATIONS: u64 = 3;
 // and of one of its computations.
 const DEVICE_IDS: u64 = 1;
 
-/// The override by which a caller that always asks for partitioning says that it has done that.
-const PARTITIONED: &[u8] = b"hloom_partitioned";
+/// The override by which a caller that always asks for partitioning says that it has done that,
+/// and how.
+const RESULT_SHARDINGS: &[u8] = b"hloom_result_shardings";
 
 /// Where the processes of a program run.
 pub struct Placement {
@@ -33,6 +38,7 @@ pub struct Placement {
     pub partitions: usize,
     /// In the order `replica * partitions + partition`.
     pub devices: Vec<&'static Device>,
+    pub result_shardings: Option<Shardings>,
 }
 
 impl Placement {
@@ -43,7 +49,11 @@ impl Placement {
         let (replicas, partitions) = (count(NUM_REPLICAS), count(NUM_PARTITIONS));
 
         let mut overrides = options.strings(OVERRIDES).flat_map(Message::read);
-        let is_partitioned = overrides.any(|entry| entry.strings(KEY).eq([PARTITIONED]));
+        let result_shardings = overrides
+            .find(|entry| entry.strings(KEY).eq([RESULT_SHARDINGS]))
+            .map(|entry| Shardings::read(entry.message(VALUE)?.string(STRING)))
+            .transpose()?;
+        let is_partitioned = result_shardings.is_some();
         if partitions > 1 && build.integer(USE_SPMD_PARTITIONING) != 0 && !is_partitioned {
             return Err(unsupported(format!(
                 "the program is to be partitioned across {partitions} devices, which hloom cannot \
@@ -65,7 +75,7 @@ impl Placement {
         };
         let devices =
             (0..replicas.saturating_mul(partitions)).map(device).collect::<Result<_>>()?;
-        Ok(Self { replicas, partitions, devices })
+        Ok(Self { replicas, partitions, devices, result_shardings })
     }
 
     /// As a serialised `DeviceAssignmentProto`.

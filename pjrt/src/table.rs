@@ -11,20 +11,8 @@ use crate::error::*;
 use crate::event::*;
 use crate::executable::*;
 use crate::execute::*;
-use crate::ffi;
+use crate::extensions;
 use crate::transfer::*;
-
-/// A function that only says that the plugin lacks it.
-macro_rules! missing {
-    ($name:ident) => {{
-        extern "C" fn refuse(_: *mut std::ffi::c_void) -> $crate::error::Status {
-            let message = concat!("hloom does not have PJRT_", stringify!($name));
-            $crate::error::report(|| Err($crate::error::unsupported(message)))
-        }
-        refuse
-    }};
-}
-pub(crate) use missing;
 
 macro_rules! table {
     (@entry missing($name:ident)) => { missing!($name) };
@@ -114,7 +102,7 @@ pub struct Api {
 }
 
 static API: Api = Api {
-    header: Header { size: size_of::<Api>(), extensions: (&raw const ffi::EXTENSION).cast() },
+    header: Header { size: size_of::<Api>(), extensions: (&raw const extensions::FIRST).cast() },
     version: Version { struct_size: Header::of::<Version>(), major_version: 0, minor_version: 115 },
     entries: *ENTRIES.first_chunk().unwrap(),
 };

@@ -56,9 +56,14 @@ impl<'a> Message<'a> {
         self.strings.iter().filter(move |field| field.0 == number).map(|field| field.1)
     }
 
+    /// Empty if the field is absent.
+    pub fn string(&self, number: u64) -> &'a [u8] {
+        self.strings(number).last().unwrap_or_default()
+    }
+
     /// An empty message if the field is absent.
     pub fn message(&self, number: u64) -> Result<Self> {
-        Self::read(self.strings(number).last().unwrap_or_default())
+        Self::read(self.string(number))
     }
 }
 

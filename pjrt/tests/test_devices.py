@@ -59,6 +59,17 @@ def test_shard_maps_in_a_row_and_replicated_work() -> None:
     assert_close(run("hloom"), run("cpu"), 0)
 
 
+@pytest.mark.parametrize("spec", [P("rows"), P(None, "columns"), P("columns", "rows"), P()])
+def test_a_sharded_result_is_read_whole_and_by_shards(spec: P) -> None:
+    negate = jax.jit(jax.shard_map(jnp.negative, mesh=mesh(), in_specs=spec, out_specs=spec))
+    # The second call takes jaxlib's fast path.
+    for result in negate(X), negate(X):
+        np.testing.assert_array_equal(result, -X)
+        for shard in result.addressable_shards:
+            assert shard.data.shape == X[shard.index].shape
+            np.testing.assert_array_equal(shard.data, -X[shard.index])
+
+
 def test_each_device_makes_its_own_callback() -> None:
     def each(x: jax.Array) -> Any:
         return jax.pure_callback(lambda a, b: a * 10 + b, x, x, lax.axis_index("i") + 0 * x)

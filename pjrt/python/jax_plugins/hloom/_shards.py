@@ -14,12 +14,13 @@ import numpy as np
 from jax._src import sharding_impls
 from jax._src.interpreters import mlir, pxla
 from jax._src.lib.mlir import ir
-from jax._src.lib.mlir.dialects import sdy
+from jax._src.lib.mlir.dialects import func, hlo, sdy
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from . import NAME
 
 SHARDING = "sdy.sharding"
+ENTRY = "main.per_device"
 
 
 def install() -> None:
@@ -33,14 +34,21 @@ def install() -> None:
             with module.context, ir.Location.unknown():
                 module = ir.Module.parse(mlir.module_to_bytecode(module))
                 program = _Program(name, module, list(devices))
+                ranks = [getattr(it, "rank", 0) for it in program.main.type.results]
                 found = program.localize(has_callbacks=bool(given["host_callbacks"]))
             for side, shardings in zip(("in", "out"), found, strict=True):
                 stated, types = given[f"{side}_shardings"], given[f"global_{side}_avals"]
                 given[f"{side}_shardings"] = _settle(stated, shardings, types, devices)
-            given["compiler_options_kvs"] += (("hloom_partitioned", True),)
+            given["compiler_options_kvs"] += (("hloom_result_shardings", _encode(found[1], ranks)),)
         return compile_module(name, module, **given)
 
     pxla.UnloadedMeshExecutable.from_hlo = staticmethod(wrapped)  # type: ignore[assignment]
+
+
+def _encode(shardings: Sequence[NamedSharding], ranks: Sequence[int]) -> str:
+    """As the plugin reads them, to hand them on to jaxlib."""
+    converted = (it._to_xla_hlo_sharding(rank) for it, rank in zip(shardings, ranks, strict=True))
+    return "".join(f"{it.to_proto().SerializeToString().hex()}," for it in converted)
 
 
 def _settle(
@@ -63,6 +71,7 @@ class _Program:
     def __init__(self, name: str, module: Any, devices: Sequence[Any]) -> None:
         self.name = name
         self.devices = np.array(devices)
+        self.module = module.operation
         self.symbols: Any = ir.SymbolTable(module.operation)
         self.main: Any = self.symbols["main"]
         self.replicated = NamedSharding(Mesh(self.devices, "all"), PartitionSpec())
@@ -72,7 +81,7 @@ class _Program:
         """Rewrite `main`, and give the shardings of its arguments and of its results."""
         if not jax.config.values["jax_use_shardy_partitioner"]:
             self.refuse("it is written for GSPMD, and not for Shardy")
-        body = self.main.entry_block
+        body, whole_type = self.main.entry_block, self.main.type
         *ops, end = body.operations
         self.demand_stated(body.arguments, "arg_attrs")
         for op in ops:
@@ -97,7 +106,18 @@ class _Program:
                 argument.set_type(ir.RankedTensorType.get(shape, argument.type.element_type))
         types = ([value.type for value in values] for values in (body.arguments, end.operands))
         self.main.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+        self.hide_behind(whole_type)
         return arguments, results
+
+    def hide_behind(self, whole_type: Any) -> None:
+        """jaxlib takes the shapes of whole arrays from `main`, so hloom gets another entry."""
+        self.main.attributes["sym_name"] = self.module.attributes["loom.entry"] = ir.StringAttr.get(
+            ENTRY
+        )
+        with ir.InsertionPoint(self.main):
+            facade = func.FuncOp("main", whole_type)
+        with ir.InsertionPoint(facade.add_entry_block()):
+            func.ReturnOp(hlo.CustomCallOp(whole_type.results, facade.arguments, ENTRY).results)
 
     def inline(self, manual: Any) -> None:
         """Put the body of a `shard_map` in its place."""
