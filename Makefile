@@ -11,13 +11,14 @@ endif
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PYTHON := .venv/bin/python
+LATEST_PYTHON := .venv-latest/bin/python
 EVERYTHING := --locked --workspace --all-features
-# Python, with the plugin of one of cargo's profiles.
+# Has Python use the plugin of one of cargo's profiles.
 with_plugin = PYTHONPATH=pjrt/python HLOOM_LIBRARY=$(abspath $(TARGET))/$1/libhloom_pjrt.so \
-    HLOOM_GPT2=$(abspath $(TARGET))/$1/examples/gpt2 $(PYTHON)
+    HLOOM_GPT2=$(abspath $(TARGET))/$1/examples/gpt2
 
 .PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
-.PHONY: plugin wheel test-jax bench-jax clients pjrt-header
+.PHONY: plugin wheel interop-latest test-jax bench-jax clients latest latest-clients pjrt-header
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -63,38 +64,47 @@ lint: toolchain python
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 
-# The tests that need jaxlib: its headers, its parser, what it writes, and JAX on the plugin.
-# Also the check of GPU code by ptxas and LLVM's tools.
+# The tests against the jaxlib of one Python: its headers, what it writes, and JAX on the plugin.
+define against_jaxlib
+HLOOM_JAXLIB_INCLUDE="$$($1 -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
+    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
+$1 scripts/compare_syntax.py $(TARGET)/debug/hloom-opt tests/passes/syntax \
+    $(if $(HLOOM_CONFORMANCE),$(addprefix $(HLOOM_CONFORMANCE)/,syntax/valid.mlir dynamic))
+$1 scripts/compare_vhlo.py $(TARGET)/debug/hloom-opt examples/transformer.mlir \
+    $(addprefix tests/passes/,syntax expand simplify)
+$1 scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
+$1 scripts/compare_shapes.py $(TARGET)/debug/hloom
+cargo build $(EVERYTHING) --lib --example gpt2
+$(call with_plugin,debug) $1 -m pytest pjrt/tests --quiet -m "not slow"
+endef
+
+# Those tests on the oldest JAX, PJRT's header, and the check of GPU code by ptxas and LLVM's tools.
 interop: toolchain python pjrt-header
-	HLOOM_JAXLIB_INCLUDE="$$($(PYTHON) -c 'import jax.ffi; print(jax.ffi.include_dir())')" \
-	    cargo test $(EVERYTHING) --test hloom -- --ignored jaxlib
-	$(PYTHON) scripts/compare_syntax.py $(TARGET)/debug/hloom-opt tests/passes/syntax \
-	    $(if $(HLOOM_CONFORMANCE),$(addprefix $(HLOOM_CONFORMANCE)/,syntax/valid.mlir dynamic))
-	$(PYTHON) scripts/compare_vhlo.py $(TARGET)/debug/hloom-opt examples/transformer.mlir \
-	    $(addprefix tests/passes/,syntax expand simplify)
-	$(PYTHON) scripts/compare_hlo.py $(TARGET)/debug/hloom --only coverage
-	$(PYTHON) scripts/compare_shapes.py $(TARGET)/debug/hloom
+	$(call against_jaxlib,$(PYTHON))
 	$(PYTHON) scripts/check_gpu_code.py $(TARGET)/debug/hloom
 	HLOOM_XLA_INCLUDE=$(abspath .venv/include) cargo test $(EVERYTHING) --lib -- --ignored header::
-	cargo build $(EVERYTHING) --lib --example gpt2
-	$(call with_plugin,debug) -m pytest pjrt/tests --quiet -m "not slow"
 
-# All tests of the plugin: the whole sweep, real libraries, and GPT-2 from the hub.
-test-jax: toolchain clients
+# Those tests on the latest JAX.
+interop-latest: toolchain latest
+	$(call against_jaxlib,$(LATEST_PYTHON))
+
+# All tests of the plugin, on both: the whole sweep, real libraries, and GPT-2 from the hub.
+test-jax: toolchain clients latest-clients
 	cargo build --locked --release --workspace --lib --example gpt2
-	$(call with_plugin,release) -m pytest pjrt/tests --quiet $(ARGS)
+	$(call with_plugin,release) $(PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
+	$(call with_plugin,release) $(LATEST_PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
 
-# Checks and times hloom against XLA. Options go in ARGS, as in `make bench ARGS="--only softmax"`.
-bench: build python
-	$(PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
+# Checks and times hloom against the latest XLA. Options go in ARGS, as in ARGS="--only softmax".
+bench: build latest
+	$(LATEST_PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
 
 # Times real libraries and JAX's eager mode on the plugin and on XLA.
 bench-jax: plugin clients
-	$(call with_plugin,release) bench/clients.py $(ARGS)
+	$(call with_plugin,release) $(PYTHON) bench/clients.py $(ARGS)
 
 # Packs target/hloom-gpu-check.pyz, for a machine with a GPU. It needs HLOOM_CONFORMANCE.
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain rust python clients pjrt-header:
+toolchain rust python clients latest latest-clients pjrt-header:
 	@scripts/setup $@

@@ -1,6 +1,10 @@
-"""Runs the same code on both platforms."""
+"""Runs the same code on both platforms, or in a new process."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
@@ -39,3 +43,13 @@ def assert_close(ours: Any, theirs: Any, tolerance: float) -> None:
         np.testing.assert_allclose(
             got.astype(wide), want.astype(wide), tolerance, slack, err_msg=where
         )
+
+
+def python(code: str, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def command(entry: str, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    """Runs `hloom` or `hloom_opt` as the wheel's scripts do."""
+    return python(f"from jax_plugins.hloom._library import {entry}; exit({entry}())", *arguments)

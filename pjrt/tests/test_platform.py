@@ -1,18 +1,11 @@
 """How the platform is chosen, each time in a new process, and the commands in the library."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support import command, python
 
 TRANSFORMER = Path(__file__).parents[2] / "examples" / "transformer.mlir"
-
-
-def python(code: str, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-c", code, *arguments]
-    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
 
 def test_hloom_is_offered_quietly_and_is_not_the_default() -> None:
@@ -24,6 +17,21 @@ def test_hloom_is_offered_quietly_and_is_not_the_default() -> None:
 def test_an_untested_jax_and_an_unknown_device_are_named() -> None:
     done = python("import jax; jax.__version__ = '9.9'; jax.devices()", HLOOM_DEVICE="abacus")
     assert "not with 9.9" in done.stderr and "there is no platform `abacus`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "warns"),
+    [
+        ("0.10.1", True),
+        ("0.10.2", False),
+        ("0.11.2", False),
+        ("0.12.9.dev1", False),
+        ("0.13.0", True),
+    ],
+)
+def test_only_a_jax_outside_the_range_is_warned_of(version: str, warns: bool) -> None:
+    done = python(f"import jax; jax.__version__ = '{version}'; jax.devices()")
+    assert done.returncode == 0 and (f"not with {version}" in done.stderr) == warns
 
 
 def test_an_emulated_gpu() -> None:
@@ -53,5 +61,5 @@ def test_a_second_process_finds_the_program_in_the_cache(tmp_path: Path) -> None
     ],
 )
 def test_commands(entry: str, arguments: list[str], status: int, text: str) -> None:
-    done = python(f"from jax_plugins.hloom._library import {entry}; exit({entry}())", *arguments)
+    done = command(entry, *arguments)
     assert done.returncode == status and text in done.stdout + done.stderr

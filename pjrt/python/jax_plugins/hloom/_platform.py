@@ -12,7 +12,7 @@ from jaxlib import xla_client
 from . import NAME, _library
 
 # This package reaches into JAX's private modules, which change without notice.
-TESTED_JAX = "0.10.2"
+OLDEST_JAX, LATEST_JAX = (0, 10, 2), (0, 12)
 
 
 def register() -> None:
@@ -21,9 +21,11 @@ def register() -> None:
     is_asked_for = NAME in named
     if not is_asked_for and any(named):
         return
-    if jax.__version__ != TESTED_JAX:
+    version = tuple(map(int, re.findall(r"\d+", jax.__version__)))
+    if version < OLDEST_JAX or version[:2] > LATEST_JAX:
+        oldest, latest = (".".join(map(str, it)) for it in (OLDEST_JAX, LATEST_JAX))
         warnings.warn(
-            f"hloom has been tested with JAX {TESTED_JAX}, and not with {jax.__version__}",
+            f"hloom works with JAX {oldest} to {latest}, and perhaps not with {jax.__version__}",
             stacklevel=2,
         )
     if is_asked_for and "cpu" not in named:
