@@ -115,7 +115,7 @@ class _Program:
             ENTRY
         )
         with ir.InsertionPoint(self.main):
-            facade = func.FuncOp("main", whole_type)
+            facade: Any = func.FuncOp("main", whole_type)
         with ir.InsertionPoint(facade.add_entry_block()):
             func.ReturnOp(hlo.CustomCallOp(whole_type.results, facade.arguments, ENTRY).results)
 

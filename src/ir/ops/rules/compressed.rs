@@ -54,8 +54,8 @@ fn check_scaling(site: Site, stored: &Tensor, scaling: &BlockScaling) -> Result<
             block > 0 && block.saturating_mul(count) >= size,
             "{count} blocks of {block} do not cover the {size} elements along axis {axis}"
         );
-        if let Some(&stride) = strides.get(axis).filter(|&&stride| stride != 0) {
-            let step = steps[axis];
+        let run = strides.get(axis).zip(steps.get(axis));
+        if let Some((&stride, &step)) = run.filter(|&(&stride, _)| stride != 0) {
             let tiles = stride > 0 && step > 0 && block % step == 0 && stride % step == 0;
             require!(
                 tiles && stride.checked_mul(block / step).is_some_and(|period| size % period == 0),
