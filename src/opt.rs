@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use itertools::chain;
 
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::{Op, Pass};
 use crate::types::Result;
 use crate::{backend, frontend, ir, passes};

@@ -3,7 +3,7 @@
 use super::isa::Isa;
 use super::link::link;
 use super::{Listing, object};
-use crate::codegen::target::{GpuTarget, Settings, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, Settings, Vendor};
 use crate::ir::{Block, Cursor, Op};
 use crate::passes::lower_to_device;
 use crate::types::Result;

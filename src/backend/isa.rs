@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use crate::codegen::target::{GpuTarget, Settings, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, Settings, Vendor};
 
 const PLAIN: &CStr = c"always-inline";
 /// `sroa` takes the state of small loops out of memory, once their kernels are inlined.

@@ -6,12 +6,12 @@ use crate::artifact::{
     Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Processor, Signature, Slot,
     abi,
 };
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::frontend::attributes::{dictionary, tensor};
 use crate::ir::buffers::{self, Call, Dispatch, Launch};
 use crate::ir::{Attr, Entry, Op, Type};
-use crate::passes::routines;
-use crate::passes::storage::{bytes, host_ops};
+use crate::passes::analysis::routines;
+use crate::passes::analysis::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
 pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {

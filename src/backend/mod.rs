@@ -19,7 +19,7 @@ use itertools::chain;
 use self::isa::Isa;
 pub use self::specialize::Actual;
 use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Outline, Signature};
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Program};

@@ -14,7 +14,7 @@ use super::isa::Isa;
 use super::link::link;
 use super::llvm::{self, Unit};
 use super::{Listing, compiler_thread};
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::{self, Attr, Block, Cursor, Op};
 use crate::types::{Result, internal};
 

@@ -6,7 +6,7 @@ use super::Client;
 use super::specialize::{self, Specializations};
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::backend::{self, Compiled};
-use crate::codegen::target::GpuTarget;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
 use crate::runtime::{Buffer, Device, Executable};

@@ -9,11 +9,8 @@ pub mod emit;
 mod evaluate;
 pub mod gpu;
 pub mod graph;
-pub mod index;
-mod keys;
 mod math;
-pub mod scalarize;
-pub mod target;
+pub mod schedule;
 
 use crate::ir::{Attr, Op};
 

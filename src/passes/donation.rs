@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::storage::{self, unreshaped};
+use super::analysis::storage::{self, unreshaped};
 use crate::artifact::{Alias, AliasKind, Aliasing, UnusedDonation};
 use crate::ir::{Attr, Entry, Type, Value};
 use crate::types::{Result, invalid};

@@ -4,10 +4,10 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::routines;
-use super::storage::host_ops;
-use crate::codegen::scalarize::fold_length;
-use crate::codegen::target::Settings;
+use super::analysis::routines;
+use super::analysis::storage::host_ops;
+use crate::codegen::graph::scalarize::fold_length;
+use crate::codegen::schedule::target::Settings;
 use crate::codegen::{Usage, cpu, gpu};
 use crate::ir::buffers::{Buffers, Kernel, Launch, is_on_host};
 use crate::ir::ops::OpKind;

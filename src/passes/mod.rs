@@ -3,38 +3,29 @@
 //! Each pass takes valid IR to valid IR that prints and parses. Nothing travels beside the IR.
 
 mod alias;
-mod array;
+pub mod analysis;
 mod assign_buffers;
 mod choose_layouts;
-mod compile_time;
-mod constant;
 pub mod donation;
-mod edit;
 mod emit_kernels;
-mod emulate;
 mod expand;
-mod functions;
 mod fuse;
-mod llvm;
 pub mod lower_to_device;
 mod lower_to_runtime;
 mod merge_launches;
 mod merge_loops;
+mod order_ops;
 mod place_on_host;
 mod refine_shapes;
-pub mod routines;
-mod scatter_sum;
-mod schedule;
+mod rewrite;
 mod simplify;
-pub mod storage;
-mod sweep;
 mod verify;
 mod widen_scatters;
 
 use itertools::Itertools;
 
 pub use crate::ir::Pass;
-pub use functions::Functions;
+pub use rewrite::functions::Functions;
 
 pub const VERIFY: Pass = Pass {
     name: "verify-stablehlo",
@@ -93,7 +84,7 @@ pub const TO_FUSIONS: &[Pass] = &[
 /// From fusions of tensors to kernels on placed buffers.
 pub const TO_BUFFERS: &[Pass] = &[
     // Which values can share storage depends on the order in which they live.
-    Pass { name: "schedule", summary: "Order the ops of each block", run: schedule::run },
+    Pass { name: "order-ops", summary: "Order the ops of each block", run: order_ops::run },
     Pass { name: "alias", summary: "Decide which values share a buffer", run: alias::run },
     // Before the host is given any counter, since such a loop counts for itself.
     Pass {

@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::edit::types_of;
+use super::rewrite::edit::types_of;
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
 use crate::ir::{Attr, Block, Op, Type};
 use crate::types::{Result, invalid};

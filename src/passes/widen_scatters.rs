@@ -2,7 +2,7 @@
 //!
 //! A fold keeps its error small by blocks. A scatter cannot, since data decides which terms meet.
 
-use super::scatter_sum::ScatterSum;
+use super::rewrite::scatter_sum::ScatterSum;
 use crate::ir::{Cursor, Entry, Op};
 use crate::types::Result;
 

@@ -6,8 +6,8 @@ use super::streams;
 use crate::codegen::emit::Pointer;
 use crate::codegen::evaluate::{self, Processor};
 pub use crate::codegen::evaluate::{Loop, Role, Span};
+use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Expr, Fold, Graph, Memory, Node};
-use crate::codegen::index::Var;
 use crate::types::ElementType::{self, I64, U8};
 
 pub type Evaluator<'e> = evaluate::Evaluator<'e, Machine>;

@@ -2,7 +2,7 @@
 
 use super::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::{Var, ceil_div};
+use crate::codegen::graph::index::{Var, ceil_div};
 
 /// Work, in scalar instructions, that is too little to repay waking another thread.
 const LEAST_PARALLEL_WORK: i64 = 600_000;

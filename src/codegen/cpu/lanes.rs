@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::streams::has_long_rows;
 use crate::codegen::element::register_type;
 use crate::codegen::evaluate::{LONGEST_SHUFFLED_STRIDE, Role, is_transposed};
+use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Access, Expr, Fold, Graph, Nest, Node};
-use crate::codegen::index::Var;
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::types::ElementType;
 
 /// Independent vectors that hide the latency of a chain of dependent instructions.

@@ -9,8 +9,8 @@ use super::evaluate::{Evaluator, Role};
 use super::grid::{Grid, wanted_tasks};
 use super::segments;
 use crate::codegen::evaluate::LONGEST_SHUFFLED_STRIDE;
+use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
-use crate::codegen::index::Var;
 
 /// Work, in scalar instructions, of which a kernel is better inlined than called.
 pub const MOST_INLINE_WORK: i64 = 1500;

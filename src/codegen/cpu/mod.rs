@@ -16,8 +16,8 @@ use self::evaluate::Evaluator;
 use self::lanes::Machine;
 use super::Usage;
 use super::emit::{Emitter, Features};
-use super::scalarize::{AlongAxis, Scalarizer};
-use super::target::Settings;
+use super::graph::scalarize::{AlongAxis, Scalarizer};
+use super::schedule::target::Settings;
 use crate::ir::{Block, Cursor};
 use crate::types::Result;
 

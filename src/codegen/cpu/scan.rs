@@ -7,8 +7,8 @@ use super::grid::{Grid, wanted_tasks};
 use crate::codegen::element::Element;
 use crate::codegen::evaluate::TileScan;
 use crate::codegen::graph::Nest;
-use crate::codegen::index::Var;
-use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
+use crate::codegen::graph::index::Var;
+use crate::codegen::graph::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
 use crate::types::ElementType::I32;
 
 impl Scan {

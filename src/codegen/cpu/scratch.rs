@@ -1,8 +1,8 @@
 //! A part of a thread's scratch memory that holds one block of a larger array.
 
 use super::evaluate::Evaluator;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Memory};
-use crate::codegen::index::{Index, Var};
 
 /// Its offsets are in terms of the kernel's own variables, plus an origin that is bound so that the
 /// current block starts at zero.

@@ -6,8 +6,8 @@
 use itertools::Itertools;
 
 use super::evaluate::{Evaluator, Loop, Role, Span};
+use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Bound, Expr, Graph, Guard, Memory, Node};
-use crate::codegen::index::{Index, Var, ceil_div};
 
 /// How many instructions the cuts of one loop may add to a kernel.
 const GROWTH: i64 = 500;

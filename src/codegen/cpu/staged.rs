@@ -9,8 +9,8 @@ use super::evaluate::{Evaluator, Role};
 use super::grid::{Grid, block_length, wanted_tasks};
 use super::scratch::Scratch;
 use super::segments;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
-use crate::codegen::index::{Index, Var};
 
 /// Fewer instructions than this after the folds cost no more than the trip through memory.
 const SHORTEST_EPILOGUE: i64 = 12;

@@ -7,8 +7,8 @@
 use itertools::iproduct;
 
 use super::lanes::Machine;
+use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
-use crate::codegen::index::Var;
 
 pub const LINE_BYTES: i64 = 64;
 

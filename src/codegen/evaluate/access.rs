@@ -5,8 +5,8 @@ use itertools::{Itertools, izip};
 use super::{Evaluator, Processor};
 use crate::codegen::element::{Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
+use crate::codegen::graph::index::{Index, Var, union};
 use crate::codegen::graph::{Access, Expr, Memory, Node, volume};
-use crate::codegen::index::{Index, Var, union};
 use crate::types::ElementType;
 
 /// Lanes that are further apart than this are gathered, and not picked out of a wide load.

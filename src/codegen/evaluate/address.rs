@@ -4,8 +4,8 @@ use std::ops::{Add, BitAnd};
 
 use super::{Evaluator, Processor};
 use crate::codegen::emit::{Lanes, Pointer};
+use crate::codegen::graph::index::{Atom, Data, Index, Var};
 use crate::codegen::graph::{Bound, Guard, Memory};
-use crate::codegen::index::{Atom, Data, Index, Var};
 use crate::types::ElementClass;
 use crate::types::ElementType::{self, I32, I64, U8, U64};
 

@@ -7,7 +7,7 @@ use std::iter::successors;
 
 use super::{Evaluator, Loop, Processor, Role, Span};
 use crate::codegen::element::Element;
-use crate::codegen::index::ceil_div;
+use crate::codegen::graph::index::ceil_div;
 
 /// The most terms that a total takes before it is added to a higher one.
 pub const SUM_BLOCK: i64 = 64;

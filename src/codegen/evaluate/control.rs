@@ -6,7 +6,7 @@ use super::{Evaluator, Processor, Scope};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::Guard;
-use crate::codegen::index::Var;
+use crate::codegen::graph::index::Var;
 use crate::ir::{Block, Value};
 
 /// The values of a variable that a loop covers.

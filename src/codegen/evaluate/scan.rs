@@ -9,8 +9,8 @@ use super::blocks::{Blocked, SUM_BLOCK};
 use super::{Evaluator, Loop, Processor};
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::scalarize::Scan;
 use crate::codegen::graph::{Combiner, Node};
-use crate::codegen::scalarize::Scan;
 use crate::ir::ops::Elementwise;
 
 type Elements<'e> = Vec<Element<'e>>;

@@ -6,7 +6,7 @@ use super::thread::Evaluator;
 use crate::codegen::element::{self, Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::graph::Access;
-use crate::codegen::target::Vendor;
+use crate::codegen::schedule::target::Vendor;
 use crate::ir::ops::Elementwise;
 use crate::ir::{Attr, Type};
 use crate::types::ElementType::{self, *};

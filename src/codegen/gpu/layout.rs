@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::VECTOR_BYTES;
 use super::kernels::{Geometry, Kernels};
 use super::team::MOST_UNROLLED_STEPS;
+use crate::codegen::graph::index::{Var, ceil_div, ceil_power_of_two};
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
-use crate::codegen::index::{Var, ceil_div, ceil_power_of_two};
 
 /// In a larger block a thread could have too few registers.
 pub const MOST_THREADS: i64 = 512;

@@ -12,8 +12,8 @@ use super::layout::{Layout, by_strides, fold_at};
 use super::share::Share;
 use super::team::Team;
 use super::thread::Evaluator;
+use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Nest, Node};
-use crate::codegen::index::Var;
 
 /// Launches a kernel for the stores `roots`. If there is a `part`, it is one of the layout's rows,
 /// and the folds take only that part of their steps.

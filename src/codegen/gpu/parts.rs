@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::kernels::{Geometry, declare_shared, features, function};
 use super::thread::id;
 use crate::codegen::emit::{Emitter, Lanes};
-use crate::codegen::index::ceil_div;
-use crate::codegen::target::GpuTarget;
+use crate::codegen::graph::index::ceil_div;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::{Attr, Block, Cursor, Op, Type, Value};
 
 /// A kernel whose code can be put into another.

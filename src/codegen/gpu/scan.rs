@@ -13,9 +13,9 @@ use super::team::{Team, identity};
 use super::thread::Evaluator;
 use crate::codegen::element::Element;
 use crate::codegen::evaluate::{Loop, Role, TileScan};
+use crate::codegen::graph::index::{Index, Var};
+use crate::codegen::graph::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
 use crate::codegen::graph::{Fold, Guard, Node, volume};
-use crate::codegen::index::{Index, Var};
-use crate::codegen::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
 
 /// The steps that a member takes at once where they do not lie side by side.
 const RUN: i64 = 4;

@@ -15,8 +15,8 @@ use super::kernels::Kernels;
 use super::share::Share;
 use super::stages;
 use crate::codegen::evaluate::{Loop, Role};
+use crate::codegen::graph::index::{Atom, Index, Var, ceil_power_of_two};
 use crate::codegen::graph::{Access, Combiner, Expr, Graph, Memory, Nest, Node, volume};
-use crate::codegen::index::{Atom, Index, Var, ceil_power_of_two};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{I32, I64};
 

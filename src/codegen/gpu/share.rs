@@ -2,8 +2,8 @@
 
 use itertools::{Itertools, izip};
 
+use crate::codegen::graph::index::{Atom, Index, Var};
 use crate::codegen::graph::{Access, Expr, Graph, Guard, Node, volume};
-use crate::codegen::index::{Atom, Index, Var};
 use crate::types::ElementType::{I32, I64};
 
 /// The point of some loops that a thread works on, with its neighbours in the lanes.

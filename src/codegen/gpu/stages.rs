@@ -12,8 +12,8 @@ use super::kernels::Kernels;
 use super::layout::{Layout, fold_at, folds_over};
 use super::team::identity;
 use super::{loops, transpose};
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Expr, Fold, Graph, Nest, Node, volume};
-use crate::codegen::index::{Index, Var};
 
 /// Repeated steps of folds that cost less than one more launch.
 const NEGLIGIBLE_STEPS: i64 = 1 << 20;

@@ -16,8 +16,8 @@ use super::share::Share;
 use super::thread::{Evaluator, Partner};
 use crate::codegen::element::Element;
 use crate::codegen::evaluate::{Loop, Role};
+use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Access, Fold, Graph, Guard, Node};
-use crate::codegen::index::{Index, Var, ceil_div};
 
 /// A member's steps are all written out if they are this few. Then what one loop has loaded or
 /// computed is still in registers for the next.

@@ -6,9 +6,9 @@ use super::VECTOR_BYTES;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::evaluate::{self, Processor};
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Expr, Fold, Graph, Memory, Node};
-use crate::codegen::index::{Index, Var};
-use crate::codegen::target::{GpuTarget, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, Vendor};
 use crate::ir::{Attr, Cursor, Type, Value};
 use crate::types::ElementType::{self, Bool, I32, I64, U8, U32, U64};
 

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use super::kernels::{Geometry, Kernels};
 use super::layout::{FAR_STRIDE, lanes};
 use super::share::Share;
+use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Access, Expr, Graph, Nest, Node, volume};
-use crate::codegen::index::{Index, Var, ceil_div};
 
 const THREADS: i64 = 256;
 

@@ -1,6 +1,6 @@
 //! Conditions on indices.
 
-use crate::codegen::index::{Index, Var};
+use super::index::{Index, Var};
 
 /// The condition `0 <= index < size`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::index::{Index, Var};
 use super::{Combiner, Expr, Fold, Graph, Node, Step, volume};
-use crate::codegen::index::{Index, Var};
 
 /// The longest fold that is written out, and the most instructions that this may take.
 pub const LONGEST_UNROLLED_FOLD: i64 = 27;

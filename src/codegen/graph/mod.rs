@@ -16,11 +16,14 @@
 
 mod combiner;
 mod guard;
+pub mod index;
+pub mod keys;
 mod loops;
 mod order;
 mod positions;
 mod product;
 mod rewrite;
+pub mod scalarize;
 
 use std::rc::Rc;
 
@@ -30,10 +33,10 @@ use smallvec::SmallVec;
 
 pub use self::combiner::{Combiner, Function, LONGEST_NARROW_FOLD, Step, widened};
 pub use self::guard::{Bound, Guard};
+pub use self::index::Node;
+use self::index::{Atom, Index, Var, Vars, union};
 pub use self::loops::{LONGEST_UNROLLED_FOLD, Nest};
 use super::element;
-pub use super::index::Node;
-use super::index::{Atom, Index, Var, Vars, union};
 use crate::ir::Attr;
 use crate::ir::ops::Elementwise;
 use crate::types::{ElementType, Result, internal};

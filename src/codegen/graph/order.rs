@@ -1,7 +1,7 @@
 //! Which steps of a loop may be taken in another order, or at the same time.
 
+use super::index::{Atom, Var, union};
 use super::{Expr, Fold, Graph, Node, volume};
-use crate::codegen::index::{Atom, Var, union};
 
 /// A shorter reduction keeps the order of its steps, as users expect of small sums, unless there
 /// are so many as `MANY_FOLDS`.

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::index::{Atom, Data, Index};
 use super::{Expr, Graph, Node};
-use crate::codegen::index::{Atom, Data, Index};
 use crate::ir::ops::Elementwise;
 use crate::types::{ElementClass, ElementType};
 

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::index::{Atom, Index, Var};
 use super::{Access, Expr, Fold, Graph, Memory, Node};
-use crate::codegen::index::{Atom, Index, Var};
 
 /// The replacements so far. A node that maps to `None` is a store that can never happen.
 struct Rewrite<'a> {

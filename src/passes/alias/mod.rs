@@ -21,9 +21,9 @@ use itertools::Itertools;
 use self::classes::Classes;
 use self::program::Program;
 use self::rings::Rings;
+use super::analysis::storage::{self, TINY_BYTES, host_ops};
 use super::donation;
-use super::storage::{self, TINY_BYTES, host_ops};
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Use, Value};
 use crate::types::Result;
 

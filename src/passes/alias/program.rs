@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::lifetimes::{Lifetimes, Node, Scope};
 use crate::artifact::{Alias, AliasKind};
 use crate::ir::{Block, Entry, Location, Op, Value};
-use crate::passes::storage::{self, Pair, TINY_BYTES};
+use crate::passes::analysis::storage::{self, Pair, TINY_BYTES};
 use crate::types::{Result, Shape, invalid};
 
 /// The position of a copy in [`Program::copies`].

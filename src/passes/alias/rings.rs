@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::classes::{Class, Classes};
 use super::lifetimes::{Node, Scope};
 use super::program::{Carry, CopyId, Program};
-use crate::passes::storage::TINY_BYTES;
+use crate::passes::analysis::storage::TINY_BYTES;
 
 #[derive(Default)]
 pub struct Rings {

@@ -14,8 +14,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use self::pack::{Packer, Ticks};
-use super::storage::{TINY_BYTES, bytes, host_ops, is_control_flow};
-use crate::codegen::target::Settings;
+use super::analysis::storage::{TINY_BYTES, bytes, host_ops, is_control_flow};
+use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::{is_on_host, unviewed, view};
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
 use crate::types::{ALIGNMENT, ElementType, Error, ErrorKind, Result, Shape};

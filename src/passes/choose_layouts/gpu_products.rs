@@ -4,10 +4,10 @@
 //! apart from their neighbours, since a library computes nothing but the product.
 
 use super::{phases, products};
-use crate::codegen::target::GpuTarget;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::{Convolution, KernelAxes, OpKind};
 use crate::ir::{Cursor, Op, Value};
-use crate::passes::routines;
+use crate::passes::analysis::routines;
 
 pub fn dot(op: Op, kind: OpKind, gpu: GpuTarget) {
     if routines::is_large(op) {

@@ -11,7 +11,7 @@ mod products;
 mod reductions;
 mod slabs;
 
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::ops::OpKind;
 use crate::ir::{Entry, Op};
 use crate::types::Result;

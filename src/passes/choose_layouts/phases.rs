@@ -10,7 +10,7 @@ use itertools::{Itertools, izip};
 
 use crate::ir::ops::{Convolution, OpKind, PadAxis, SliceAxis, WindowAxis};
 use crate::ir::{Cursor, Type, Value};
-use crate::passes::array::Array;
+use crate::passes::rewrite::array::Array;
 use crate::types::ElementType::I32;
 use crate::types::Shape;
 

@@ -3,11 +3,11 @@
 use itertools::{Itertools, izip};
 
 use super::{phases, reductions, slabs};
-use crate::codegen::scalarize::{accumulator, fold_length, is_matrix_product, reuse};
-use crate::codegen::target::CpuTarget;
+use crate::codegen::graph::scalarize::{accumulator, fold_length, is_matrix_product, reuse};
+use crate::codegen::schedule::target::CpuTarget;
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, other_axes};
 use crate::ir::{Cursor, Op, Value};
-use crate::passes::edit::inverse;
+use crate::passes::rewrite::edit::inverse;
 use crate::types::ElementType::{I8, I16, I32, U8};
 use crate::types::Result;
 

@@ -2,8 +2,8 @@
 //!
 //! The cut depends on the shape alone, so the result does not depend on the number of threads.
 
+use crate::codegen::graph::scalarize::is_along_rows;
 use crate::codegen::graph::{Combiner, widened};
-use crate::codegen::scalarize::is_along_rows;
 use crate::ir::ops::other_axes;
 use crate::ir::{Cursor, Op};
 use crate::types::{Result, Shape};

@@ -3,8 +3,8 @@
 //! Such a product waits for memory. Threads that shared its columns would each read a piece of every
 //! row, at half the speed of one that reads its slabs from start to end.
 
-use crate::codegen::scalarize::accumulator;
-use crate::codegen::target::CpuTarget;
+use crate::codegen::graph::scalarize::accumulator;
+use crate::codegen::schedule::target::CpuTarget;
 use crate::ir::ops::{Dot, Elementwise, OpKind};
 use crate::ir::{Cursor, Op, Type, Value};
 use crate::types::Shape;

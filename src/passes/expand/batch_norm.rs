@@ -4,7 +4,7 @@
 
 use crate::ir::ops::{BatchNorm, Elementwise, other_axes};
 use crate::ir::{Cursor, Op, Value};
-use crate::passes::array::{Array, values};
+use crate::passes::rewrite::array::{Array, values};
 use crate::types::ElementType;
 
 pub fn inference(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {

@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use crate::ir::ops::Elementwise;
 use crate::ir::{Cursor, Op, Value};
-use crate::passes::array::Array;
+use crate::passes::rewrite::array::Array;
 use crate::types::{ElementClass, ElementType, Result, unsupported};
 
 pub fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {

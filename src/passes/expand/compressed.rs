@@ -2,7 +2,7 @@
 
 use crate::ir::ops::{BlockScaling, CompressedDot, OpKind, Sparsity};
 use crate::ir::{Cursor, Op, Value};
-use crate::passes::array::{Array, values};
+use crate::passes::rewrite::array::{Array, values};
 use crate::types::ElementType::{F32, F64, I64};
 use crate::types::Shape;
 

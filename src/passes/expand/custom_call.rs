@@ -7,7 +7,7 @@ use crate::ir::ops::{
     ApiVersion, CustomCall, Elementwise, MathFunction, OpKind, Transfer, require,
 };
 use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
-use crate::passes::edit::{inverse, pick, rebuild_call, types_of};
+use crate::passes::rewrite::edit::{inverse, pick, rebuild_call, types_of};
 use crate::types::{Result, invalid};
 
 /// Targets that say where or how an array is kept, and give it back unchanged.

@@ -3,7 +3,7 @@
 use super::respell;
 use crate::ir::ops::{Elementwise, MathFunction, OpKind};
 use crate::ir::{Attr, Cursor, Op, Value};
-use crate::passes::array::values;
+use crate::passes::rewrite::array::values;
 use crate::types::{Result, unsupported};
 
 pub fn expand(cursor: Cursor, op: Op, function: Elementwise) -> Option<Vec<Value>> {

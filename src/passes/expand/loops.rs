@@ -8,8 +8,8 @@ use crate::ir::ops::{
     CarryScan, Gather, Indexing, OpKind, PadAxis, SliceAxis, WindowAxis, other_axes,
 };
 use crate::ir::{Block, Cursor, Op, Value};
-use crate::passes::array::{Array, Operand, values};
-use crate::passes::edit::{inverse, pick, window_sizes, window_starts};
+use crate::passes::rewrite::array::{Array, Operand, values};
+use crate::passes::rewrite::edit::{inverse, pick, window_sizes, window_starts};
 use crate::types::ElementType::{Bool, I64};
 use crate::types::Shape;
 

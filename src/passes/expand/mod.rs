@@ -32,8 +32,8 @@ mod steps;
 mod top_k;
 mod tuples;
 
-use super::functions::Functions;
-use super::sweep::sweep;
+use super::rewrite::functions::Functions;
+use super::rewrite::sweep::sweep;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
 use crate::types::{ElementType, Result, unsupported};

@@ -9,8 +9,8 @@ use itertools::{Itertools, izip};
 use super::regions::apply;
 use crate::ir::ops::{Indexing, OpKind, Scatter, WindowAxis};
 use crate::ir::{Block, Cursor, Op, Value};
-use crate::passes::array::{Array, values};
-use crate::passes::edit::types_of;
+use crate::passes::rewrite::array::{Array, values};
+use crate::passes::rewrite::edit::types_of;
 use crate::types::ElementType::{I32, I64};
 
 /// With more windows than this over one element, asking them all costs more than a scatter.

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Quantization, Type, Value};
-use crate::passes::array::{Array, values};
-use crate::passes::constant::limits;
-use crate::passes::edit::rebuild;
+use crate::passes::analysis::constant::limits;
+use crate::passes::rewrite::array::{Array, values};
+use crate::passes::rewrite::edit::rebuild;
 use crate::types::ElementType::{F64, I32, I64};
 use crate::types::{ElementType, Result, Scalar, Shape, unsupported};
 

@@ -10,7 +10,7 @@ use super::bitcast::{reinterpret, unsigned};
 use super::custom_call::{Effect, builtin};
 use crate::ir::ops::{Elementwise, MathFunction, RngAlgorithm, RngDistribution};
 use crate::ir::{Cursor, Op, Type, Value};
-use crate::passes::array::{Array, values};
+use crate::passes::rewrite::array::{Array, values};
 use crate::types::ElementType::{F32, F64, U32, U64};
 use crate::types::{Result, Shape, invalid, unsupported};
 

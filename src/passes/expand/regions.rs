@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::{is_scalar, loops};
 use crate::ir::ops::OpKind;
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
-use crate::passes::array::{Array, values};
-use crate::passes::edit::{apply_elementwise, rebuild, types_of};
+use crate::passes::rewrite::array::{Array, values};
+use crate::passes::rewrite::edit::{apply_elementwise, rebuild, types_of};
 use crate::types::{Result, unsupported};
 
 pub fn expand(cursor: Cursor, op: Op, kind: &OpKind) -> Option<Vec<Value>> {

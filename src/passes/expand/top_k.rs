@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use crate::ir::ops::{CustomCall, Direction, Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Value};
-use crate::passes::array::values;
-use crate::passes::edit::{MHLO_ATTRIBUTES, types_of};
-use crate::passes::functions::{APPROXIMATE_TOP_K, Functions};
+use crate::passes::rewrite::array::values;
+use crate::passes::rewrite::edit::{MHLO_ATTRIBUTES, types_of};
+use crate::passes::rewrite::functions::{APPROXIMATE_TOP_K, Functions};
 use crate::types::{ElementType, Result, invalid, unsupported};
 
 pub fn approximate_all(entry: Op, functions: &Functions) -> Result<()> {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{CustomCall, OpKind, OutputAlias};
 use crate::ir::{Attr, Block, Entry, Op, Type, Value};
-use crate::passes::edit::{leaf_types, rebuild, rebuild_call, types_of};
+use crate::passes::rewrite::edit::{leaf_types, rebuild, rebuild_call, types_of};
 use crate::types::{Result, invalid};
 
 pub fn flatten(entry: Op) -> Result<()> {

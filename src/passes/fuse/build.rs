@@ -4,8 +4,8 @@ use itertools::{Itertools, izip};
 
 use super::cost::Class;
 use super::group::{Group, Way};
+use crate::codegen::graph::scalarize::Scalarizer;
 use crate::codegen::graph::{Expr, Memory};
-use crate::codegen::scalarize::Scalarizer;
 use crate::ir::ops::{Fusion, OpKind};
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
 use crate::types::Result;

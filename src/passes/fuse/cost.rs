@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use crate::codegen::element;
 use crate::codegen::graph::LONGEST_UNROLLED_FOLD;
-use crate::codegen::scalarize::{fold_length, is_along_rows, is_many_rows};
+use crate::codegen::graph::scalarize::{fold_length, is_along_rows, is_many_rows};
 use crate::ir::ops::OpKind;
 use crate::ir::{Op, Value};
-use crate::passes::edit::producer;
+use crate::passes::rewrite::edit::producer;
 use crate::types::Result;
 
 /// What a target's other costs come to in instructions.

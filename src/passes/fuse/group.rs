@@ -7,11 +7,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::cost::{Class, Prices, Profile};
+use crate::codegen::graph::index::{Atom, Index, Var, union};
+use crate::codegen::graph::scalarize::{self, Source};
 use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node, Trips};
-use crate::codegen::index::{Atom, Index, Var, union};
-use crate::codegen::scalarize::{self, Source};
 use crate::ir::{Op, Value};
-use crate::passes::storage::unreshaped;
+use crate::passes::analysis::storage::unreshaped;
 use crate::types::{ElementType, Result};
 
 /// The instructions that cost as much as a store and a load of an element of a row that stays in

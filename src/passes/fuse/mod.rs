@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use self::cost::{Class, Prices, Profile};
 use self::group::Group;
 use super::simplify;
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::TRIPS;
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Use, Value};

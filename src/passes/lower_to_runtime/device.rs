@@ -7,7 +7,7 @@ use super::function::{Function, POINTER_BYTES};
 use crate::artifact::abi::offset;
 use crate::ir::buffers::{Dispatch, Launch, is_on_host};
 use crate::ir::{Op, Value};
-use crate::passes::storage::bytes;
+use crate::passes::analysis::storage::bytes;
 use crate::types::Result;
 
 impl Function<'_> {

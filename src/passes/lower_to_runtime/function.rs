@@ -8,8 +8,8 @@ use super::Host;
 use crate::artifact::abi::{self, offset};
 use crate::ir::buffers::{self, Launch, unviewed};
 use crate::ir::{Attr, Block, Cursor, Op, Value};
-use crate::passes::llvm::Llvm;
-use crate::passes::storage::bytes;
+use crate::passes::analysis::storage::bytes;
+use crate::passes::rewrite::llvm::Llvm;
 use crate::types::{Result, invalid};
 
 pub const POINTER_BYTES: usize = size_of::<*const u8>();

@@ -14,10 +14,10 @@ mod outline;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::function::Function;
-use super::llvm::Llvm;
-use super::storage::host_ops;
+use super::analysis::storage::host_ops;
+use super::rewrite::llvm::Llvm;
 use crate::artifact::abi;
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::Launch;
 use crate::ir::{Attr, Cursor, Entry, Op, Value};
 use crate::types::{Result, invalid};

@@ -7,7 +7,7 @@ use super::Host;
 use super::function::Function;
 use crate::ir::buffers::{Launch, unviewed};
 use crate::ir::{Block, Op, Value};
-use crate::passes::storage::{host_ops, is_control_flow};
+use crate::passes::analysis::storage::{host_ops, is_control_flow};
 use crate::types::Result;
 
 /// About how many LLVM instructions a function should have at most.

@@ -6,7 +6,7 @@ use itertools::iproduct;
 
 use crate::ir::buffers::{Buffers, Launch, unviewed};
 use crate::ir::{Op, Value};
-use crate::passes::storage::{accesses, bytes};
+use crate::passes::analysis::storage::{accesses, bytes};
 
 /// Bytes of a buffer that is no view. Two such buffers share no memory that is written.
 type Stretch = (Value, Range<usize>);

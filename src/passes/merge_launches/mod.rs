@@ -10,11 +10,12 @@ use itertools::{Itertools, chain};
 use rustc_hash::FxHashMap;
 
 use self::footprint::Footprint;
-use super::storage::{host_ops, is_control_flow};
-use super::{lower_to_device, routines};
+use super::analysis::routines;
+use super::analysis::storage::{host_ops, is_control_flow};
+use super::lower_to_device;
 use crate::codegen::gpu::Geometry;
 use crate::codegen::gpu::parts::{Part, Side, beside_each_other, define_beside_each_other};
-use crate::codegen::target::{GpuTarget, Settings};
+use crate::codegen::schedule::target::{GpuTarget, Settings};
 use crate::ir::buffers::{Buffers, Dispatch, Launch};
 use crate::ir::{Block, Cursor, Entry, Op, Value};
 use crate::types::Result;

@@ -5,10 +5,10 @@
 use itertools::{Itertools, chain};
 
 use crate::codegen::gpu::persistent::{MOST_LOOPS, Work, threads_for};
-use crate::codegen::target::GpuTarget;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::buffers::{Buffers, TRIPS, unviewed};
 use crate::ir::{Attr, Op, Value};
-use crate::passes::storage::host_ops;
+use crate::passes::analysis::storage::host_ops;
 use crate::types::Result;
 
 /// From the start of one tiny kernel to that of the next, and from a kernel to the host and back.

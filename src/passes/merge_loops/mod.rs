@@ -13,9 +13,9 @@ use indexmap::IndexSet;
 use itertools::{Itertools, chain, izip};
 
 use self::cost::Plan;
-use super::storage::{accesses, bytes, host_ops, is_control_flow};
+use super::analysis::storage::{accesses, bytes, host_ops, is_control_flow};
 use crate::codegen::gpu::persistent::{MOST_TRIPS, THREADS, room_for};
-use crate::codegen::target::{GpuTarget, Settings};
+use crate::codegen::schedule::target::{GpuTarget, Settings};
 use crate::ir::buffers::{Buffers, unviewed, view};
 use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
 use crate::types::{ElementType, Result, Shape};

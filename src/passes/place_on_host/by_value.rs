@@ -7,12 +7,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codegen::gpu::private_memory;
-use crate::codegen::target::{Settings, Vendor};
+use crate::codegen::schedule::target::{Settings, Vendor};
 use crate::ir::buffers::{Launch, is_on_host};
 use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Type, Value};
-use crate::passes::llvm::Llvm;
+use crate::passes::analysis::storage::host_ops;
 use crate::passes::lower_to_device;
-use crate::passes::storage::host_ops;
+use crate::passes::rewrite::llvm::Llvm;
 use crate::types::{Result, invalid};
 
 pub fn run(module: Op) -> Result<()> {

@@ -11,11 +11,11 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::{Buffers, Kernel, ON_HOST, unviewed};
 use crate::ir::ops::OpKind;
 use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Value};
-use crate::passes::storage::{accesses, host_ops};
+use crate::passes::analysis::storage::{accesses, host_ops};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {

@@ -12,10 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::ops::OpKind;
 use crate::ir::{Op, Value};
-use crate::passes::compile_time::{Leaf, has_platform_index, is_invariant, needed_by};
-use crate::passes::constant::BUDGET;
-use crate::passes::functions::Functions;
+use crate::passes::analysis::compile_time::{Leaf, has_platform_index, is_invariant, needed_by};
+use crate::passes::analysis::constant::BUDGET;
 use crate::passes::refine_shapes::can_compute;
+use crate::passes::rewrite::functions::Functions;
 use crate::types::{Error, Result, unsupported};
 
 /// The analysis recurses into calls, on a stack of ordinary size.

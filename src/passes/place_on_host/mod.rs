@@ -16,8 +16,8 @@ mod platform;
 
 use itertools::chain;
 
-use super::compile_time;
-use super::functions::Functions;
+use super::analysis::compile_time;
+use super::rewrite::functions::Functions;
 use crate::ir::{Attr, Block, Entry, Op};
 use crate::types::Result;
 

@@ -1,8 +1,8 @@
 //! The first parameter of a program that JAX has exported for several platforms.
 
 use crate::ir::{Attr, Cursor, Entry, Op, Type};
-use crate::passes::compile_time::has_platform_index;
-use crate::passes::edit::types_of;
+use crate::passes::analysis::compile_time::has_platform_index;
+use crate::passes::rewrite::edit::types_of;
 
 /// If the module says which platform is meant, makes the index a constant and drops its parameter.
 pub fn resolve(module: Op, entry: Entry) {

@@ -6,12 +6,12 @@ use itertools::{Itertools, izip};
 use super::known::Known;
 use crate::ir::ops::{CustomCall, OpKind, WindowAxis, check_type, require};
 use crate::ir::{Attr, Cursor, Op, Type, Value};
-use crate::passes::compile_time::{
+use crate::passes::analysis::compile_time::{
     DYNAMIC_RNG_BIT_GENERATOR, DYNAMIC_TOP_K, SHAPE_ASSERTION, shape_operands,
 };
-use crate::passes::edit::rebuild_call;
 use crate::passes::expand::ANNOTATIONS;
-use crate::passes::functions::{
+use crate::passes::rewrite::edit::rebuild_call;
+use crate::passes::rewrite::functions::{
     APPROXIMATE_TOP_K, DYNAMIC_APPROXIMATE_TOP_K, DYNAMIC_REDUCE_WINDOW, Functions,
 };
 use crate::types::{Error, Result, invalid};

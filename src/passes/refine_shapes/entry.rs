@@ -4,7 +4,7 @@ use itertools::{Itertools, izip};
 
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
 use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
-use crate::passes::edit::{leaf_types, types_of};
+use crate::passes::rewrite::edit::{leaf_types, types_of};
 use crate::types::{Result, invalid};
 
 /// Gives the parameters their dimensions, and replaces the host inputs by constants.

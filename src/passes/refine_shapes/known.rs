@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{Elementwise, OpKind, SliceAxis};
 use crate::ir::{Op, Value};
-use crate::passes::constant::{BUDGET, Constant};
-use crate::passes::edit::elementwise_producer;
+use crate::passes::analysis::constant::{BUDGET, Constant};
+use crate::passes::rewrite::edit::elementwise_producer;
 use crate::types::Shape;
 
 /// Whether ops of this kind, or their static forms, are computed if their operands are known.

@@ -14,10 +14,10 @@ mod static_forms;
 
 use itertools::izip;
 
-use super::compile_time::{gives_dynamic, is_invariant, is_involved, needed_by};
-use super::edit::types_of;
-use super::functions::Functions;
-use super::sweep::sweep;
+use super::analysis::compile_time::{gives_dynamic, is_invariant, is_involved, needed_by};
+use super::rewrite::edit::types_of;
+use super::rewrite::functions::Functions;
+use super::rewrite::sweep::sweep;
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
 use crate::ir::{Block, Cursor, Entry, Op, Value};
 use crate::types::{Result, unsupported};

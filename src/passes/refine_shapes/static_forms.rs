@@ -6,8 +6,8 @@ use super::known::Known;
 use super::settle_types;
 use crate::ir::ops::{Gather, OpKind, PadAxis, SliceAxis, require};
 use crate::ir::{Attr, Cursor, Op, Value};
-use crate::passes::compile_time::{gives_dynamic, slice_lengths};
-use crate::passes::edit::{types_of, window_sizes};
+use crate::passes::analysis::compile_time::{gives_dynamic, slice_lengths};
+use crate::passes::rewrite::edit::{types_of, window_sizes};
 use crate::types::{ElementType, Result, invalid, unsupported};
 
 /// The value that replaces `op`, if that is dynamic. All the operands that it needs are known.

@@ -4,9 +4,9 @@ use super::common::commutes;
 use super::ranges::Range;
 use super::{Site, has_one_use};
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::passes::array::Array;
-use crate::passes::constant::{holds, integer, limits};
-use crate::passes::edit::{elementwise_producer, producer};
+use crate::passes::analysis::constant::{holds, integer, limits};
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{elementwise_producer, producer};
 use crate::types::{ElementType, Scalar};
 
 pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {

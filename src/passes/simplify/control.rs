@@ -8,8 +8,8 @@ use super::dead::has_effect;
 use super::ranges::Range;
 use crate::ir::ops::{Direction, Elementwise, OpKind};
 use crate::ir::{Block, Op, Value};
-use crate::passes::constant::integer;
-use crate::passes::edit::elementwise_producer;
+use crate::passes::analysis::constant::integer;
+use crate::passes::rewrite::edit::elementwise_producer;
 
 /// A loop of elementwise ops is unrolled, so that its trips fuse, within these bounds.
 const MAX_UNROLLED_TRIPS: i128 = 8;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::ops::OpKind;
 use crate::ir::{Block, Op, Value};
-use crate::passes::edit::{pick, rebuild};
+use crate::passes::rewrite::edit::{pick, rebuild};
 use crate::types::Result;
 
 /// Cleans `block` and the regions in it, and tells whether anything was dead.

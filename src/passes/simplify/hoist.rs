@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::dead::inputs;
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
-use crate::passes::storage::bytes;
+use crate::passes::analysis::storage::bytes;
 use crate::types::Result;
 
 /// Tells whether anything was hoisted out of the loop `op`.

@@ -6,8 +6,8 @@ use super::Site;
 use super::ranges::Range;
 use super::spread::Spread;
 use crate::ir::ops::{Gather, Indexing, SliceAxis};
-use crate::passes::array::Array;
-use crate::passes::edit::{apply_elementwise, window_sizes, window_starts};
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{apply_elementwise, window_sizes, window_starts};
 use crate::types::{ElementType, Shape};
 
 pub fn dynamic_slice(site: Site, sizes: &[i64]) -> Option<Array> {

@@ -25,10 +25,10 @@ pub use control::trips;
 use dead::remove_dead_code;
 use ranges::Ranges;
 
-use super::array::{Array, values};
-use super::constant::Constant;
-use super::sweep::sweep;
-use crate::codegen::target::Settings;
+use super::analysis::constant::Constant;
+use super::rewrite::array::{Array, values};
+use super::rewrite::sweep::sweep;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::ops::OpKind;
 use crate::ir::{Block, Cursor, Entry, Op, Value};
 use crate::types::{Result, Scalar, Shape};

@@ -5,8 +5,8 @@ use itertools::{Itertools, izip};
 use super::Site;
 use super::spread::{Spread, long_axes, slice_before};
 use crate::ir::ops::{OpKind, PadAxis, SliceAxis};
-use crate::passes::array::{Array, values};
-use crate::passes::edit::{inverse, pick, producer};
+use crate::passes::rewrite::array::{Array, values};
+use crate::passes::rewrite::edit::{inverse, pick, producer};
 
 /// What gives the first operand, and that op's own operands.
 fn source(site: Site) -> Option<(OpKind, Vec<Array>)> {

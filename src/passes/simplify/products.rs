@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::{Site, has_one_use};
 use crate::ir::ops::{Convolution, Dot, ImageAxes, OpKind, other_axes};
 use crate::ir::{Op, Value};
-use crate::passes::array::Array;
-use crate::passes::edit::{inverse, pick, producer};
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{inverse, pick, producer};
 
 /// The array that `value` is a transpose of, and the axis of it that each axis of `value` is.
 fn untransposed(value: Value) -> Option<(Value, Vec<usize>)> {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{Direction, Elementwise, OpKind};
 use crate::ir::{Op, Value};
-use crate::passes::constant::{Constant, holds, integer, limits};
+use crate::passes::analysis::constant::{Constant, holds, integer, limits};
 use crate::types::ElementType;
 
 /// The numbers from `least` to `most`, both included.

@@ -6,8 +6,8 @@ use super::Site;
 use super::algebra::is_right_identity;
 use super::common::commutes;
 use crate::ir::ops::{Elementwise, OpKind, WindowAxis};
-use crate::passes::array::Array;
-use crate::passes::edit::{apply_elementwise, elementwise_producer, pick, producer};
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{apply_elementwise, elementwise_producer, pick, producer};
 use crate::types::Scalar;
 
 /// A reduction of no elements, or of one.

@@ -5,8 +5,8 @@ use itertools::{Itertools, izip};
 use super::Site;
 use crate::ir::ops::{Direction, Elementwise, Gather, Indexing, OpKind, PadAxis};
 use crate::ir::{Block, Value};
-use crate::passes::array::Array;
-use crate::passes::edit::{apply_elementwise, elementwise_producer, producer};
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{apply_elementwise, elementwise_producer, producer};
 use crate::types::ElementType;
 
 /// Selecting beats sorting when no more than one element in this many is kept.

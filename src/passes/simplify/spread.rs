@@ -5,9 +5,9 @@ use itertools::{Itertools, izip};
 use super::Site;
 use crate::ir::ops::{Elementwise, OpKind, SliceAxis};
 use crate::ir::{Cursor, Value};
-use crate::passes::array::{Array, values};
-use crate::passes::constant::Constant;
-use crate::passes::edit::{pick, producer};
+use crate::passes::analysis::constant::Constant;
+use crate::passes::rewrite::array::{Array, values};
+use crate::passes::rewrite::edit::{pick, producer};
 use crate::types::{ElementType, Shape};
 
 /// An array as a broadcast of `source`.

@@ -8,9 +8,9 @@ use super::spread::Spread;
 use super::{Site, has_one_use};
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Op, Value};
-use crate::passes::array::Array;
-use crate::passes::edit::{elementwise_producer, producer};
-use crate::passes::scatter_sum::ScatterSum;
+use crate::passes::rewrite::array::Array;
+use crate::passes::rewrite::edit::{elementwise_producer, producer};
+use crate::passes::rewrite::scatter_sum::ScatterSum;
 use crate::types::Scalar;
 
 /// How many terms of a sum are looked at, which keeps the time linear.

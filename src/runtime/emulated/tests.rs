@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::artifact::DeviceLaunch;
 use crate::backend;
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::Program;
 use crate::passes::TO_DEVICE;
 use crate::runtime::Memory;

@@ -5,8 +5,8 @@ use itertools::{Itertools, iproduct};
 use super::shape::Product;
 use crate::codegen::cpu::grid::{Grid, block_length, wanted_tasks};
 use crate::codegen::cpu::lanes::Machine;
+use crate::codegen::graph::index::ceil_div;
 use crate::codegen::graph::{Expr, Graph, volume};
-use crate::codegen::index::ceil_div;
 
 /// Below so many uses of each element, `right` is read where it lies, if its layout allows.
 const LEAST_PACKED_REUSE: i64 = 24;

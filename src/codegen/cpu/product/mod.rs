@@ -30,8 +30,8 @@ use super::grid::Block;
 use super::scratch::Scratch;
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Expr, Fold, Memory, Nest, Node, volume};
-use crate::codegen::index::{Index, Var};
 use crate::types::ElementType::I64;
 
 /// Emits `nest` and gives the number of tasks, if it is a product.

@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use super::shape::Product;
+use crate::codegen::graph::index::Index;
 use crate::codegen::graph::{Access, Expr, Fold, Graph, Node};
-use crate::codegen::index::Index;
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{I8, I16, I32, U8};
 

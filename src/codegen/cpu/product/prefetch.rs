@@ -8,8 +8,8 @@ use super::shape::Product;
 use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::cpu::streams::{LEAD_BYTES, LINE_BYTES};
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Access, Expr, Graph, Node};
-use crate::codegen::index::{Index, Var, ceil_div};
 
 /// With more uses of each packed element than this, the time to pack does not show.
 const MOST_REUSE: i64 = 1024;

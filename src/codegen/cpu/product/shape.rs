@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::codegen::cpu::lanes::{MOST_SHARING_ROWS, Machine, load_cost, shares_loads};
 use crate::codegen::evaluate::is_transposed;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node, volume};
-use crate::codegen::index::{Index, Var};
 
 /// A sum down columns that is no longer than this is done at once by the general kernel.
 const LONGEST_PLAIN_COLUMN: i64 = 32;

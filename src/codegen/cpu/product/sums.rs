@@ -14,8 +14,8 @@ use crate::codegen::cpu::scratch::Scratch;
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::evaluate::SUM_BLOCK;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Combiner};
-use crate::codegen::index::{Index, Var};
 use crate::types::ElementType;
 
 pub struct Sums {

@@ -11,7 +11,7 @@ use super::record::{Layout, Record, Table};
 use crate::codegen::cpu::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
-use crate::codegen::keys::Keys;
+use crate::codegen::graph::keys::Keys;
 use crate::types::ElementType::{Bool, I64};
 
 /// The scalar instructions that take as long as a cycle of this kernel.

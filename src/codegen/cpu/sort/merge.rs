@@ -9,8 +9,8 @@ use super::{Sort, in_lanes};
 use crate::codegen::cpu::evaluate::{Evaluator, Role};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::index::ceil_power_of_two;
 use crate::codegen::graph::{Access, Expr, Memory};
-use crate::codegen::index::ceil_power_of_two;
 use crate::types::ElementType;
 
 /// Instructions for each element of each pass, besides the comparator's.

@@ -23,10 +23,10 @@ use super::evaluate::{Evaluator, Loop, Role, Span};
 use super::grid::{Grid, wanted_tasks};
 use super::lanes::Machine;
 use crate::codegen::emit::Lanes;
+use crate::codegen::graph::index::{Index, Var};
+use crate::codegen::graph::keys::Keys;
+use crate::codegen::graph::scalarize::Sort;
 use crate::codegen::graph::{Graph, Nest, Node};
-use crate::codegen::index::{Index, Var};
-use crate::codegen::keys::Keys;
-use crate::codegen::scalarize::Sort;
 use crate::types::ElementType::{self, I32, I64};
 
 /// A network's code grows with the number of keys, and a merge's hardly does.

@@ -24,7 +24,7 @@ use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::cpu::lanes::Machine;
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::{ceil_div, ceil_power_of_two};
+use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
 
 /// The stages of one pass, whose eight vectors stay in registers.
 const STAGES: u32 = 3;

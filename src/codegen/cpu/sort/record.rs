@@ -6,9 +6,9 @@ use itertools::{Itertools, izip};
 use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
+use crate::codegen::graph::index::{Index, ceil_power_of_two};
+use crate::codegen::graph::keys::Key;
 use crate::codegen::graph::{Access, Expr, Graph, Memory, Node};
-use crate::codegen::index::{Index, ceil_power_of_two};
-use crate::codegen::keys::Key;
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{self, F64, I32, I64};
 

@@ -12,8 +12,8 @@ use super::blocks::WORK_PER_CYCLE;
 use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::ceil_div;
-use crate::codegen::keys::Keys;
+use crate::codegen::graph::index::ceil_div;
+use crate::codegen::graph::keys::Keys;
 
 /// The cycles spent on reductions across lanes: for a group's first entry, and in a round.
 const ENTRY_CYCLES: i64 = 10;

@@ -11,7 +11,7 @@ use super::{MOST_LOOPS, MOST_TRIPS};
 use crate::codegen::element::stored_type;
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::gpu::private_memory;
-use crate::codegen::target::Vendor;
+use crate::codegen::schedule::target::Vendor;
 use crate::ir::{Attr, Block, Op, Value};
 use crate::types::ElementType::{I8, I32};
 use crate::types::{Result, invalid};

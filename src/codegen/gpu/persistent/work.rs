@@ -1,8 +1,8 @@
 //! The sizes of the steps in a program.
 
 use crate::codegen::Usage;
+use crate::codegen::graph::scalarize::{AlongAxis, Scalarizer};
 use crate::codegen::graph::volume;
-use crate::codegen::scalarize::{AlongAxis, Scalarizer};
 use crate::ir::{Op, Value};
 use crate::types::Result;
 

@@ -11,8 +11,8 @@ use crate::codegen::element::{self, Element};
 use crate::codegen::evaluate::{Loop, PRODUCT_BLOCK, Role};
 use crate::codegen::gpu::VECTOR_BYTES;
 use crate::codegen::gpu::thread::Evaluator;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Expr, Guard, Memory};
-use crate::codegen::index::{Index, Var};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType;
 

@@ -13,8 +13,8 @@ use crate::codegen::element::Element;
 use crate::codegen::emit::Pointer;
 use crate::codegen::gpu::VECTOR_BYTES;
 use crate::codegen::gpu::thread::Evaluator;
+use crate::codegen::graph::index::Index;
 use crate::codegen::graph::{Access, Graph, Guard, Memory, Node};
-use crate::codegen::index::Index;
 use crate::types::ElementType::{self, I64};
 
 #[derive(Clone, Copy)]

@@ -30,10 +30,10 @@ use super::kernels::{Geometry, Kernels};
 use super::stages;
 use super::thread::Evaluator;
 use crate::codegen::Usage;
+use crate::codegen::graph::index::Index;
+use crate::codegen::graph::scalarize::fold_length;
 use crate::codegen::graph::{Fold, Nest};
-use crate::codegen::index::Index;
-use crate::codegen::scalarize::fold_length;
-use crate::codegen::target::{GpuTarget, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, Vendor};
 use crate::ir::ops::{OpKind, Precision};
 use crate::ir::{Attr, Block, Op};
 

@@ -1,7 +1,7 @@
 //! Sees an element graph as a batch of matrix products.
 
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
-use crate::codegen::index::{Index, Var};
 
 /// With fewer rows or columns, fewer results or a shorter sum, a tile would be mostly padding.
 const LEAST_SIDE: i64 = 4;

@@ -5,8 +5,8 @@ use itertools::iproduct;
 use super::factor::Factor;
 use super::shape::{Axis, Product};
 use super::unit::FRAGMENT;
-use crate::codegen::index::ceil_div;
-use crate::codegen::target::GpuTarget;
+use crate::codegen::graph::index::ceil_div;
+use crate::codegen::schedule::target::GpuTarget;
 
 const TILES: [[i64; 2]; 9] = [
     [128, 128],

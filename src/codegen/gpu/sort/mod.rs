@@ -16,8 +16,8 @@ use super::kernels::{Geometry, Kernels, Step};
 use super::layout::MOST_THREADS;
 use super::thread::Evaluator;
 use crate::codegen::emit::Lanes;
-use crate::codegen::index::{ceil_div, ceil_power_of_two};
-use crate::codegen::scalarize::Sort;
+use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
+use crate::codegen::graph::scalarize::Sort;
 use crate::types::{Result, invalid};
 
 /// The records in a block that holds several short rows.

@@ -6,9 +6,9 @@ use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::gpu::kernels::Kernels;
 use crate::codegen::gpu::thread::Evaluator;
+use crate::codegen::graph::keys::Keys;
+use crate::codegen::graph::scalarize::Sort;
 use crate::codegen::graph::{Access, Graph, Memory};
-use crate::codegen::keys::Keys;
-use crate::codegen::scalarize::Sort;
 use crate::types::ElementType::{self, I32, I64};
 
 /// The ranks of an element's keys, or else the inputs that are compared; and last its position.

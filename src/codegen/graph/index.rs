@@ -40,7 +40,7 @@ pub struct Data {
     pub node: Node,
     pub min: i64,
     pub max: i64,
-    pub(super) vars: Vars,
+    pub vars: Vars,
 }
 
 /// What an index is a weighted sum of.

@@ -1,8 +1,9 @@
 //! Lowers the kernels in the `gpu.module` to the LLVM dialect, with NVVM or ROCDL for what only a
 //! GPU has.
 
-use super::emulate;
-use crate::codegen::target::{Settings, Vendor};
+mod emulate;
+
+use crate::codegen::schedule::target::{Settings, Vendor};
 use crate::ir::{self, Cursor, Op};
 use crate::types::Result;
 

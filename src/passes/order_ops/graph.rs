@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{CustomCall, OpKind, Schedule};
 use crate::ir::{Block, Op, Value};
-use crate::passes::storage::{self, TINY_BYTES, host_ops, is_control_flow, unreshaped};
+use crate::passes::analysis::storage::{self, TINY_BYTES, host_ops, is_control_flow, unreshaped};
 use crate::types::Result;
 
 pub type TaskId = usize;

@@ -10,13 +10,13 @@ mod thread;
 
 use self::memory::{Extents, SharedArrays};
 use self::thread::Thread;
-use super::llvm::Llvm;
 use crate::artifact::emulation::{DESCRIPTIONS_SYMBOL, Description, Descriptions, RESUME_SYMBOL};
 use crate::codegen::element;
 use crate::codegen::emit::{Emitter, Features};
-use crate::codegen::target::GpuTarget;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::Elementwise;
 use crate::ir::{Attr, Block, Cursor, Op, Type, Value};
+use crate::passes::rewrite::llvm::Llvm;
 use crate::types::ElementType::{BF16, F32, I32, I64, U32};
 use crate::types::{Result, internal, invalid, unsupported};
 

@@ -4,8 +4,8 @@ use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
 use super::{Source, elements, in_place_update};
+use crate::codegen::graph::index::Index;
 use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node};
-use crate::codegen::index::Index;
 use crate::ir::{Block, Op, Value};
 use crate::types::Result;
 

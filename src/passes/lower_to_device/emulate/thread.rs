@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::artifact::emulation::{self as abi, OFFER_BYTES, Parameter, Stop};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::ir::{self, Attr, Cursor, Mapping, Op, Type, Value};
-use crate::passes::llvm::Llvm;
+use crate::passes::rewrite::llvm::Llvm;
 use crate::types::ElementType::{self, Bool, I8, I64};
 use crate::types::Result;
 

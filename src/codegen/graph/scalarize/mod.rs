@@ -16,8 +16,8 @@ pub use self::indexing::in_place_update;
 pub use self::reduction::{
     accumulator, fold_length, is_along_rows, is_many_rows, is_matrix_product, reuse,
 };
-use super::graph::{Graph, Guard, Node, constant_bits};
 use super::index::Index;
+use super::{Graph, Guard, Node, constant_bits};
 use crate::ir::ops::{OpKind, PadAxis};
 use crate::ir::{Op, Value};
 use crate::types::{Result, internal};

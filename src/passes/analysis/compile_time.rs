@@ -3,10 +3,10 @@
 
 use std::iter::zip;
 
-use super::edit::producer;
-use super::functions::{DYNAMIC_REDUCE_WINDOW, Functions};
 use crate::ir::ops::{CustomCall, OpKind};
 use crate::ir::{Attr, Block, Entry, Op, Type, Value};
+use crate::passes::rewrite::edit::producer;
+use crate::passes::rewrite::functions::{DYNAMIC_REDUCE_WINDOW, Functions};
 use crate::types::{Result, invalid};
 
 pub const SHAPE_ASSERTION: &str = "shape_assertion";

@@ -3,8 +3,8 @@
 use itertools::{Itertools, izip};
 
 use super::{Source, each};
+use crate::codegen::graph::index::Index;
 use crate::codegen::graph::{Access, Combiner, Expr, Guard, Memory, Nest, Node};
-use crate::codegen::index::Index;
 use crate::ir::ops::{Gather, Indexing, OpKind, other_axes};
 use crate::ir::{Op, Value};
 use crate::types::Result;

@@ -3,8 +3,8 @@
 use itertools::{Itertools, izip};
 
 use super::{Source, each, padded};
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Combiner, Fold, Graph, LONGEST_UNROLLED_FOLD, Node, volume, widened};
-use crate::codegen::index::{Index, Var};
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, WindowAxis, other_axes};
 use crate::ir::{Op, Value};
 use crate::types::{ElementType, Result};

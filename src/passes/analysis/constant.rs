@@ -5,9 +5,9 @@
 
 use itertools::{Itertools, izip};
 
-use super::edit::{inverse, pick};
 use crate::ir::ops::{Direction, Elementwise, OpKind};
 use crate::ir::{Cursor, Value};
+use crate::passes::rewrite::edit::{inverse, pick};
 use crate::types::{ElementClass, ElementType, Scalar, Shape};
 
 /// The most elements that are computed one by one.

@@ -10,10 +10,10 @@ mod order;
 use rustc_hash::FxHashSet;
 
 use self::graph::Graph;
+use super::analysis::storage::{host_ops, is_control_flow};
 use super::donation;
-use super::storage::{host_ops, is_control_flow};
 use crate::artifact::AliasKind;
-use crate::codegen::target::Settings;
+use crate::codegen::schedule::target::Settings;
 use crate::ir::{Block, Cursor, Entry, Op, Value};
 use crate::types::Result;
 

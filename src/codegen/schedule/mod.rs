@@ -1,0 +1,3 @@
+//! How kernels are to run.
+
+pub mod target;

@@ -1,0 +1,8 @@
+//! The ways to build and change IR that several passes share.
+
+pub mod array;
+pub mod edit;
+pub mod functions;
+pub mod llvm;
+pub mod scatter_sum;
+pub mod sweep;
