@@ -26,8 +26,8 @@ jax.config.update("jax_enable_x64", True)
 os.environ["PJRT_NPROC"] = "64"
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
-# Either side of the sizes at which the routines change from plain loops to blocks.
-SHAPES = [(1, 1), (2, 5, 3), (3, 6), (70, 45), (2, 40, 75)]
+# Either side of the sizes at which the routines change from plain loops to blocks and threads.
+SHAPES = [(1, 1), (2, 5, 3), (3, 6), (70, 45), (2, 40, 75), (200, 140)]
 
 
 def adjoint(a: Array) -> Array:
@@ -87,6 +87,11 @@ def tridiagonal_solve(a: Array) -> Any:
     return linalg.tridiagonal_solve(3 * below, a.sum(-1) + 1, above, a)
 
 
+def perturbed_solve(a: Array) -> Any:
+    below, above = a[..., 0].at[..., 0].set(0), a[..., -1].at[..., -1].set(0)
+    return linalg.tridiagonal_solve(below, a.sum(-1) + 30, above, a, perturb_singular=True)
+
+
 def reflectors(a: Array) -> Any:
     packed, taus = jnp.linalg.qr(a, mode="raw")
     return (
@@ -115,6 +120,12 @@ def eig(a: Array) -> Any:
     return jnp.sort(w.real), jnp.sort(jnp.linalg.eigvals(a).imag), residuals, lengths
 
 
+def badly_scaled_eig(a: Array) -> Any:
+    scales = np.logspace(0, 10, min(a.shape[-2:]))
+    w = jnp.linalg.eigvals(square(a) * (scales[:, None] / scales).astype(a.dtype))
+    return jnp.sort(w.real), jnp.sort(w.imag)
+
+
 def schur(a: Array) -> Any:
     t, z = linalg.schur(square(a))
     blocks = jnp.sum(jnp.tril(t, -1) != 0)
@@ -134,6 +145,7 @@ PROGRAMS: dict[str, Callable[[Array], Any]] = {
     "triangular": triangular,
     "lu": lambda a: (linalg.lu(a), linalg.lu(a.at[..., 0].set(0))),
     "tridiagonal_solve": tridiagonal_solve,
+    "perturbed_solve": perturbed_solve,
     "qr": lambda a: (jnp.linalg.qr(a), jnp.linalg.qr(a, mode="complete")),
     "pivoted_qr": lambda a: linalg.qr(a, pivoting=True),
     "reflectors": reflectors,
@@ -141,6 +153,7 @@ PROGRAMS: dict[str, Callable[[Array], Any]] = {
     "tridiagonal": tridiagonal,
     "eigh": eigh,
     "eig": eig,
+    "badly_scaled_eig": badly_scaled_eig,
     "schur": schur,
     "svd": svd,
     "singular_svd": lambda a: [svd(it) for it in singular(a)],

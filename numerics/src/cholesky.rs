@@ -1,22 +1,48 @@
-//! The Cholesky factorisation.
+//! The Cholesky factorisation. faer's cannot use the host's threads.
 
-use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
-use faer::{MatMut, Par};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Conj, MatMut};
 use num_traits::{Float, Zero};
 
 use crate::field::Field;
-use crate::matrix::SMALL;
-use crate::scratch::with_stack;
-use crate::{Info, Matrix, Triangle};
+use crate::host::{Host, Result};
+use crate::matrix::{SMALL, first_half};
+use crate::product::{Factor, adjoint, plain, subtract_lower};
+use crate::triangular::solve_lower;
+use crate::work::{Work, volume};
+use crate::{Info, Matrix, Side, Triangle};
 
-pub fn cholesky<T: Field>(a: Matrix<&mut [T]>, triangle: Triangle) -> Info {
+/// A wider panel gains nothing in its products, and has fewer tasks in its triangular system.
+const WIDEST_PANEL: usize = 256;
+
+pub fn cholesky<T: Field>(
+    host: &dyn Host,
+    a: Matrix<&mut [T]>,
+    triangle: Triangle,
+) -> Result<Info> {
     // If A = UᴴU, then Aᵀ = LLᴴ with L = Uᵀ.
     let a = match triangle {
         Triangle::Lower => a.view(),
         Triangle::Upper => a.view().transpose_mut(),
     };
-    let failed_column = if a.nrows() <= SMALL { factor_small(a) } else { factor_large(a) };
-    failed_column.map_or(0, |column| column as Info + 1)
+    Ok(factor(host, a)?.map_or(0, |column| column as Info + 1))
+}
+
+/// Gives the first column that is not positive definite.
+fn factor<T: Field>(host: &dyn Host, mut a: MatMut<T>) -> Result<Option<usize>> {
+    let mut done = 0;
+    while a.nrows() > SMALL {
+        let width = first_half(a.nrows()).min(WIDEST_PANEL);
+        let (mut first, _, mut below, mut rest) = a.split_at_mut(width, width);
+        if let Some(column) = factor(host, first.rb_mut())? {
+            return Ok(Some(done + column));
+        }
+        let conjugated = Factor { elements: first.rb(), conj: Conj::Yes };
+        solve_lower(host, conjugated, false, below.rb_mut().transpose_mut())?;
+        subtract_lower(host, rest.rb_mut(), plain(below.rb()), adjoint(below.rb()))?;
+        (a, done) = (rest, done + width);
+    }
+    Ok(factor_small(a).map(|column| done + column))
 }
 
 fn factor_small<T: Field>(mut a: MatMut<T>) -> Option<usize> {
@@ -37,10 +63,16 @@ fn factor_small<T: Field>(mut a: MatMut<T>) -> Option<usize> {
     None
 }
 
-fn factor_large<T: Field>(a: MatMut<T>) -> Option<usize> {
-    let needed = cholesky_in_place_scratch::<T>(a.nrows(), Par::Seq, Default::default());
-    let outcome = with_stack(needed, |stack| {
-        cholesky_in_place(a, Default::default(), Par::Seq, stack, Default::default())
-    });
-    outcome.err().map(|LltError::NonPositivePivot { index }| index)
+impl Work {
+    /// `potrf`.
+    pub fn cholesky(&mut self, mut n: usize) {
+        while n > SMALL {
+            let width = first_half(n).min(WIDEST_PANEL);
+            n -= width;
+            self.cholesky(width);
+            self.solve_triangular(Side::Right, width, n);
+            self.subtract_lower(n, width);
+        }
+        self.serial(volume([n; 3]) / 6.0);
+    }
 }

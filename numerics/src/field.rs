@@ -6,11 +6,9 @@ use faer::traits::{ComplexField, RealField};
 use num_complex::Complex;
 use num_traits::{Float, NumAssign, Zero};
 
-use crate::spectral::Eigen;
+use crate::simd::Lanes;
 
-pub trait Field:
-    ComplexField<Real = Self::Re> + Eigen<Self::Re> + Copy + NumAssign + Neg<Output = Self> + 'static
-{
+pub trait Field: ComplexField<Real = Self::Re> + Lanes + NumAssign + Neg<Output = Self> {
     type Re: Field<Re = Self::Re> + RealField + Float;
 
     /// A real type drops `im`.
@@ -33,9 +31,17 @@ pub trait Field:
         Self::new(self.re() * factor, self.im() * factor)
     }
 
+    fn squared_modulus(self) -> Self::Re {
+        (self.conjugate() * self).re()
+    }
+
     /// The measure by which LAPACK chooses pivots.
     fn size(self) -> Self::Re {
         self.re().abs() + self.im().abs()
+    }
+
+    fn of_complex(z: Complex<Self::Re>) -> Self {
+        Self::new(z.re, z.im)
     }
 
     fn complex(self) -> Complex<Self::Re> {
@@ -45,6 +51,22 @@ pub trait Field:
 
 pub fn real<R: Float>(value: f64) -> R {
     R::from(value).expect("a float converts to any other")
+}
+
+pub fn double<R: Float>(value: R) -> f64 {
+    value.to_f64().expect("a float converts to any other")
+}
+
+/// The least number whose rounding error is not subnormal.
+pub fn safe_minimum<R: Float>() -> R {
+    R::min_positive_value() / R::epsilon()
+}
+
+/// The quotient of complex numbers, which overflows only if its value does.
+pub fn quotient<R: Float>(dividend: Complex<R>, divisor: Complex<R>) -> Complex<R> {
+    let larger = divisor.re.abs().max(divisor.im.abs());
+    let unit = divisor / larger;
+    dividend / larger * (unit.conj() / unit.norm_sqr())
 }
 
 macro_rules! fields {
@@ -97,11 +119,15 @@ macro_rules! fields {
             }
 
             fn over(self, divisor: Self) -> Self {
-                let larger = divisor.re.abs().max(divisor.im.abs());
-                (self / larger) / (divisor / larger)
+                quotient(self, divisor)
             }
         }
     )*};
 }
 
 fields!(f32, f64);
+
+/// [`Field::size`], for the complex numbers that a real routine meets.
+pub fn size<R: Float>(z: Complex<R>) -> R {
+    z.re.abs() + z.im.abs()
+}

@@ -4,27 +4,35 @@
 //! the generic code of faer and rustfft is compiled here, once, and not in the crate that calls it.
 //!
 //! Pivots, reflectors and status codes follow LAPACK. No routine allocates for a small matrix once
-//! its thread has run it before, and none iterates on input that is not finite. Sizes that do not
-//! fit together are the caller's fault, and panic.
+//! its thread has run it before, and none iterates on input that is not finite. A lack of memory is
+//! an [`Error`]. Sizes that do not fit together are the caller's fault, and panic.
 
 mod cholesky;
-mod eigenvectors;
 mod field;
 mod fourier;
+mod host;
 mod householder;
 mod lu;
 mod matrix;
+mod nonsymmetric;
+mod product;
 mod qr;
-mod schur;
+mod reduction;
+mod scaling;
 mod scratch;
-mod similarity;
+mod simd;
 mod spectral;
 mod triangular;
+mod tridiagonal;
+mod vector;
+mod work;
 
 pub use fourier::{Direction, Fourier};
+pub use host::{Block, Error, Host, Result, for_each};
 pub use matrix::{Matrix, Side, Transposition, Triangle};
 use num_complex::Complex;
 pub use triangular::TriangularSystem;
+pub use work::{Phase, Work};
 
 /// LAPACK's status: 0, or else a positive number that tells where the routine failed.
 pub type Info = i32;
@@ -35,7 +43,7 @@ macro_rules! routines {
         pub trait Scalar: Copy + Default + std::ops::Mul<Output = Self> + 'static {
             /// The type of the real part.
             type Real: Scalar;
-            $($(#[$doc])* fn $name($($argument: $ty),*) $(-> $result)?;)*
+            $($(#[$doc])* fn $name(host: &dyn Host, $($argument: $ty),*) -> Result$(<$result>)?;)*
         }
 
         macro_rules! implement {
@@ -44,8 +52,8 @@ macro_rules! routines {
                     type Real = $real;
                     $(
                         #[inline(never)]
-                        fn $name($($argument: $ty),*) $(-> $result)? {
-                            $module::$name::<Self>($($argument),*)
+                        fn $name(host: &dyn Host, $($argument: $ty),*) -> Result$(<$result>)? {
+                            $module::$name::<Self>(host, $($argument),*)
                         }
                     )*
                 }
@@ -68,13 +76,12 @@ routines! {
     /// `getrf`: row `i` was swapped with row `pivots[i]`, which counts from 1.
     fn lu::lu(a: Matrix<&mut [Self]>, pivots: &mut [i32]) -> Info;
 
-    /// `gtsv`: overwrites `b` with the solution. The outer diagonals are one shorter than the middle.
-    fn lu::solve_tridiagonal(
-        below: &mut [Self],
-        diagonal: &mut [Self],
-        above: &mut [Self],
-        b: Matrix<&mut [Self]>,
-    ) -> Info;
+    /// `gtsv`: overwrites `b` with the solution. The diagonals come lowest first, and the outer ones
+    /// are one shorter than the middle.
+    fn tridiagonal::solve_tridiagonal(diagonals: [&mut [Self]; 3], b: Matrix<&mut [Self]>) -> Info;
+
+    /// Likewise, but a pivot by which the solution would overflow is moved away from zero.
+    fn tridiagonal::solve_tridiagonal_perturbed(diagonals: [&[Self]; 3], b: Matrix<&mut [Self]>);
 
     /// `geqrf`: leaves R on and above the diagonal, and the reflectors that make Q below it.
     fn qr::qr(a: Matrix<&mut [Self]>, taus: &mut [Self]);
@@ -95,14 +102,14 @@ routines! {
     );
 
     /// `gehrd`: reduces the rows and columns in `active` to upper Hessenberg form.
-    fn similarity::hessenberg(
+    fn reduction::hessenberg(
         a: Matrix<&mut [Self]>,
         active: std::ops::Range<usize>,
         taus: &mut [Self],
     );
 
     /// `sytrd`: reduces a Hermitian matrix to real tridiagonal form.
-    fn similarity::tridiagonalise(
+    fn reduction::tridiagonalise(
         a: Matrix<&mut [Self]>,
         triangle: Triangle,
         diagonal: &mut [Self::Real],
@@ -111,7 +118,7 @@ routines! {
     );
 
     /// `gees`: overwrites `a` with its Schur form, which for a real matrix may have 2 by 2 blocks.
-    fn schur::schur(
+    fn nonsymmetric::schur(
         a: Matrix<&mut [Self]>,
         vectors: Matrix<&mut [Self]>,
         values: &mut [Complex<Self::Real>],
@@ -125,7 +132,7 @@ routines! {
     ) -> Info;
 
     /// `geev`: each vector has length 1, and its largest component is real.
-    fn spectral::eigen(
+    fn nonsymmetric::eigen(
         a: Matrix<&[Self]>,
         values: &mut [Complex<Self::Real>],
         left: Option<Matrix<&mut [Complex<Self::Real>]>>,

@@ -1,109 +1,133 @@
-//! Gaussian elimination with row swaps, of dense and of tridiagonal matrices.
+//! Gaussian elimination with row swaps.
 //!
-//! faer's own LU divides by a zero pivot. LAPACK's goes on past it, and determinants rely on that.
+//! faer's LU divides by a zero pivot. LAPACK's goes on past it, and determinants rely on that.
 
-use faer::linalg::matmul::matmul;
+use faer::MatMut;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Accum, Conj, MatMut, Par};
+use num_traits::Zero;
 
 use crate::field::Field;
-use crate::matrix::{SMALL, position_of_largest, subtract_multiple};
+use crate::host::{Host, Result, for_each};
+use crate::matrix::{SMALL, first_half, slice_mut, strips};
+use crate::product::{Update, multiply, plain};
+use crate::scratch::by_columns;
+use crate::simd::vectorised;
 use crate::triangular::solve_lower;
-use crate::{Info, Matrix};
+use crate::vector::add_product;
+use crate::work::{Work, volume};
+use crate::{Info, Matrix, Side};
 
-pub fn lu<T: Field>(a: Matrix<&mut [T]>, pivots: &mut [i32]) -> Info {
+pub fn lu<T: Field>(host: &dyn Host, a: Matrix<&mut [T]>, pivots: &mut [i32]) -> Result<Info> {
     let mut a = a.view();
-    factor(a.rb_mut(), pivots);
+    by_columns(host, a.rb_mut(), |a| factor(host, a, pivots))?;
     pivots.iter_mut().for_each(|pivot| *pivot += 1);
-    (0..pivots.len()).find(|&k| a[(k, k)].is_zero()).map_or(0, |k| k as Info + 1)
+    Ok((0..pivots.len()).find(|&k| a[(k, k)].is_zero()).map_or(0, |k| k as Info + 1))
 }
 
 /// Factors the left half, updates the right half with a matrix product, and factors that.
-fn factor<T: Field>(a: MatMut<T>, pivots: &mut [i32]) {
+fn factor<T: Field>(host: &dyn Host, a: MatMut<T>, pivots: &mut [i32]) -> Result {
     if pivots.len() <= SMALL {
-        return factor_by_columns(a, pivots);
+        factor_by_columns(a, pivots);
+        return Ok(());
     }
-    let half = pivots.len() / 2;
+    let half = first_half(pivots.len());
     let (early, late) = pivots.split_at_mut(half);
     let (mut left, mut right) = a.split_at_col_mut(half);
-    factor(left.rb_mut(), early);
-    swap_rows(right.rb_mut(), early);
+    factor(host, left.rb_mut(), early)?;
+    swap_rows(host, right.rb_mut(), early)?;
     let (top_left, bottom_left) = left.split_at_row_mut(half);
     let (mut top_right, mut rest) = right.split_at_row_mut(half);
-    solve_lower(top_left.rb(), Conj::No, true, top_right.rb_mut());
-    matmul(rest.rb_mut(), Accum::Add, bottom_left.rb(), top_right.rb(), -T::one(), Par::Seq);
-    factor(rest, late);
-    swap_rows(bottom_left, late);
+    solve_lower(host, plain(top_left.rb()), true, top_right.rb_mut())?;
+    multiply(
+        host,
+        rest.rb_mut(),
+        Update::Subtract,
+        plain(bottom_left.rb()),
+        plain(top_right.rb()),
+    )?;
+    factor(host, rest, late)?;
+    swap_rows(host, bottom_left, late)?;
     late.iter_mut().for_each(|pivot| *pivot += half as i32);
+    Ok(())
 }
 
-fn factor_by_columns<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
-    for (k, pivot) in pivots.iter_mut().enumerate() {
-        let offset = position_of_largest((k..a.nrows()).map(|i| a[(i, k)].size()));
-        *pivot = (k + offset) as i32;
-        swap_rows(a.rb_mut().get_mut(k.., ..), &[offset as i32]);
-        let (head, row, column, rest) = a.rb_mut().get_mut(k.., k..).split_at_mut(1, 1);
-        let (head, mut column) = (head[(0, 0)], column.col_mut(0));
+/// Brings each column up to date only when its turn comes, so that it is written once.
+pub fn factor_by_columns<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
+    for j in 0..a.ncols() {
+        let done = j.min(pivots.len());
+        let (mut factored, later) = a.rb_mut().split_at_col_mut(j);
+        let column = slice_mut(later.col_mut(0));
+        swap_elements(column, &pivots[..done]);
+        let (upper, lower) = column.split_at_mut(done);
+        for i in 1..done {
+            upper[i] = (0..i).fold(upper[i], |rest, k| rest - factored[(i, k)] * upper[k]);
+        }
+        let Some(pivot) = pivots.get_mut(j) else { continue };
+        add_product(lower, factored.rb().get(j.., ..), |k| -upper[k]);
+        let offset = position_of_pivot(lower);
+        *pivot = (j + offset) as i32;
+        lower.swap(0, offset);
+        factored.rb_mut().col_iter_mut().for_each(|column| slice_mut(column).swap(j, j + offset));
+        let head = lower[0];
         if !head.is_zero() {
-            column.rb_mut().iter_mut().for_each(|x| *x = x.over(head));
-        }
-        for (j, target) in rest.col_iter_mut().enumerate() {
-            subtract_multiple(target, column.rb(), row[(0, j)]);
-        }
-    }
-}
-
-fn swap_rows<T: Field>(a: MatMut<T>, pivots: &[i32]) {
-    for mut column in a.col_iter_mut() {
-        for (i, &pivot) in pivots.iter().enumerate() {
-            (column[i], column[pivot as usize]) = (column[pivot as usize], column[i]);
+            vectorised(
+                #[inline(always)]
+                || lower[1..].iter_mut().for_each(|x| *x = x.over(head)),
+            );
         }
     }
 }
 
-/// A swap fills in a second diagonal above, which takes the place of the one eliminated below.
-pub fn solve_tridiagonal<T: Field>(
-    below: &mut [T],
-    diagonal: &mut [T],
-    above: &mut [T],
-    b: Matrix<&mut [T]>,
-) -> Info {
-    let (n, mut b) = (diagonal.len(), b.view());
-    for k in 0..n.saturating_sub(1) {
-        let next_above = above.get(k + 1).copied().unwrap_or_else(T::zero);
-        let mut upper = [diagonal[k], above[k], T::zero()];
-        let mut lower = [below[k], diagonal[k + 1], next_above];
-        if lower[0].size() > upper[0].size() {
-            (upper, lower) = (lower, upper);
-            swap_rows(b.rb_mut().get_mut(k.., ..), &[1]);
-        }
-        if upper[0].is_zero() {
-            return k as Info + 1;
-        }
-        let factor = lower[0].over(upper[0]);
-        [diagonal[k], above[k], below[k]] = upper;
-        diagonal[k + 1] = lower[1] - factor * upper[1];
-        if let Some(next) = above.get_mut(k + 1) {
-            *next = lower[2] - factor * upper[2];
-        }
-        for mut x in b.rb_mut().col_iter_mut() {
-            x[k + 1] = x[k + 1] - factor * x[k];
-        }
+/// The first of the largest elements. Independent lanes find its size in vector code.
+fn position_of_pivot<T: Field>(x: &[T]) -> usize {
+    let larger = |most: T::Re, size: T::Re| if size > most { size } else { most };
+    let (whole, rest) = x.as_chunks::<SMALL>();
+    let mut largest = rest.iter().map(|x| x.size()).fold(T::Re::zero(), larger);
+    if whole.is_empty() {
+        return x.iter().position(|x| x.size() == largest).unwrap_or(0);
     }
-    if diagonal.last().is_some_and(T::is_zero) {
-        return n as Info;
-    }
-    for mut x in b.col_iter_mut() {
-        for k in (0..n).rev() {
-            let mut rest = x[k];
-            if k + 1 < n {
-                rest -= above[k] * x[k + 1];
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [largest; SMALL];
+            for chunk in whole {
+                (0..SMALL).for_each(|k| lanes[k] = larger(lanes[k], chunk[k].size()));
             }
-            if k + 2 < n {
-                rest -= below[k] * x[k + 2];
-            }
-            x[k] = rest.over(diagonal[k]);
+            largest = lanes.into_iter().fold(largest, larger);
+            let lacks =
+                |chunk: &&[T; SMALL]| chunk.iter().fold(true, |all, x| all & (x.size() != largest));
+            let start = SMALL * whole.iter().take_while(lacks).count();
+            x[start..].iter().position(|x| x.size() == largest).map_or(0, |k| start + k)
+        },
+    )
+}
+
+fn swap_rows<T: Field>(host: &dyn Host, a: MatMut<T>, pivots: &[i32]) -> Result {
+    // A swap waits for memory about as long as this many operations take.
+    const COST: usize = 16;
+    let (count, work) = (a.ncols().div_ceil(SMALL), COST * SMALL * pivots.len());
+    for_each(host, count, work, strips(a, SMALL), |(_, strip)| {
+        strip.col_iter_mut().for_each(|column| swap_elements(slice_mut(column), pivots));
+        Ok(())
+    })
+}
+
+fn swap_elements<T>(column: &mut [T], pivots: &[i32]) {
+    pivots.iter().enumerate().for_each(|(i, &pivot)| column.swap(i, pivot as usize));
+}
+
+impl Work {
+    /// `getrf`.
+    pub fn lu(&mut self, rows: usize, columns: usize) {
+        let steps = rows.min(columns);
+        if steps <= SMALL {
+            let longer = rows.max(columns);
+            return self.serial(volume([longer, steps, steps]) / 2.0 - volume([steps; 3]) / 6.0);
         }
+        let half = first_half(steps);
+        self.lu(rows, half);
+        self.solve_triangular(Side::Left, half, columns - half);
+        self.multiply([rows - half, columns - half, half]);
+        self.lu(rows - half, columns - half);
     }
-    0
 }

@@ -1,11 +1,11 @@
-//! Matrices as callers hold them, and the operations on columns that small routines are made of.
+//! Matrices as callers hold them, and ways to read and move their elements.
 
-use faer::linalg::matmul::dot::inner_prod;
-use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{ColMut, ColRef, Conj, MatMut, MatRef};
+use faer::reborrow::ReborrowMut;
+use faer::{ColMut, ColRef, MatMut, MatRef};
 use num_traits::Float;
 
 use crate::field::Field;
+use crate::host::{Host, Result, for_each};
 
 /// A matrix in a slice.
 #[derive(Clone, Copy, Debug)]
@@ -69,53 +69,109 @@ impl<'a, T> Matrix<&'a mut [T]> {
     }
 }
 
-/// Up to this size, plain loops beat the set-up of faer's blocked and vectorised routines.
+/// Up to this size, plain loops beat the set-up of blocked routines.
 pub(crate) const SMALL: usize = 16;
 
-/// The inner product, with `x` conjugated.
-pub(crate) fn dot<T: Field>(x: ColRef<T>, y: ColRef<T>) -> T {
-    if x.nrows() > SMALL {
-        return inner_prod(x.transpose(), Conj::Yes, y, Conj::No);
-    }
-    (0..x.nrows()).fold(T::zero(), |sum, i| sum + x[i].conjugate() * y[i])
+/// Where a recursive routine cuts a size that is more than [`SMALL`].
+pub(crate) fn first_half(size: usize) -> usize {
+    (size / 2).next_multiple_of(SMALL)
 }
 
-/// `y -= x * factor`.
-pub(crate) fn subtract_multiple<T: Field>(mut y: ColMut<T>, x: ColRef<T>, factor: T) {
-    if let (Some(y), Some(x)) = (y.rb_mut().try_as_col_major_mut(), x.try_as_col_major()) {
-        y.as_slice_mut().iter_mut().zip(x.as_slice()).for_each(|(y, &x)| *y -= x * factor);
-    } else {
-        y.iter_mut().zip(x.iter()).for_each(|(y, &x)| *y -= x * factor);
-    }
+/// A column of a matrix that is stored by columns.
+#[inline]
+pub(crate) fn slice<T>(column: ColRef<'_, T>) -> &[T] {
+    column.try_as_col_major().expect("the matrix is stored by columns").as_slice()
 }
 
-pub(crate) fn update<T: Field>(a: MatMut<T>, new: impl Fn(T) -> T) {
-    a.col_iter_mut().flat_map(|column| column.iter_mut()).for_each(|x| *x = new(*x));
+#[inline]
+pub(crate) fn slice_mut<T>(column: ColMut<'_, T>) -> &mut [T] {
+    column.try_as_col_major_mut().expect("the matrix is stored by columns").as_slice_mut()
 }
 
-pub(crate) fn fill<T: Field>(mut a: MatMut<T>, element: impl Fn(usize, usize) -> T) {
+/// The columns of `a` in strips of this width, each with the position of its first.
+pub(crate) fn strips<T>(a: MatMut<'_, T>, width: usize) -> impl Iterator<Item = Strip<'_, T>> {
+    let starts = (0..a.ncols()).step_by(width);
+    starts.scan(Some(a), move |rest, start| {
+        let (strip, later) = rest.take().map(|a| {
+            let width = width.min(a.ncols());
+            a.split_at_col_mut(width)
+        })?;
+        *rest = Some(later);
+        Some((start, strip))
+    })
+}
+
+pub(crate) type Strip<'a, T> = (usize, MatMut<'a, T>);
+
+pub(crate) fn update<T: Copy>(a: MatMut<T>, new: impl Fn(T) -> T) {
+    let a = if a.col_stride() == 1 && a.row_stride() != 1 { a.transpose_mut() } else { a };
+    a.col_iter_mut().for_each(|column| column.iter_mut().for_each(|x| *x = new(*x)));
+}
+
+pub(crate) fn fill<T>(mut a: MatMut<T>, element: impl Fn(usize, usize) -> T) {
     for j in 0..a.ncols() {
         (0..a.nrows()).for_each(|i| a[(i, j)] = element(i, j));
     }
 }
 
-pub(crate) fn set_identity<T: Field>(a: MatMut<T>) {
-    fill(a, |i, j| if i == j { T::one() } else { T::zero() });
+pub(crate) fn copy<T: Copy>(mut to: MatMut<T>, from: MatRef<T>) {
+    if to.row_stride() == 1 && from.row_stride() == 1 {
+        let columns = to.col_iter_mut().zip(from.col_iter());
+        return columns.for_each(|(to, from)| slice_mut(to).copy_from_slice(slice(from)));
+    }
+    // A band of rows at a time, so that a transposition uses whole cache lines.
+    for start in (0..to.nrows()).step_by(2 * SMALL) {
+        let band = start..to.nrows().min(start + 2 * SMALL);
+        fill(to.rb_mut().get_mut(band, ..), |i, j| from[(start + i, j)]);
+    }
 }
 
-/// Divides `a` by a power of two near its largest element, and gives that; none if `a` is not finite.
-pub(crate) fn normalise<T: Field>(a: MatMut<T>) -> Option<T::Re> {
-    let tiny = T::Re::min_positive_value();
-    let largest = (a.rb().col_iter().flat_map(|column| column.iter()))
-        .flat_map(|x| [x.re(), x.im()])
-        .try_fold(tiny, |most, x| x.is_finite().then(|| most.max(x.abs())))?;
-    let scale = largest.min(tiny.recip()).log2().floor().exp2();
-    update(a, |x| x.scaled(scale.recip()));
-    Some(scale)
+pub(crate) fn copy_on_threads<T: Copy + Send + Sync>(
+    host: &dyn Host,
+    to: MatMut<T>,
+    from: MatRef<T>,
+) -> Result {
+    for_each(host, to.ncols().div_ceil(SMALL), SMALL * to.nrows(), strips(to, SMALL), |(j, to)| {
+        let width = to.ncols();
+        copy(to, from.subcols(j, width));
+        Ok(())
+    })
+}
+
+pub(crate) fn swap_columns<T>(a: MatMut<T>, j: usize, k: usize) {
+    if j != k {
+        let (x, y) = a.two_cols_mut(j, k);
+        x.iter_mut().zip(y.iter_mut()).for_each(|(x, y)| std::mem::swap(x, y));
+    }
+}
+
+pub(crate) fn set_identity<T: Field>(mut a: MatMut<T>) {
+    update(a.rb_mut(), |_| T::zero());
+    (0..a.nrows().min(a.ncols())).for_each(|k| a[(k, k)] = T::one());
+}
+
+/// Marks the result of a routine that failed.
+pub(crate) fn poison<T: Field>(a: MatMut<T>) {
+    update(a, |_| T::new(Float::nan(), Float::nan()));
 }
 
 /// The position of the first of the largest values.
 pub(crate) fn position_of_largest<R: PartialOrd>(values: impl Iterator<Item = R>) -> usize {
     let largest = values.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best });
     largest.map_or(0, |(position, _)| position)
+}
+
+/// An element of the lower triangle of the Hermitian matrix that this triangle of `a` stands for.
+pub(crate) fn hermitian_element<T: Field>(
+    a: MatRef<T>,
+    triangle: Triangle,
+    i: usize,
+    j: usize,
+) -> T {
+    match triangle {
+        _ if i < j => T::zero(),
+        _ if i == j => T::of_real(a[(i, i)].re()),
+        Triangle::Lower => a[(i, j)],
+        Triangle::Upper => a[(j, i)].conjugate(),
+    }
 }

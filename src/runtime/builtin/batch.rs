@@ -3,22 +3,13 @@
 //! Every array is checked against the sizes that the problem needs before it is split, so the
 //! numerical routines never meet sizes that do not fit together.
 
-use std::sync::Mutex;
-
 use bytemuck::checked::try_pod_read_unaligned;
-use hloom_numerics::Matrix;
+use hloom_numerics::{Host, Matrix, for_each};
 use itertools::Itertools;
-use smallvec::SmallVec;
 
+use super::host::with_host;
 use crate::runtime::CustomCall;
-use crate::runtime::sync::lock;
 use crate::types::{Element, Result, Shape, invalid};
-
-/// The number of arithmetic operations below which waking other threads does not pay.
-const PARALLEL_WORK: usize = 1 << 17;
-
-/// A thread takes up to so many small problems at once, since the lock costs as much as one.
-const LARGEST_GROUP: usize = 32;
 
 /// The leading dimensions that all arrays of a call share.
 #[derive(Clone, Copy)]
@@ -91,16 +82,16 @@ impl<'a> Batch<'a> {
     pub fn solve<I: Iterator + Send>(
         self,
         problems: I,
-        solve: impl Fn(I::Item) + Sync,
+        solve: impl Fn(&dyn Host, I::Item) -> hloom_numerics::Result + Sync,
     ) -> Result<()> {
         if self.call.site().results.iter().all(|result| result.bytes() == 0) {
             return Ok(());
         }
         let count = self.dims.iter().product::<i64>() as usize;
-        // The smallest problems take longer to set up than to solve.
-        let sides = [self.rows, self.columns, self.diagonal()];
-        let work = sides.into_iter().fold(1, |work: usize, side| work.saturating_mul(side + 4));
-        for_each(self.call, count, work, problems, solve)
+        let work = problem_work(self.rows, self.columns);
+        with_host(self.call.device(), |host| {
+            for_each(host, count, work, problems, |problem| solve(host, problem))
+        })
     }
 
     fn check_operand(self, index: usize, piece: impl Piece) -> Result<bool> {
@@ -130,24 +121,10 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Works on the first `count` items, each of about `work` operations, on several threads if it pays.
-pub(super) fn for_each<I: Iterator + Send>(
-    call: &CustomCall<'_>,
-    count: usize,
-    work: usize,
-    items: I,
-    run: impl Fn(I::Item) + Sync,
-) -> Result<()> {
-    let items = items.take(count);
-    if count < 2 || count.saturating_mul(work) < PARALLEL_WORK {
-        items.for_each(run);
-        return Ok(());
-    }
-    let (items, group) = (Mutex::new(items), (PARALLEL_WORK / 4 / work).clamp(1, LARGEST_GROUP));
-    call.parallel(count.div_ceil(group), |_| {
-        let taken: SmallVec<[_; LARGEST_GROUP]> = lock(&items).by_ref().take(group).collect();
-        taken.into_iter().for_each(&run);
-    })
+/// About how many operations a matrix takes. The smallest take longer to set up than to solve.
+pub(super) fn problem_work(rows: usize, columns: usize) -> usize {
+    let sides = [rows, columns, rows.min(columns)];
+    sides.into_iter().fold(1, |work: usize, side| work.saturating_mul(side + 4))
 }
 
 fn split<T: Send, P: Piece>(

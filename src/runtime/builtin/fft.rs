@@ -3,12 +3,9 @@
 use hloom_numerics::{Direction, Fourier};
 use num_complex::Complex;
 
-use super::batch::for_each;
+use super::host::with_host;
 use crate::runtime::CustomCall;
 use crate::types::{Element, ElementType, Result, Shape, invalid};
-
-/// About this many points are transformed together, on one thread.
-const POINTS_PER_TASK: usize = 1 << 13;
 
 pub(super) fn fft(call: &CustomCall<'_>) -> Result<()> {
     match call.result_shape(0)?.element().real() {
@@ -27,23 +24,20 @@ where
         call.result_bytes(0)?.fill(0);
         return Ok(());
     }
-    let length = from.max(to);
-    let per_task = POINTS_PER_TASK.div_ceil(length);
-    let (whole, half) = (per_task * length, per_task * (length / 2 + 1));
-    let work = 4 * whole * length.ilog2() as usize;
+    let (length, device) = (from.max(to), call.device());
     match call.attributes().string("kind")? {
         kind @ ("FFT" | "IFFT") => {
             let direction = if kind == "FFT" { Direction::Forward } else { Direction::Inverse };
-            let tasks = call.update(0, 0)?.chunks_mut(whole);
-            for_each(call, tasks.len(), work, tasks, |data| R::fft(data, length, direction))
+            let data = call.update(0, 0)?;
+            with_host(device, |host| R::fft(host, data, length, direction))
         }
         "RFFT" => {
-            let tasks = call.operand(0)?.chunks(whole).zip(call.result(0)?.chunks_mut(half));
-            for_each(call, tasks.len(), work, tasks, |(from, to)| R::rfft(from, to, length))
+            let (signal, spectrum) = (call.operand(0)?, call.result(0)?);
+            with_host(device, |host| R::rfft(host, signal, spectrum, length))
         }
         "IRFFT" => {
-            let tasks = call.operand(0)?.chunks(half).zip(call.result(0)?.chunks_mut(whole));
-            for_each(call, tasks.len(), work, tasks, |(from, to)| R::irfft(from, to, length))
+            let (spectrum, signal) = (call.operand(0)?, call.result(0)?);
+            with_host(device, |host| R::irfft(host, spectrum, signal, length))
         }
         kind => Err(invalid!("`{kind}` is no kind of Fourier transform")),
     }

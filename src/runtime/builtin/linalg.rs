@@ -35,52 +35,98 @@ impl Number for Complex<f64> {
     const NAN: Self = Complex::new(f64::NAN, f64::NAN);
 }
 
-/// The routine for this call, in the type that its name gives, or else its first operand.
-pub(super) fn function(site: &CallSite) -> Option<Function> {
-    let lapack = site.target.strip_prefix("lapack_").and_then(|name| name.strip_suffix("_ffi"));
-    let (letter, name) = match lapack {
-        Some(name) => name.split_at_checked(1)?,
-        None => match site.operands.first()?.shape.as_ref()?.element() {
-            ElementType::F64 => ("d", site.target.as_str()),
-            ElementType::C64 => ("c", site.target.as_str()),
-            ElementType::C128 => ("z", site.target.as_str()),
-            _ => ("s", site.target.as_str()),
-        },
-    };
-    let is_lapack = lapack.is_some();
-    match letter {
-        "s" => routine::<f32>(name, is_lapack),
-        "d" => routine::<f64>(name, is_lapack),
-        "c" => routine::<Complex<f32>>(name, is_lapack),
-        "z" => routine::<Complex<f64>>(name, is_lapack),
-        _ => None,
+/// What a target does. Those with LAPACK's names also have its conventions.
+#[derive(Clone, Copy)]
+pub(super) enum Routine {
+    Cholesky,
+    Potrf,
+    Trsm,
+    Getrf,
+    Gtsv,
+    PerturbedGtsv,
+    Geqrf,
+    Geqp3,
+    Orgqr,
+    Ormqr,
+    Gehrd,
+    Sytrd,
+    Gees,
+    Syevd,
+    Eigh,
+    Geev,
+    Gesdd,
+}
+
+impl Routine {
+    /// The routine of this call, and the type that its name gives, or else its first operand.
+    pub fn of(site: &CallSite) -> Option<(Self, ElementType)> {
+        let lapack = site.target.strip_prefix("lapack_").and_then(|name| name.strip_suffix("_ffi"));
+        let (name, element) = match lapack.map(|name| name.split_at_checked(1)) {
+            Some(Some(("s", name))) => (name, ElementType::F32),
+            Some(Some(("d", name))) => (name, ElementType::F64),
+            Some(Some(("c", name))) => (name, ElementType::C64),
+            Some(Some(("z", name))) => (name, ElementType::C128),
+            Some(_) => return None,
+            None => (site.target.as_str(), site.operands.first()?.shape.as_ref()?.element()),
+        };
+        let routine = match (lapack.is_some(), name) {
+            (false, "hloom.cholesky") => Self::Cholesky,
+            (true, "potrf") => Self::Potrf,
+            (true, "trsm") | (false, "hloom.triangular_solve") => Self::Trsm,
+            (true, "getrf") => Self::Getrf,
+            (true, "gtsv") => Self::Gtsv,
+            (false, "tridiagonal_solve_perturbed_ffi") => Self::PerturbedGtsv,
+            (true, "geqrf") | (false, "Qr") => Self::Geqrf,
+            (true, "geqp3") => Self::Geqp3,
+            (true, "orgqr" | "ungqr") | (false, "ProductOfElementaryHouseholderReflectors") => {
+                Self::Orgqr
+            }
+            (true, "ormqr" | "unmqr") => Self::Ormqr,
+            (true, "gehrd") => Self::Gehrd,
+            (true, "sytrd" | "hetrd") => Self::Sytrd,
+            (true, "gees") => Self::Gees,
+            (true, "syevd" | "heevd") => Self::Syevd,
+            (false, "Eigh") => Self::Eigh,
+            (true, "geev") => Self::Geev,
+            (true, "gesdd" | "gesvd") => Self::Gesdd,
+            _ => return None,
+        };
+        Some((routine, element))
+    }
+
+    fn function<T: Number>(self) -> Function
+    where
+        Complex<T::Real>: Element,
+    {
+        match self {
+            Self::Cholesky => cholesky::<T>,
+            Self::Potrf => potrf::<T>,
+            Self::Trsm => trsm::<T>,
+            Self::Getrf => getrf::<T>,
+            Self::Gtsv => gtsv::<T>,
+            Self::PerturbedGtsv => perturbed_gtsv::<T>,
+            Self::Geqrf => geqrf::<T>,
+            Self::Geqp3 => geqp3::<T>,
+            Self::Orgqr => orgqr::<T>,
+            Self::Ormqr => ormqr::<T>,
+            Self::Gehrd => gehrd::<T>,
+            Self::Sytrd => sytrd::<T>,
+            Self::Gees => gees::<T>,
+            Self::Syevd => syevd::<T>,
+            Self::Eigh => eigh::<T>,
+            Self::Geev => geev::<T>,
+            Self::Gesdd => gesdd::<T>,
+        }
     }
 }
 
-fn routine<T: Number>(name: &str, is_lapack: bool) -> Option<Function>
-where
-    Complex<T::Real>: Element,
-{
-    Some(match (is_lapack, name) {
-        (false, "hloom.cholesky") => cholesky::<T>,
-        (true, "potrf") => potrf::<T>,
-        (true, "trsm") | (false, "hloom.triangular_solve") => trsm::<T>,
-        (true, "getrf") => getrf::<T>,
-        (true, "gtsv") => gtsv::<T>,
-        (true, "geqrf") | (false, "Qr") => geqrf::<T>,
-        (true, "geqp3") => geqp3::<T>,
-        (true, "orgqr" | "ungqr") | (false, "ProductOfElementaryHouseholderReflectors") => {
-            orgqr::<T>
-        }
-        (true, "ormqr" | "unmqr") => ormqr::<T>,
-        (true, "gehrd") => gehrd::<T>,
-        (true, "sytrd" | "hetrd") => sytrd::<T>,
-        (true, "gees") => gees::<T>,
-        (true, "syevd" | "heevd") => syevd::<T>,
-        (false, "Eigh") => eigh::<T>,
-        (true, "geev") => geev::<T>,
-        (true, "gesdd" | "gesvd") => gesdd::<T>,
-        _ => return None,
+pub(super) fn function(site: &CallSite) -> Option<Function> {
+    let (routine, element) = Routine::of(site)?;
+    Some(match element {
+        ElementType::F64 => routine.function::<f64>(),
+        ElementType::C64 => routine.function::<Complex<f32>>(),
+        ElementType::C128 => routine.function::<Complex<f64>>(),
+        _ => routine.function::<f32>(),
     })
 }
 
@@ -118,21 +164,23 @@ fn reflector_count(call: &CustomCall<'_>, batch: Batch<'_>) -> Result<usize> {
 fn cholesky<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let (batch, triangle) = (Batch::of(call, 0)?, triangle(call)?);
     let n = batch.rows;
-    batch.solve(batch.update::<T, _>(0, 0, [n, n])?, |a| {
-        if T::cholesky(Matrix { elements: &mut *a.elements, ..a }, triangle) != 0 {
-            return a.elements.fill(T::NAN);
+    batch.solve(batch.update::<T, _>(0, 0, [n, n])?, |host, a| {
+        if T::cholesky(host, Matrix { elements: &mut *a.elements, ..a }, triangle)? != 0 {
+            a.elements.fill(T::NAN);
+            return Ok(());
         }
         let keeps_start = (triangle == Triangle::Lower) == a.is_row_major;
         for (k, line) in a.elements.chunks_exact_mut(n).enumerate() {
             line[if keeps_start { k + 1..n } else { 0..k }].fill(T::default());
         }
+        Ok(())
     })
 }
 
 fn potrf<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let (batch, triangle) = (Batch::of(call, 0)?, triangle(call)?);
     let problems = izip!(batch.update(0, 0, [batch.rows; 2])?, batch.write(1, ())?);
-    batch.solve(problems, |(a, info)| info[0] = T::cholesky(a, triangle))
+    batch.solve(problems, |host, (a, info)| T::cholesky(host, a, triangle).map(|it| info[0] = it))
 }
 
 fn trsm<T: Number>(call: &CustomCall<'_>) -> Result<()> {
@@ -152,11 +200,11 @@ fn trsm<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let batch = Batch::of(call, 1)?;
     let n = if system.side == Side::Left { batch.rows } else { batch.columns };
     let sides = batch.update::<T, _>(1, 0, [batch.rows, batch.columns])?;
-    batch.solve(izip!(batch.read(0, [n, n])?, sides), |(a, b)| {
+    batch.solve(izip!(batch.read(0, [n, n])?, sides), |host, (a, b)| {
         if let Some(&factor) = factor {
             b.elements.iter_mut().for_each(|x| *x = *x * factor);
         }
-        T::solve_triangular(system, a, b);
+        T::solve_triangular(host, system, a, b)
     })
 }
 
@@ -164,7 +212,7 @@ fn getrf<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let batch = Batch::of(call, 0)?;
     let matrices = batch.update(0, 0, [batch.rows, batch.columns])?;
     let problems = izip!(matrices, batch.write(1, batch.diagonal())?, batch.write(2, ())?);
-    batch.solve(problems, |(a, pivots, info)| info[0] = T::lu(a, pivots))
+    batch.solve(problems, |host, (a, pivots, info)| T::lu(host, a, pivots).map(|it| info[0] = it))
 }
 
 /// All three diagonals have the full length: the first below and the last above are unused.
@@ -173,16 +221,31 @@ fn gtsv<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let (n, sides) = (batch.rows, batch.update(3, 3, [batch.rows, batch.columns])?);
     let diagonal = |index| batch.update::<T, _>(index, index, n);
     let problems = izip!(diagonal(0)?, diagonal(1)?, diagonal(2)?, sides, batch.write(4, ())?);
-    batch.solve(problems, |(below, middle, above, b, info)| {
+    batch.solve(problems, |host, (below, middle, above, b, info)| {
         let unused = n.min(1);
-        info[0] = T::solve_tridiagonal(&mut below[unused..], middle, &mut above[..n - unused], b);
+        let diagonals = [&mut below[unused..], middle, &mut above[..n - unused]];
+        T::solve_tridiagonal(host, diagonals, b).map(|it| info[0] = it)
+    })
+}
+
+/// Inverse iteration needs a solution even of a singular system. The operands are those of `gtsv`.
+fn perturbed_gtsv<T: Number>(call: &CustomCall<'_>) -> Result<()> {
+    let batch = Batch::of(call, 3)?;
+    let (n, sides) = (batch.rows, batch.update(3, 0, [batch.rows, batch.columns])?);
+    let diagonal = |index| batch.read::<T, _>(index, n);
+    let problems = izip!(diagonal(0)?, diagonal(1)?, diagonal(2)?, sides);
+    batch.solve(problems, |host, (below, middle, above, b)| {
+        let unused = n.min(1);
+        T::solve_tridiagonal_perturbed(host, [&below[unused..], middle, &above[..n - unused]], b)
     })
 }
 
 fn geqrf<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let batch = Batch::of(call, 0)?;
     let matrices = batch.update(0, 0, [batch.rows, batch.columns])?;
-    batch.solve(izip!(matrices, batch.write(1, batch.diagonal())?), |(a, taus)| T::qr(a, taus))
+    batch.solve(izip!(matrices, batch.write(1, batch.diagonal())?), |host, (a, taus)| {
+        T::qr(host, a, taus)
+    })
 }
 
 fn geqp3<T: Number>(call: &CustomCall<'_>) -> Result<()> {
@@ -192,14 +255,14 @@ fn geqp3<T: Number>(call: &CustomCall<'_>) -> Result<()> {
         batch.update(1, 1, batch.columns)?,
         batch.write(2, batch.diagonal())?,
     );
-    batch.solve(problems, |(a, order, taus)| T::pivoted_qr(a, order, taus))
+    batch.solve(problems, |host, (a, order, taus)| T::pivoted_qr(host, a, order, taus))
 }
 
 fn orgqr<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let batch = Batch::of(call, 0)?;
     let matrices = batch.update(0, 0, [batch.rows, batch.columns])?;
     let taus = batch.read(1, reflector_count(call, batch)?)?;
-    batch.solve(izip!(matrices, taus), |(a, taus)| T::form_q(a, taus))
+    batch.solve(izip!(matrices, taus), |host, (a, taus)| T::form_q(host, a, taus))
 }
 
 fn ormqr<T: Number>(call: &CustomCall<'_>) -> Result<()> {
@@ -215,7 +278,7 @@ fn ormqr<T: Number>(call: &CustomCall<'_>) -> Result<()> {
         batch.read(1, reflector_count(call, batch)?)?,
         batch.update(2, 0, sizes)?,
     );
-    batch.solve(problems, |(a, taus, c)| T::multiply_by_q(a, taus, side, adjoint, c))
+    batch.solve(problems, |host, (a, taus, c)| T::multiply_by_q(host, a, taus, side, adjoint, c))
 }
 
 fn gehrd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
@@ -226,9 +289,10 @@ fn gehrd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
         return Err(invalid!("rows {low} to {high} do not lie in a matrix of {n} rows"));
     }
     let taus = batch.write(1, n.saturating_sub(1))?;
-    batch.solve(izip!(batch.update(0, 0, [n, n])?, taus, batch.write(2, ())?), |(a, taus, info)| {
-        T::hessenberg(a, low as usize - 1..high as usize, taus);
+    let problems = izip!(batch.update(0, 0, [n, n])?, taus, batch.write(2, ())?);
+    batch.solve(problems, |host, (a, taus, info)| {
         info[0] = 0i32;
+        T::hessenberg(host, a, low as usize - 1..high as usize, taus)
     })
 }
 
@@ -242,9 +306,9 @@ fn sytrd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
         batch.write(3, shorter)?,
         batch.write(4, ())?,
     );
-    batch.solve(problems, |(a, diagonal, off_diagonal, taus, info)| {
-        T::tridiagonalise(a, triangle, diagonal, off_diagonal, taus);
+    batch.solve(problems, |host, (a, diagonal, off_diagonal, taus, info)| {
         info[0] = 0i32;
+        T::tridiagonalise(host, a, triangle, diagonal, off_diagonal, taus)
     })
 }
 
@@ -273,16 +337,16 @@ where
         })
     }
 
-    fn fill(self, compute: impl FnOnce(&mut [Complex<R>]) -> i32) -> i32 {
+    fn fill<Outcome>(self, compute: impl FnOnce(&mut [Complex<R>]) -> Outcome) -> Outcome {
         match self {
             Self::Whole(values) => compute(values),
             Self::Parts(real_parts, imaginary_parts) => {
                 let mut values: SmallVec<[_; 16]> = smallvec![Complex::default(); real_parts.len()];
-                let info = compute(&mut values);
+                let outcome = compute(&mut values);
                 for (value, re, im) in izip!(values, real_parts, imaginary_parts) {
                     (*re, *im) = (value.re, value.im);
                 }
-                info
+                outcome
             }
         }
     }
@@ -299,9 +363,9 @@ where
     let (sorted, info) = (batch.write(next, ())?, batch.write(next + 1, ())?);
     let problems =
         izip!(batch.update(0, 0, square)?, batch.write(1, square)?, values, sorted, info);
-    batch.solve(problems, |(a, vectors, values, sorted, info)| {
+    batch.solve(problems, |host, (a, vectors, values, sorted, info)| {
         sorted[0] = 0i32;
-        info[0] = values.fill(|values| T::schur(a, vectors, values));
+        values.fill(|values| T::schur(host, a, vectors, values)).map(|it| info[0] = it)
     })
 }
 
@@ -315,9 +379,9 @@ where
     let (values, next) = Eigenvalues::of(batch, 0, T::TYPE)?;
     let (left, right) = (batch.write(next, square)?, batch.write(next + 1, square)?);
     let problems = izip!(batch.read(0, square)?, values, left, right, batch.write(next + 2, ())?);
-    batch.solve(problems, |(a, values, left, right, info)| {
+    batch.solve(problems, |host, (a, values, left, right, info)| {
         let (left, right) = (wanted[0].then_some(left), wanted[1].then_some(right));
-        info[0] = values.fill(|values| T::eigen(a, values, left, right));
+        values.fill(|values| T::eigen(host, a, values, left, right)).map(|it| info[0] = it)
     })
 }
 
@@ -325,7 +389,9 @@ fn syevd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let (batch, triangle) = (Batch::of(call, 0)?, triangle(call)?);
     let n = batch.rows;
     let problems = izip!(batch.update(0, 0, [n, n])?, batch.write(1, n)?, batch.write(2, ())?);
-    batch.solve(problems, |(a, values, info)| info[0] = T::hermitian_eigen(a, triangle, values))
+    batch.solve(problems, |host, (a, values, info)| {
+        T::hermitian_eigen(host, a, triangle, values).map(|it| info[0] = it)
+    })
 }
 
 /// The configuration is `lower,sort,sweeps,tolerance`; only the first matters to a direct method.
@@ -333,7 +399,9 @@ fn eigh<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let triangle = if call.opaque().starts_with(b"0") { Triangle::Upper } else { Triangle::Lower };
     let batch = Batch::of(call, 0)?;
     let problems = izip!(batch.update(0, 0, [batch.rows; 2])?, batch.write(1, batch.rows)?);
-    batch.solve(problems, |(a, values)| _ = T::hermitian_eigen(a, triangle, values))
+    batch.solve(problems, |host, (a, values)| {
+        T::hermitian_eigen(host, a, triangle, values).map(drop)
+    })
 }
 
 fn gesdd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
@@ -347,10 +415,9 @@ fn gesdd<T: Number>(call: &CustomCall<'_>) -> Result<()> {
     let vectors = std::iter::repeat_with(move || vectors.as_mut()?.next().map(<[_; 2]>::from));
     let matrices = batch.update::<T, _>(0, 0, [m, n])?;
     let problems = izip!(matrices, batch.write(1, k)?, vectors, batch.write(4, ())?);
-    batch.solve(
-        problems,
-        |(Matrix { elements, rows, columns, is_row_major }, values, vectors, info)| {
-            info[0] = T::svd(Matrix { elements, rows, columns, is_row_major }, values, vectors);
-        },
-    )
+    batch.solve(problems, |host, (a, values, vectors, info)| {
+        let Matrix { elements, rows, columns, is_row_major } = a;
+        let a = Matrix { elements: &*elements, rows, columns, is_row_major };
+        T::svd(host, a, values, vectors).map(|it| info[0] = it)
+    })
 }

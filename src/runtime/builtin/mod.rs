@@ -3,7 +3,9 @@
 mod batch;
 mod check;
 mod collective;
+mod cost;
 mod fft;
+mod host;
 mod linalg;
 mod sparse;
 

@@ -6,11 +6,12 @@
 use std::num::Wrapping;
 use std::ops::Mul;
 
+use hloom_numerics::for_each;
 use itertools::Itertools;
 use num_complex::Complex;
 use num_traits::Zero;
 
-use super::batch::for_each;
+use super::host::with_host;
 use crate::runtime::CustomCall;
 use crate::types::{Element, ElementType, Result, invalid, unsupported};
 
@@ -67,7 +68,7 @@ fn multiply<I: Element + Into<i64>, T: Element, Sum: Copy + Zero + Mul<Output = 
     let spans = starts.iter().map(|&start| start.into() as usize).tuple_windows();
     let work = (2 * entries.len() / rows.max(1) + 1).saturating_mul(width);
     let tasks = call.result::<T>(0)?.chunks_mut(width).zip(spans);
-    for_each(call, rows, work, tasks, |(row, (start, end))| {
+    let fill_row = |(row, (start, end)): (&mut [T], (usize, usize))| {
         for (strip, first) in row.chunks_mut(STRIP).zip((0..).step_by(STRIP)) {
             let mut sums = [Sum::zero(); STRIP];
             for (&entry, &column) in entries[start..end].iter().zip(&columns[start..end]) {
@@ -83,7 +84,9 @@ fn multiply<I: Element + Into<i64>, T: Element, Sum: Copy + Zero + Mul<Output = 
             }
             strip.iter_mut().zip(sums).for_each(|(result, sum)| *result = narrow(sum));
         }
-    })
+        Ok(())
+    };
+    with_host(call.device(), |host| for_each(host, rows, work, tasks, fill_row))
 }
 
 /// The rows and columns of the sparse matrix, and the columns of the dense one.
