@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.experimental import sparse
 from jaxlib._hlo import HloPrintOptions
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
@@ -112,6 +113,39 @@ def libraries(x: Array, i: Array) -> list[Any]:
         lax.linalg.triangular_solve(factor, x, left_side=True, lower=True),
         jnp.fft.rfft2(x),
         lax.rng_bit_generator(state, (5,), algorithm=lax.RandomAlgorithm.RNG_THREE_FRY),
+    ]
+
+
+@coverage
+def targets(x: Array, i: Array) -> list[Any]:
+    """What jaxlib has handlers for, besides LAPACK."""
+    wide, complex_x = jnp.tile(x.T, 5), x * (1 + 2j) + x[::-1]
+
+    def solve(x: Array, scale: float = 1) -> Array:
+        diagonals = (x[:2] * scale, x[1:3], x[2:] * scale)
+        sides = jnp.stack([x[:2], x[2:]], -1)
+        return lax.linalg.tridiagonal_solve(*diagonals, sides, perturb_singular=True)
+
+    def product(x: Array, dense: Array) -> Array:
+        # The entries beyond those that are there lie outside the matrix.
+        return sparse.BCSR.fromdense(jnp.where(x.real > 0, x, 0), nse=24) @ dense
+
+    whole = (x * 9).astype(jnp.int32)
+    singular = solve(x.at[1, 3].set(0), scale=0)
+    return [
+        [lax.lgamma(x + 4), lax.digamma(x + 4)],
+        [product(x, x[0]), product(x, wide), product(complex_x, complex_x.T)],
+        product(whole, whole.T),
+        [solve(x), solve(complex_x), jnp.isfinite(singular), jnp.abs(singular) > 1e4],
+    ]
+
+
+@coverage
+def precisions(x: Array, i: Array) -> list[Any]:
+    presets = lax.DotAlgorithmPreset
+    return [
+        [jnp.exp2(x), jnp.log2(x * x), lax.erf_inv(jnp.tanh(x))],
+        [jnp.dot(x, x.T, precision=it) for it in (presets.F32_F32_F32, presets.F16_F16_F16)],
     ]
 
 
