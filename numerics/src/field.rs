@@ -57,6 +57,12 @@ pub fn double<R: Float>(value: R) -> f64 {
     value.to_f64().expect("a float converts to any other")
 }
 
+/// One instruction, unlike `max`. A NaN in `x` is passed over.
+#[inline(always)]
+pub fn larger<R: Float>(most: R, x: R) -> R {
+    if x > most { x } else { most }
+}
+
 /// The least number whose rounding error is not subnormal.
 pub fn safe_minimum<R: Float>() -> R {
     R::min_positive_value() / R::epsilon()

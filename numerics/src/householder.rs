@@ -14,7 +14,7 @@ use crate::host::{Host, Result, for_each};
 use crate::matrix::{SMALL, set_identity, slice, slice_mut, strips};
 use crate::product::{Update, adjoint, multiply, plain};
 use crate::scratch::{Scratch, ScratchMatrix};
-use crate::vector::{GROUP, add_multiple, add_product, columns, dot, dots, norm};
+use crate::vector::{GROUP, SHORT_BYTES, add_multiple, add_product, columns, dot, dots, norm};
 use crate::work::{Work, volume};
 
 /// A longer reflector is shared out by rows, since a few such columns overflow the cache anyway.
@@ -40,7 +40,13 @@ pub fn make_reflector<T: Field>(x: &mut [T]) -> T {
         (length, scale) = (norm(x), Some(small));
     }
     let (head, image) = (x[0], -length.copysign(x[0].re()));
-    let factor = T::one().over(head - T::of_real(image));
+    let lead = head - T::of_real(image);
+    let factor = match lead.squared_modulus() {
+        square if !T::IS_REAL && square.is_finite() && square > safe_minimum() => {
+            T::new(lead.re() / square, -lead.im() / square)
+        }
+        _ => T::one().over(lead),
+    };
     x[1..].iter_mut().for_each(|x| *x *= factor);
     x[0] = T::of_real(scale.map_or(image, |scale| image * scale));
     T::new((image - head.re()) / image, -head.im() / image)
@@ -79,6 +85,16 @@ fn reflect_long_columns<T: Field>(host: &dyn Host, tail: &[T], tau: T, c: MatMut
 }
 
 fn reflect_strip<T: Field>(tail: &[T], tau: T, c: MatMut<T>) {
+    if size_of_val(tail) < SHORT_BYTES {
+        for column in c.col_iter_mut() {
+            let (head, rest) = slice_mut(column).split_at_mut(1);
+            let terms = tail.iter().zip(&*rest);
+            let weight = tau * terms.fold(head[0], |sum, (v, &x)| sum + v.conjugate() * x);
+            head[0] -= weight;
+            rest.iter_mut().zip(tail).for_each(|(x, &v)| *x -= v * weight);
+        }
+        return;
+    }
     let (mut heads, mut tails) = c.split_at_row_mut(1);
     let mut finish = |tails: &mut MatMut<T>, j: usize, overlap: T| {
         let weight = tau * (heads[(0, j)] + overlap.conjugate());
@@ -97,7 +113,7 @@ fn reflect_strip<T: Field>(tail: &[T], tau: T, c: MatMut<T>) {
 }
 
 /// `c = c H`. `weights` is room for a column.
-fn reflect_rows<T: Field>(tail: &[T], tau: T, c: MatMut<T>, weights: &mut [T]) {
+pub fn reflect_rows<T: Field>(tail: &[T], tau: T, c: MatMut<T>, weights: &mut [T]) {
     if tau.is_zero() {
         return;
     }
@@ -192,7 +208,7 @@ impl<'a, T: Field> Reflectors<'a, T> {
         let count = self.taus.len();
         let mut overlaps = ScratchMatrix::zeros(host, count, count)?;
         let mut overlaps = overlaps.view();
-        multiply(host, overlaps.rb_mut(), Update::Replace, adjoint(v), plain(v))?;
+        multiply(host, overlaps.rb_mut(), Update::ReplaceInRuns, adjoint(v), plain(v))?;
         let mut t = ScratchMatrix::zeros(host, count, count)?;
         for (j, &tau) in self.taus.iter().enumerate() {
             let (earlier, later) = t.view().split_at_col_mut(j);
@@ -226,7 +242,7 @@ fn part_from<T>(start: usize, side: Side, c: MatMut<'_, T>) -> MatMut<'_, T> {
     }
 }
 
-fn is_worth_a_block(length: usize, breadth: usize) -> bool {
+pub fn is_worth_a_block(length: usize, breadth: usize) -> bool {
     length > 2 * SMALL && breadth >= SMALL
 }
 

@@ -6,20 +6,24 @@ use faer::MatMut;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use num_traits::Zero;
 
-use crate::field::Field;
+use crate::field::{Field, larger};
 use crate::host::{Host, Result, for_each};
-use crate::matrix::{SMALL, first_half, slice_mut, strips};
+use crate::matrix::{SMALL, first_half, position_of_largest, slice, slice_mut, strips};
 use crate::product::{Update, multiply, plain};
 use crate::scratch::by_columns;
 use crate::simd::vectorised;
 use crate::triangular::solve_lower;
-use crate::vector::add_product;
+use crate::vector::{add_multiple, add_product};
 use crate::work::{Work, volume};
 use crate::{Info, Matrix, Side};
 
 pub fn lu<T: Field>(host: &dyn Host, a: Matrix<&mut [T]>, pivots: &mut [i32]) -> Result<Info> {
     let mut a = a.view();
-    by_columns(host, a.rb_mut(), |a| factor(host, a, pivots))?;
+    if a.nrows() <= SMALL && a.row_stride() == 1 {
+        factor_small(a.rb_mut(), pivots);
+    } else {
+        by_columns(host, a.rb_mut(), |a| factor(host, a, pivots))?;
+    }
     pivots.iter_mut().for_each(|pivot| *pivot += 1);
     Ok((0..pivots.len()).find(|&k| a[(k, k)].is_zero()).map_or(0, |k| k as Info + 1))
 }
@@ -27,7 +31,11 @@ pub fn lu<T: Field>(host: &dyn Host, a: Matrix<&mut [T]>, pivots: &mut [i32]) ->
 /// Factors the left half, updates the right half with a matrix product, and factors that.
 fn factor<T: Field>(host: &dyn Host, a: MatMut<T>, pivots: &mut [i32]) -> Result {
     if pivots.len() <= SMALL {
-        factor_by_columns(a, pivots);
+        if a.nrows() <= 2 * SMALL {
+            factor_small(a, pivots)
+        } else {
+            factor_by_columns(a, pivots)
+        }
         return Ok(());
     }
     let half = first_half(pivots.len());
@@ -51,8 +59,33 @@ fn factor<T: Field>(host: &dyn Host, a: MatMut<T>, pivots: &mut [i32]) -> Result
     Ok(())
 }
 
+/// Updates the whole rest after each column, which takes the least set-up.
+pub fn factor_small<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
+    for (k, pivot) in pivots.iter_mut().enumerate() {
+        let row = k + position_of_largest(slice(a.rb().col(k))[k..].iter().map(|x| x.size()));
+        *pivot = row as i32;
+        if row != k {
+            a.rb_mut().col_iter_mut().for_each(|column| slice_mut(column).swap(k, row));
+        }
+        let (done, rest) = a.rb_mut().split_at_col_mut(k + 1);
+        let (upper, lower) = slice_mut(done.col_mut(k)).split_at_mut(k + 1);
+        if !upper[k].is_zero() {
+            lower.iter_mut().for_each(|x| *x = x.over(upper[k]));
+        }
+        for column in rest.col_iter_mut() {
+            let (upper, target) = slice_mut(column).split_at_mut(k + 1);
+            let head = upper[k];
+            // The compiler makes good vector code only of real products.
+            match T::IS_REAL {
+                true => target.iter_mut().zip(&*lower).for_each(|(x, &factor)| *x -= factor * head),
+                false => add_multiple(target, lower, -head),
+            }
+        }
+    }
+}
+
 /// Brings each column up to date only when its turn comes, so that it is written once.
-pub fn factor_by_columns<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
+fn factor_by_columns<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
     for j in 0..a.ncols() {
         let done = j.min(pivots.len());
         let (mut factored, later) = a.rb_mut().split_at_col_mut(j);
@@ -80,12 +113,8 @@ pub fn factor_by_columns<T: Field>(mut a: MatMut<T>, pivots: &mut [i32]) {
 
 /// The first of the largest elements. Independent lanes find its size in vector code.
 fn position_of_pivot<T: Field>(x: &[T]) -> usize {
-    let larger = |most: T::Re, size: T::Re| if size > most { size } else { most };
     let (whole, rest) = x.as_chunks::<SMALL>();
     let mut largest = rest.iter().map(|x| x.size()).fold(T::Re::zero(), larger);
-    if whole.is_empty() {
-        return x.iter().position(|x| x.size() == largest).unwrap_or(0);
-    }
     vectorised(
         #[inline(always)]
         || {

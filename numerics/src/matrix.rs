@@ -131,6 +131,10 @@ pub(crate) fn copy_on_threads<T: Copy + Send + Sync>(
     to: MatMut<T>,
     from: MatRef<T>,
 ) -> Result {
+    if to.ncols() <= SMALL {
+        copy(to, from);
+        return Ok(());
+    }
     for_each(host, to.ncols().div_ceil(SMALL), SMALL * to.nrows(), strips(to, SMALL), |(j, to)| {
         let width = to.ncols();
         copy(to, from.subcols(j, width));

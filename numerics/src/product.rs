@@ -15,6 +15,7 @@ use crate::field::Field;
 use crate::host::{Host, MOST_TASKS, Result, for_each};
 use crate::matrix::{Strip, strips};
 use crate::scratch::{ScratchMatrix, probe};
+use crate::vector::LONGEST_RUN;
 use crate::work::{Work, volume};
 
 /// The multiply-adds that make a tile worth a task.
@@ -33,6 +34,8 @@ const LEAST_TILE_DEPTH: usize = 512;
 #[derive(Clone, Copy)]
 pub enum Update {
     Replace,
+    /// Likewise, but slower, and accurate even if the terms are all equal.
+    ReplaceInRuns,
     Subtract,
 }
 
@@ -51,7 +54,13 @@ pub fn adjoint<T>(a: MatRef<'_, T>) -> Factor<'_, T> {
     Factor { elements: a.transpose(), conj: Conj::Yes }
 }
 
-impl<T> Factor<'_, T> {
+impl<T: Field> Factor<'_, T> {
+    #[inline(always)]
+    pub fn at(self, i: usize, j: usize) -> T {
+        let element = self.elements[(i, j)];
+        if self.conj == Conj::Yes { element.conjugate() } else { element }
+    }
+
     fn rows(self, start: usize, count: usize) -> Self {
         Self { elements: self.elements.subrows(start, count), ..self }
     }
@@ -92,6 +101,7 @@ pub fn multiply<T: Field>(
 
     // Each part of the sum has a result of its own, and these are added in order.
     let parts = depth.div_ceil(length);
+    let of_part = if let Update::Subtract = update { Update::Replace } else { update };
     let mut sums = ScratchMatrix::arbitrary(host, rows, columns * parts)?;
     let tasks = strips(sums.view(), columns).enumerate().flat_map(|(part, (_, sum))| {
         tiles(sum, height, width).map(move |tile| (part * length, tile))
@@ -100,16 +110,16 @@ pub fn multiply<T: Field>(
         let terms = length.min(depth - k);
         let (a, b) =
             (a.rows(i, tile.nrows()).columns(k, terms), b.rows(k, terms).columns(j, tile.ncols()));
-        multiply_tile(tile, Update::Replace, a, b)
+        multiply_tile(tile, of_part, a, b)
     })?;
     let sums = sums.read();
     for_each(host, count, height * width * parts, tiles(c, height, width), |(i, (j, mut tile))| {
         for part in 0..parts {
             let sum = sums.submatrix(i, part * columns + j, tile.nrows(), tile.ncols());
             match (update, part) {
-                (Update::Replace, 0) => combine(tile.rb_mut(), sum, |_, term| term),
-                (Update::Replace, _) => combine(tile.rb_mut(), sum, |x, term| x + term),
                 (Update::Subtract, _) => combine(tile.rb_mut(), sum, |x, term| x - term),
+                (_, 0) => combine(tile.rb_mut(), sum, |_, term| term),
+                _ => combine(tile.rb_mut(), sum, |x, term| x + term),
             }
         }
         Ok(())
@@ -196,7 +206,9 @@ fn tile_shape(sizes @ [rows, columns, depth]: [usize; 3]) -> [usize; 3] {
     let cut = |size: usize, parts: usize| size.div_ceil(parts.max(1)).next_multiple_of(8).min(size);
     let width = cut(columns, wanted.min(columns / LEAST_TILE_WIDTH));
     wanted /= columns.div_ceil(width);
-    [height, width, cut(depth, wanted.min(depth / LEAST_TILE_DEPTH))]
+    // The parts of a result of one tile stay in the cache, so there may be more of them.
+    let least = if [height, width] == [rows, columns] { 2 * LONGEST_RUN } else { LEAST_TILE_DEPTH };
+    [height, width, cut(depth, wanted.min(depth / least))]
 }
 
 fn lower_tile_side(n: usize, depth: usize) -> usize {
@@ -219,15 +231,30 @@ impl Work {
     }
 }
 
-fn multiply_tile<T: Field>(c: MatMut<T>, update: Update, a: Factor<T>, b: Factor<T>) -> Result {
+fn multiply_tile<T: Field>(mut c: MatMut<T>, update: Update, a: Factor<T>, b: Factor<T>) -> Result {
     if c.nrows() * c.ncols() * a.elements.ncols() > UNPACKED_WORK {
         prepare_thread()?;
     }
-    let (accumulation, sign) = match update {
-        Update::Replace => (Accum::Replace, T::one()),
-        Update::Subtract => (Accum::Add, -T::one()),
+    let depth = a.elements.ncols();
+    let (mut accumulation, sign, run) = match update {
+        Update::Replace => (Accum::Replace, T::one(), depth),
+        Update::ReplaceInRuns => (Accum::Replace, T::one(), LONGEST_RUN),
+        Update::Subtract => (Accum::Add, -T::one(), depth),
     };
-    matmul_with_conj(c, accumulation, a.elements, a.conj, b.elements, b.conj, sign, Par::Seq);
+    for k in (0..depth.max(1)).step_by(run.max(1)) {
+        let (a, b) = (a.columns(k, run.min(depth - k)), b.rows(k, run.min(depth - k)));
+        matmul_with_conj(
+            c.rb_mut(),
+            accumulation,
+            a.elements,
+            a.conj,
+            b.elements,
+            b.conj,
+            sign,
+            Par::Seq,
+        );
+        accumulation = Accum::Add;
+    }
     Ok(())
 }
 
@@ -236,7 +263,7 @@ const UNPACKED_WORK: usize = 16 * 16 * 16;
 
 /// At a thread's first larger product faer reserves twice the machine's last-level cache, to pack
 /// factors in, and aborts if it cannot. Here that is an error instead.
-fn prepare_thread() -> Result {
+pub fn prepare_thread() -> Result {
     static RESERVED: LazyLock<usize> = LazyLock::new(|| 2 * last_level_cache().max(8 << 20));
     thread_local! {
         static IS_PREPARED: Cell<bool> = const { Cell::new(false) };

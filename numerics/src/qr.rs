@@ -5,7 +5,9 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 
 use crate::field::Field;
 use crate::host::{Host, Result};
-use crate::householder::{Reflectors, block_size, make_reflector, reflect_columns};
+use crate::householder::{
+    Reflectors, block_size, is_worth_a_block, make_reflector, reflect_columns,
+};
 use crate::matrix::{SMALL, position_of_largest, slice, slice_mut, swap_columns};
 use crate::scaling::{range_for_sums, scale_into, scale_upper};
 use crate::scratch::{ScratchMatrix, by_columns};
@@ -92,9 +94,33 @@ pub fn pivoted_qr<T: Field>(
 
 pub fn form_q<T: Field>(host: &dyn Host, a: Matrix<&mut [T]>, taus: &[T]) -> Result {
     by_columns(host, a.view(), |a| {
+        if !is_worth_a_block(a.nrows(), a.ncols()) {
+            return form_in_place(host, a, taus);
+        }
         let vectors = ScratchMatrix::copy_of(host, a.rb().get(.., ..taus.len()))?;
         Reflectors::new(vectors.read(), taus).form(host, a)
     })
+}
+
+/// From the last reflector to the first, each gives way to its own column of Q.
+fn form_in_place<T: Field>(host: &dyn Host, mut a: MatMut<T>, taus: &[T]) -> Result {
+    for k in (0..a.ncols()).rev() {
+        let (earlier, later) = a.rb_mut().split_at_col_mut(k + 1);
+        let column = slice_mut(earlier.col_mut(k));
+        let Some(&tau) = taus.get(k) else {
+            column
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, x)| *x = if i == k { T::one() } else { T::zero() });
+            continue;
+        };
+        let (upper, tail) = column.split_at_mut(k + 1);
+        reflect_columns(host, tail, tau, later.get_mut(k.., ..))?;
+        tail.iter_mut().for_each(|x| *x = if tau.is_zero() { tau } else { -tau * *x });
+        upper.fill(T::zero());
+        upper[k] = T::one() - tau;
+    }
+    Ok(())
 }
 
 pub fn multiply_by_q<T: Field>(

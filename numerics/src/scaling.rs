@@ -8,7 +8,7 @@ use faer::reborrow::Reborrow;
 use faer::{MatMut, MatRef};
 use num_traits::{Float, One, Zero};
 
-use crate::field::{Field, real, safe_minimum};
+use crate::field::{Field, larger, real, safe_minimum};
 use crate::matrix::{slice, update};
 
 /// Sizes for a routine that only sums elements, with factors near 1.
@@ -58,11 +58,21 @@ pub fn power_of_two<R: Float>(x: R) -> R {
 
 /// The largest real or imaginary part, if all are finite.
 pub fn largest_part<T: Field>(a: MatRef<T>) -> Option<T::Re> {
-    // Independent lanes make vector code. A product with zero is NaN unless the factor is finite.
+    // A product with zero is NaN unless the factor is finite.
+    if a.nrows() < 8 {
+        let (mut largest, mut zero) = (T::Re::zero(), T::Re::zero());
+        for column in a.col_iter() {
+            for &x in bytemuck::cast_slice::<T, T::Re>(slice(column)) {
+                (largest, zero) = (larger(largest, x.abs()), zero + x * T::Re::zero());
+            }
+        }
+        return zero.is_zero().then_some(largest);
+    }
+    // Independent lanes make vector code.
     let (mut largest, mut zeros) = ([T::Re::zero(); 8], [T::Re::zero(); 8]);
     let mut take = |parts: &[T::Re]| {
         for ((largest, zero), &x) in largest.iter_mut().zip(&mut zeros).zip(parts) {
-            *largest = if x.abs() > *largest { x.abs() } else { *largest };
+            *largest = larger(*largest, x.abs());
             *zero += x * T::Re::zero();
         }
     };

@@ -31,6 +31,7 @@ pub struct Scratch<T> {
 
 impl<T: Pod + Send> Scratch<T> {
     /// Room that holds whatever was there before.
+    #[inline]
     pub fn arbitrary(host: &dyn Host, count: usize) -> Result<Self> {
         let bytes = count.saturating_mul(size_of::<T>());
         let padded = bytes.saturating_add(CACHE_LINE);
@@ -45,7 +46,12 @@ impl<T: Pod + Send> Scratch<T> {
 
     pub fn zeros(host: &dyn Host, count: usize) -> Result<Self> {
         let mut scratch = Self::arbitrary(host, count)?;
-        let chunks = cast_slice_mut::<T, u8>(&mut scratch).chunks_mut(LARGE_BYTES);
+        let bytes = cast_slice_mut::<T, u8>(&mut scratch);
+        if bytes.len() < LARGE_BYTES {
+            bytes.fill(0);
+            return Ok(scratch);
+        }
+        let chunks = bytes.chunks_mut(LARGE_BYTES);
         for_each(host, chunks.len(), LARGE_BYTES / 8, chunks, |chunk| {
             chunk.fill(0);
             Ok(())
@@ -60,6 +66,7 @@ impl<T: Pod + Send> Scratch<T> {
     }
 }
 
+#[inline]
 fn spare(bytes: usize) -> Result<Vec<u8>> {
     let mut block = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
     if block.len() < bytes {
@@ -140,6 +147,7 @@ impl<T: Pod + Send + Sync> ScratchMatrix<T> {
 }
 
 /// Works on `a` in place if its columns are slices, and otherwise on a copy that is written back.
+#[inline]
 pub fn by_columns<T: Pod + Send + Sync, R>(
     host: &dyn Host,
     mut a: MatMut<T>,

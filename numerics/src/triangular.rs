@@ -18,7 +18,7 @@ use crate::{Matrix, Side, Transposition, Triangle};
 const BLOCK: usize = 128;
 
 /// The number of right-hand sides that a thread takes at once.
-const STRIP: usize = 48;
+const STRIP: usize = 64;
 
 /// The number of right-hand sides that share the vectors of the processor.
 const LANES: usize = 16;
@@ -59,12 +59,17 @@ pub fn solve_triangular<T: Field>(
     solve_lower(host, Factor { elements: a, conj }, system.unit_diagonal, b)
 }
 
+#[inline]
 pub fn solve_lower<T: Field>(
     host: &dyn Host,
     a: Factor<T>,
     unit_diagonal: bool,
     b: MatMut<T>,
 ) -> Result {
+    if b.nrows() <= SMALL && b.ncols() < LANES / 2 {
+        substitute_singly(a, unit_diagonal, b);
+        return Ok(());
+    }
     if b.nrows() > BLOCK || b.ncols() <= STRIP {
         return solve_by_halves(host, a, unit_diagonal, b);
     }
@@ -81,13 +86,10 @@ fn solve_by_halves<T: Field>(
     b: MatMut<T>,
 ) -> Result {
     if b.nrows() <= SMALL {
-        match b.ncols() {
-            ..LANES => substitute::<T, 1>(a, unit_diagonal, b),
-            _ => vectorised(
-                #[inline(always)]
-                || substitute::<T, LANES>(a, unit_diagonal, b),
-            ),
-        }
+        vectorised(
+            #[inline(always)]
+            || substitute(a, unit_diagonal, b),
+        );
         return Ok(());
     }
     let half = first_half(b.nrows());
@@ -99,28 +101,35 @@ fn solve_by_halves<T: Field>(
     solve_lower(host, second, unit_diagonal, bottom)
 }
 
-/// Solves for `N` columns side by side. It divides, since the reciprocal of a subnormal overflows.
+fn substitute_singly<T: Field>(a: Factor<T>, unit_diagonal: bool, b: MatMut<T>) {
+    for mut x in b.col_iter_mut() {
+        for i in 0..x.nrows() {
+            let rest = (0..i).fold(x[i], |rest, k| rest - a.at(i, k) * x[k]);
+            x[i] = if unit_diagonal { rest } else { rest.over(a.at(i, i)) };
+        }
+    }
+}
+
+/// The same arithmetic, for several columns side by side.
 #[inline(always)]
-fn substitute<T: Field, const N: usize>(a: Factor<T>, unit_diagonal: bool, mut b: MatMut<T>) {
-    let Factor { elements: a, conj } = a;
-    let at = |i, j| if conj == Conj::Yes { T::conjugate(a[(i, j)]) } else { a[(i, j)] };
+fn substitute<T: Field>(a: Factor<T>, unit_diagonal: bool, mut b: MatMut<T>) {
     let (n, last) = (b.nrows(), b.ncols().saturating_sub(1));
-    let mut solved = [[T::zero(); N]; SMALL];
-    for first in (0..b.ncols()).step_by(N) {
+    let mut solved = [[T::zero(); LANES]; SMALL];
+    for first in (0..b.ncols()).step_by(LANES) {
         for i in 0..n {
             // The lanes beyond the last column repeat it.
-            let mut row: [T; N] = std::array::from_fn(|lane| b[(i, last.min(first + lane))]);
+            let mut row: [T; LANES] = std::array::from_fn(|lane| b[(i, last.min(first + lane))]);
             for (k, earlier) in solved[..i].iter().enumerate() {
-                let factor = at(i, k);
+                let factor = a.at(i, k);
                 row.iter_mut().zip(earlier).for_each(|(x, &earlier)| *x -= factor * earlier);
             }
             if !unit_diagonal {
-                let pivot = at(i, i);
+                let pivot = a.at(i, i);
                 row.iter_mut().for_each(|x| *x = x.over(pivot));
             }
             solved[i] = row;
         }
-        for (lane, j) in (first..=last).take(N).enumerate() {
+        for (lane, j) in (first..=last).take(LANES).enumerate() {
             (0..n).for_each(|i| b[(i, j)] = solved[i][lane]);
         }
     }

@@ -6,15 +6,18 @@ use faer::MatRef;
 use num_traits::{Float, Zero};
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::field::{Field, safe_minimum};
+use crate::field::{Field, double, real, safe_minimum};
 use crate::matrix::slice;
 use crate::scaling::power_of_two;
 
 /// The number of columns that share one pass over a vector.
 pub const GROUP: usize = 4;
 
-/// Shorter vectors do not repay the choice of instructions.
-const SHORT: usize = 8;
+/// Vectors of fewer bytes do not repay the choice of instructions.
+pub const SHORT_BYTES: usize = 80;
+
+/// The most terms that are summed one after another, where their errors must not add up.
+pub const LONGEST_RUN: usize = 64;
 
 /// Gives `aᴴ x` for each column `a` in `dotted`, and adds to `y` the multiples of those in `added`.
 /// A large matrix comes from memory slower than either is computed, so one pass does both.
@@ -29,7 +32,7 @@ pub struct Pass<'a, T, const D: usize, const A: usize> {
 impl<T: Field, const D: usize, const A: usize> Pass<'_, T, D, A> {
     #[inline(always)]
     pub fn run(self) -> [T; D] {
-        if self.length() < SHORT {
+        if self.length() * size_of::<T>() < SHORT_BYTES {
             return self.finish(0, [T::zero(); D]);
         }
         self.run_on_vectors()
@@ -153,15 +156,31 @@ pub fn adjoint_product<T: Field>(y: &mut [T], a: MatRef<T>, x: &[T]) {
 #[inline]
 pub fn norm<T: Field>(x: &[T]) -> T::Re {
     let parts: &[T::Re] = bytemuck::cast_slice(x);
-    let square = dot(parts, parts);
+    let square = sum_of_squares(parts);
     if square.is_finite() && square > safe_minimum() { square.sqrt() } else { scaled_norm(parts) }
 }
 
-fn scaled_norm<R: Float>(x: &[R]) -> R {
+/// By halves: the errors in a run of equal terms do not cancel, and a reflector is only as
+/// orthogonal as its length is exact.
+#[inline]
+fn sum_of_squares<R: Field>(x: &[R]) -> R {
+    if x.len() <= LONGEST_RUN {
+        return dot(x, x);
+    }
+    let (first, second) = x.split_at((x.len() / 2).next_multiple_of(LONGEST_RUN));
+    sum_of_squares(first) + sum_of_squares(second)
+}
+
+fn scaled_norm<R: Field + Float>(x: &[R]) -> R {
     if x.iter().all(Zero::is_zero) {
         return R::zero();
     }
     let scale = power_of_two(x.iter().fold(R::zero(), |most, x| most.max(x.abs())));
     let factor = scale.recip();
-    x.iter().fold(R::zero(), |sum, &x| sum + (x * factor).powi(2)).sqrt() * scale
+    let mut run = [R::zero(); LONGEST_RUN];
+    let sums = x.chunks(LONGEST_RUN).map(|x| {
+        run.iter_mut().zip(x).for_each(|(scaled, &x)| *scaled = x * factor);
+        double(dot(&run[..x.len()], &run[..x.len()]).re())
+    });
+    real::<R>(sums.sum::<f64>().sqrt()) * scale
 }

@@ -21,7 +21,7 @@ use crate::simd::vectorised;
 use crate::work::Work;
 
 /// Fewer points stay in the caches, where rustfft is faster than two passes.
-const LEAST_LENGTH: usize = 1 << 18;
+const LEAST_LENGTH: usize = 1 << 21;
 
 /// The number of columns in a strip: two cache lines of the narrower type.
 const STRIP: usize = 16;
@@ -48,8 +48,9 @@ impl<R: Real> FourStep<R> {
     pub fn plan(sides: [usize; 2], direction: Direction, is_real: bool) -> Result<Arc<Self>> {
         let [rows, columns] = sides;
         let length = rows * columns;
-        let bytes =
-            2 * length * size_of::<Complex<R>>() + plan_bytes::<R>(rows) + plan_bytes::<R>(columns);
+        let bytes = || {
+            2 * length * size_of::<Complex<R>>() + plan_bytes::<R>(rows) + plan_bytes::<R>(columns)
+        };
         // No other plan of this type has the key.
         cached((2 * length + usize::from(is_real), direction), bytes, || {
             let (sign, scale) = match direction {
@@ -127,9 +128,16 @@ impl<R: Real> FourStep<R> {
             let mut lines = Scratch::arbitrary(host, strip.ncols() * columns)?;
             let lines = &mut *lines;
             transform_columns(host, &*self.passes[1], &turned[first..], rows, lines)?;
-            for (i, row) in strip.transpose_mut().col_iter_mut().enumerate() {
-                for (j, x) in slice_mut(row).iter_mut().enumerate() {
-                    *x = lines[j * columns + i];
+            let mut square = [[Complex::new(R::zero(), R::zero()); STRIP]; STRIP];
+            for (first, rows) in strips(strip.transpose_mut(), STRIP) {
+                for (j, line) in lines.chunks_exact(columns).enumerate().take(STRIP) {
+                    square.iter_mut().zip(&line[first..]).for_each(|(row, &x)| row[j] = x);
+                }
+                for (to, row) in rows.col_iter_mut().map(slice_mut).zip(&square) {
+                    match to.first_chunk_mut() {
+                        Some(whole) => *whole = *row,
+                        None => to.copy_from_slice(&row[..to.len()]),
+                    }
                 }
             }
             Ok(())
@@ -199,5 +207,50 @@ impl Work {
             let all = multiply_adds(signals * count, length);
             self.for_each(count.div_ceil(STRIP), transform_work(STRIP, length), all);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Block, Fourier};
+
+    struct OneThread;
+
+    impl Host for OneThread {
+        fn parallel(&self, tasks: usize, task: &(dyn Fn() + Sync)) -> Result {
+            (0..tasks).for_each(|_| task());
+            Ok(())
+        }
+
+        fn allocate(&self, bytes: usize) -> Result<Block> {
+            Ok(Box::new(vec![u8::MAX; bytes]))
+        }
+    }
+
+    #[test]
+    fn two_passes_agree_with_one() -> Result {
+        let assert_near = |found: &[f64], expected: &[f64]| {
+            assert!(found.iter().zip(expected).all(|(x, y)| (x - y).abs() < 1e-11));
+        };
+        for sides @ [rows, columns] in [[32, 32], [33, 45], [40, 515]] {
+            let (host, length) = (&OneThread, rows * columns);
+            let plan = |direction, is_real| FourStep::<f64>::plan(sides, direction, is_real);
+            let signal: Vec<f64> = (0..2 * length).map(|k| ((k * k) as f64).sin()).collect();
+            for direction in [Direction::Forward, Direction::Inverse] {
+                let (mut found, mut expected) = (signal.clone(), signal.clone());
+                plan(direction, false)?.fft(host, cast_slice_mut(&mut found))?;
+                f64::fft(host, cast_slice_mut(&mut expected), length, direction)?;
+                assert_near(&found, &expected);
+            }
+            let [mut found, mut expected] = [(); 2].map(|()| vec![Complex::ZERO; length + 1]);
+            plan(Direction::Forward, true)?.rfft(host, &signal, &mut found)?;
+            f64::rfft(host, &signal, &mut expected, 2 * length)?;
+            assert_near(cast_slice(&found), cast_slice(&expected));
+            let mut restored = vec![0.0; 2 * length];
+            plan(Direction::Inverse, true)?.irfft(host, &found, &mut restored)?;
+            assert_near(&restored, &signal);
+        }
+        Ok(())
     }
 }

@@ -100,7 +100,7 @@ fn fft<R: Real>(
         return data.chunks_mut(length).try_for_each(|data| plan.fft(host, data));
     }
     let make = || FftPlanner::<R>::new().plan_fft(length, direction.into());
-    let plan = cached((length, direction), plan_bytes::<R>(length), make)?;
+    let plan = cached((length, direction), || plan_bytes::<R>(length), make)?;
     let tasks = data.chunks_mut(rows_per_task(length) * length);
     for_each(host, tasks.len(), task_work(length), tasks, |data| {
         plan.process_with_scratch(
@@ -127,16 +127,17 @@ fn rfft<R: Real>(
         return rows.try_for_each(|(signal, spectrum)| plan.rfft(host, signal, spectrum));
     }
     let make = || RealFftPlanner::<R>::new().plan_fft_forward(length);
-    let plan = cached((length, Direction::Forward), plan_bytes::<R>(length), make)?;
+    let plan = cached((length, Direction::Forward), || plan_bytes::<R>(length), make)?;
     let (rows, width) = (rows_per_task(length), plan.complex_len());
     let tasks = signal.chunks(rows * length).zip(spectrum.chunks_mut(rows * width));
     for_each(host, tasks.len(), task_work(length), tasks, |(signal, spectrum)| {
-        let mut line = Scratch::arbitrary(host, length)?;
-        let mut scratch = Scratch::arbitrary(host, plan.get_scratch_len())?;
+        let mut memory = Scratch::arbitrary(host, width + plan.get_scratch_len())?;
+        let (line, scratch) = memory.split_at_mut(width);
+        let line = &mut bytemuck::cast_slice_mut(line)[..length];
         for (signal, spectrum) in signal.chunks_exact(length).zip(spectrum.chunks_exact_mut(width))
         {
             line.copy_from_slice(signal);
-            plan.process_with_scratch(&mut line, spectrum, &mut scratch).expect("the lengths fit");
+            plan.process_with_scratch(line, spectrum, scratch).expect("the lengths fit");
         }
         Ok(())
     })
@@ -154,7 +155,7 @@ fn irfft<R: Real>(
         return rows.try_for_each(|(spectrum, signal)| plan.irfft(host, spectrum, signal));
     }
     let make = || RealFftPlanner::<R>::new().plan_fft_inverse(length);
-    let plan = cached((length, Direction::Inverse), plan_bytes::<R>(length), make)?;
+    let plan = cached((length, Direction::Inverse), || plan_bytes::<R>(length), make)?;
     let (rows, width, factor) = (rows_per_task(length), plan.complex_len(), inverse_scale(length));
     let tasks = spectrum.chunks(rows * width).zip(signal.chunks_mut(rows * length));
     for_each(host, tasks.len(), task_work(length), tasks, |(spectrum, signal)| {

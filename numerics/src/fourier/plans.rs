@@ -23,13 +23,21 @@ struct Cached {
 /// A plan from the cache, or else from `make`, which takes no more than `bytes` of memory.
 pub fn cached<P: Any + Clone + Send>(
     key: (usize, Direction),
-    bytes: usize,
+    bytes: impl FnOnce() -> usize,
     make: impl FnOnce() -> P,
 ) -> Result<P> {
-    /// The latest is first.
     static PLANS: Mutex<Vec<Cached>> = Mutex::new(Vec::new());
+    // The lock is kept, so that two plans do not count on the same memory.
+    find_or_make(&mut PLANS.lock().unwrap_or_else(PoisonError::into_inner), key, bytes, make)
+}
 
-    let mut plans = PLANS.lock().unwrap_or_else(PoisonError::into_inner);
+/// The latest of `plans` is first.
+fn find_or_make<P: Any + Clone + Send>(
+    plans: &mut Vec<Cached>,
+    key: (usize, Direction),
+    bytes: impl FnOnce() -> usize,
+    make: impl FnOnce() -> P,
+) -> Result<P> {
     let mut matches = plans.iter().enumerate().filter(|(_, cached)| cached.key == key);
     if let Some((k, plan)) = matches.find_map(|(k, it)| Some((k, it.plan.downcast_ref::<P>()?))) {
         let plan = plan.clone();
@@ -37,12 +45,12 @@ pub fn cached<P: Any + Clone + Send>(
         return Ok(plan);
     }
     plans.truncate(MOST_PLANS - 1);
+    let bytes = bytes();
     let mut total = bytes;
     plans.retain(|cached| {
         total = total.saturating_add(cached.bytes);
         total <= MOST_PLAN_BYTES
     });
-    // The lock is kept, so that two plans do not count on the same memory.
     probe(bytes)?;
     let plan = make();
     plans.insert(0, Cached { plan: Box::new(plan.clone()), key, bytes });
@@ -71,15 +79,16 @@ mod tests {
 
     #[test]
     fn the_cache_keeps_the_latest_plans_within_its_limits() {
-        let plan = Arc::new(());
-        let ask = |length, bytes| cached((length, Direction::Forward), bytes, || plan.clone());
+        let (plan, mut plans) = (Arc::new(()), Vec::new());
+        let mut ask = |length, bytes, made: &Arc<()>| {
+            find_or_make(&mut plans, (length, Direction::Forward), || bytes, || made.clone())
+        };
         let kept = || Arc::strong_count(&plan) - 1;
-        (0..3 * MOST_PLANS).for_each(|length| drop(ask(length, 1).unwrap()));
+        (0..3 * MOST_PLANS).for_each(|length| drop(ask(length, 1, &plan).unwrap()));
         assert_eq!(kept(), MOST_PLANS);
-        (0..10).for_each(|length| drop(ask(length, MOST_PLAN_BYTES / 4).unwrap()));
+        (0..10).for_each(|length| drop(ask(length, MOST_PLAN_BYTES / 4, &plan).unwrap()));
         assert_eq!(kept(), 4);
-        let found = cached((6, Direction::Forward), 1, || Arc::new(())).unwrap();
-        assert!(Arc::ptr_eq(&found, &plan));
-        assert!(matches!(ask(1000, usize::MAX / 4), Err(Error::OutOfMemory(_))));
+        assert!(Arc::ptr_eq(&ask(6, 1, &Arc::new(())).unwrap(), &plan));
+        assert!(matches!(ask(1000, usize::MAX / 4, &plan), Err(Error::OutOfMemory(_))));
     }
 }

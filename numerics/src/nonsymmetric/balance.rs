@@ -92,6 +92,9 @@ impl<T: Field> Balance<T> {
 
     /// Takes eigenvectors of the balanced matrix to those of the original.
     pub fn restore_vectors(&self, host: &dyn Host, mut x: MatMut<T>, side: Side) -> Result {
+        if !self.has_scaled() {
+            return self.restore_rows(host, x);
+        }
         let factors = Scratch::from_fn(host, x.nrows(), |i| match side {
             Side::Left => self.factors[i].recip(),
             Side::Right => self.factors[i],
@@ -104,6 +107,9 @@ impl<T: Field> Balance<T> {
 
     /// Undoes the permutation.
     pub fn restore_rows(&self, host: &dyn Host, x: MatMut<T>) -> Result {
+        if self.origins.is_sorted() {
+            return Ok(());
+        }
         let mut moved = Scratch::zeros(host, x.nrows())?;
         for column in x.col_iter_mut().map(slice_mut) {
             moved.copy_from_slice(column);

@@ -142,7 +142,7 @@ fn decompose<T: Field>(
     values: &mut [Complex<T::Re>],
 ) -> Result<bool> {
     set_identity(z.rb_mut());
-    if active.len() > 1 {
+    if active.len() > 2 {
         let mut taus = Scratch::zeros(host, a.nrows() - 1)?;
         reduce_to_hessenberg(host, a.rb_mut(), active.clone(), &mut taus)?;
         if z.nrows() > 0 {

@@ -8,7 +8,7 @@ use num_traits::{Float, Zero};
 
 use super::form::{Form, Reflector, block_before};
 use crate::field::{Field, real};
-use crate::lu::factor_by_columns;
+use crate::lu::factor_small;
 use crate::matrix::{copy, fill, slice_mut};
 use crate::scaling::largest_part;
 
@@ -82,7 +82,7 @@ fn invariant_basis<T: Field>(t: MatRef<T>, p: usize, q: usize) -> [Option<Reflec
         let of_b = if i == k { t[(p + l, p + j)] } else { Zero::zero() };
         of_b - if j == l { t[(i, k)] } else { Zero::zero() }
     });
-    factor_by_columns(system.rb_mut(), &mut [0; 4][..n]);
+    factor_small(system.rb_mut(), &mut [0; 4][..n]);
     let mut x = [T::zero(); 4];
     for i in (0..n).rev() {
         let rest = (i + 1..n).fold(system[(i, n)], |rest, j| rest - system[(i, j)] * x[j]);

@@ -5,14 +5,14 @@ use std::ops::Range;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
-use super::{Deferred, in_strips, panel_width, unpack, vectors, zeros};
+use super::{Deferred, UNDEFERRED, in_strips, panel_width, unpack, vectors, zeros};
 use crate::field::Field;
 use crate::host::{Host, Result};
-use crate::householder::{Reflectors, make_reflector};
+use crate::householder::{Reflectors, make_reflector, reflect_columns, reflect_rows};
 use crate::matrix::slice_mut;
 use crate::product::{Update, multiply};
 use crate::scaling::{range_for_sums, scale_into, scale_upper};
-use crate::scratch::{ScratchMatrix, by_columns};
+use crate::scratch::{Scratch, ScratchMatrix, by_columns};
 use crate::vector::{GROUP, Pass, add_multiple, columns, dot};
 use crate::{Matrix, Side};
 
@@ -40,6 +40,22 @@ pub fn reduce_to_hessenberg<T: Field>(
     taus.fill(T::zero());
     let Range { start, end } = active;
     if end < start + 2 {
+        return Ok(());
+    }
+    if end - start <= UNDEFERRED {
+        let mut weights = Scratch::arbitrary(host, end)?;
+        for (tau, k) in taus[start..end - 1].iter_mut().zip(start..) {
+            let (done, mut rest) = a.rb_mut().get_mut(..end, ..).split_at_col_mut(k + 1);
+            let column = slice_mut(done.get_mut(k + 1.., k));
+            *tau = make_reflector(column);
+            reflect_rows(
+                &column[1..],
+                *tau,
+                rest.rb_mut().get_mut(.., ..column.len()),
+                &mut weights,
+            );
+            reflect_columns(host, &column[1..], tau.conjugate(), rest.get_mut(k + 1.., ..))?;
+        }
         return Ok(());
     }
     let mut room = Deferred::room(host, end - start, end - start)?;

@@ -25,6 +25,9 @@ use crate::work::{Work, volume};
 /// The number of steps whose changes are made together, in a large matrix.
 const WIDEST_PANEL: usize = 24;
 
+/// Up to this size, it costs less to make each change at once.
+const UNDEFERRED: usize = 48;
+
 /// The number of steps in a panel. Each costs more than the last, which a small matrix feels.
 fn panel_width(n: usize) -> usize {
     if n < 192 { 8 } else { WIDEST_PANEL }

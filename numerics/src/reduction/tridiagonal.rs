@@ -4,7 +4,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 use num_traits::One;
 
-use super::{Deferred, in_strips, panel_width, unpack, vectors, zeros};
+use super::{Deferred, UNDEFERRED, in_strips, panel_width, unpack, vectors, zeros};
 use crate::field::{Field, real};
 use crate::host::{Host, Result};
 use crate::householder::make_reflector;
@@ -12,7 +12,7 @@ use crate::matrix::{fill, hermitian_element, slice_mut};
 use crate::product::subtract_lower;
 use crate::scaling::{range_for_sums, scale_into};
 use crate::scratch::ScratchMatrix;
-use crate::vector::{GROUP, Pass, add_multiple, columns, dot};
+use crate::vector::{GROUP, Pass, add_multiple, add_multiples, columns, dot};
 use crate::{Matrix, Triangle};
 
 pub fn tridiagonalise<T: Field>(
@@ -61,7 +61,7 @@ pub fn reduce_to_tridiagonal<T: Field>(
     let (mut deferred, [v, w]) = (Deferred::new(&mut room, n), vectors(&mut both));
     for k in 0..n {
         let (first, rest) = a.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
-        let (column, rest) = (slice_mut(first.col_mut(0)), rest.get_mut(1.., ..));
+        let (column, mut rest) = (slice_mut(first.col_mut(0)), rest.get_mut(1.., ..));
         deferred.correct_column(column, k);
         let Some(tau) = taus.get_mut(k) else { break };
         *tau = make_reflector(&mut column[1..]);
@@ -74,8 +74,15 @@ pub fn reduce_to_tridiagonal<T: Field>(
             w.iter_mut().for_each(|w| *w *= *tau);
             let correction = tau.scaled(real(0.5)) * dot(w, v);
             add_multiple(w, v, -correction);
-            deferred.push(v, w);
-            deferred.push(w, v);
+            if n <= UNDEFERRED {
+                for (j, column) in rest.rb_mut().col_iter_mut().enumerate() {
+                    let factors = [-w[j].conjugate(), -v[j].conjugate()];
+                    add_multiples(&mut slice_mut(column)[j..], [&v[j..], &w[j..]], factors);
+                }
+            } else {
+                deferred.push(v, w);
+                deferred.push(w, v);
+            }
         }
         if deferred.rank == 2 * panel_width(n) {
             let (p, q) = deferred.factors(rest.shape());

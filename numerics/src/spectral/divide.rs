@@ -20,7 +20,7 @@ use crate::scratch::Scratch;
 use crate::work::Work;
 
 /// Up to this size the QR iteration is faster.
-const LEAF: usize = 24;
+const LEAF: usize = 32;
 
 pub fn tridiagonal<R: Field + Float>(
     host: &dyn Host,

@@ -13,6 +13,7 @@ use num_traits::Float;
 use crate::field::{double, real, safe_minimum};
 use crate::matrix::{slice_mut, update};
 use crate::scaling::power_of_two;
+use crate::simd::vectorised;
 use crate::work::{Work, volume};
 
 /// A value takes two or three sweeps; a matrix that has taken this many for each never will converge.
@@ -57,7 +58,7 @@ impl Rotation {
         (self.c * x + self.s * y, self.c * y - self.s * x)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn turn_columns<R: Float>(self, a: MatMut<R>, j: usize, k: usize) {
         if a.nrows() > 0 {
             let ((x, y), c, s) = (a.two_cols_mut(j, k), real::<R>(self.c), real::<R>(self.s));
@@ -79,7 +80,10 @@ pub fn tridiagonal<R: Float>(d: &mut [f64], e: &mut [f64], mut z: MatMut<R>) -> 
             }
         }
         if !has_split {
-            tridiagonal_sweep(d, e, oriented(z.rb_mut(), block, is_reversed));
+            vectorised(
+                #[inline(always)]
+                || tridiagonal_sweep(d, e, oriented(z.rb_mut(), block, is_reversed)),
+            );
         }
     })
 }
@@ -101,11 +105,11 @@ pub fn bidiagonal<R: Float>(
         // Read from its far corner, the matrix is transposed.
         let (u, v) = if is_reversed { (v, u) } else { (u, v) };
         // A shift brings errors in proportion to the largest value.
-        if f64::EPSILON * largest(d, e) >= 100.0 * d.len() as f64 * epsilon * least {
-            unshifted_sweep(d, e, u, v);
-        } else {
-            shifted_sweep(d, e, u, v);
-        }
+        let may_shift = f64::EPSILON * largest(d, e) < 100.0 * d.len() as f64 * epsilon * least;
+        vectorised(
+            #[inline(always)]
+            || if may_shift { shifted_sweep(d, e, u, v) } else { unshifted_sweep(d, e, u, v) },
+        );
     });
     for (k, value) in d.iter_mut().enumerate() {
         if value.is_sign_negative() {
@@ -162,6 +166,7 @@ pub fn largest(d: &[f64], e: &[f64]) -> f64 {
 }
 
 /// One step with Wilkinson's shift.
+#[inline(always)]
 fn tridiagonal_sweep<R: Float>(d: &mut [f64], e: &mut [f64], mut z: MatMut<R>) {
     let last = e.len();
     let (half_gap, coupling) = ((d[last - 1] - d[last]) / 2.0, e[last - 1]);
@@ -213,6 +218,7 @@ fn split_or_bound(d: &[f64], e: &mut [f64], tolerance: f64) -> Option<f64> {
 }
 
 /// One step, shifted by the lesser singular value of the last 2 by 2 block.
+#[inline(always)]
 fn shifted_sweep<R: Float>(d: &mut [f64], e: &mut [f64], mut u: MatMut<R>, mut v: MatMut<R>) {
     let last = e.len();
     let (p, q) = (d[last - 1].abs(), d[last].abs());
@@ -238,6 +244,7 @@ fn shifted_sweep<R: Float>(d: &mut [f64], e: &mut [f64], mut u: MatMut<R>, mut v
 }
 
 /// One step with no shift, which needs no subtraction and so loses no digits.
+#[inline(always)]
 fn unshifted_sweep<R: Float>(d: &mut [f64], e: &mut [f64], mut u: MatMut<R>, mut v: MatMut<R>) {
     let last = e.len();
     let [mut left, mut right] = [Rotation { c: 1.0, s: 0.0 }; 2];

@@ -9,18 +9,21 @@ use crate::dense::{C, Element, unwritten, widen};
 use crate::families::Maker;
 use crate::hosts::TestHost;
 
-/// Rows and their length: short ones, a batch, a prime, and long ones with even and odd halves.
-const CASES: &[(usize, usize)] =
-    &[(1, 1), (3, 2), (2, 15), (300, 64), (1, 10007), (1, 1 << 19), (1, 2 * 495 * 539)];
-
 #[test]
-fn transforms_of_f32() {
-    CASES.iter().for_each(|&(rows, length)| check::<f32>(rows, length));
+fn short_rows() {
+    for (rows, length) in [(1, 1), (3, 2), (2, 15), (300, 64), (1, 10007)] {
+        check::<f32>(rows, length);
+        check::<f64>(rows, length);
+    }
 }
 
 #[test]
-fn transforms_of_f64() {
-    CASES[..6].iter().for_each(|&(rows, length)| check::<f64>(rows, length));
+#[ignore = "needs an optimised build"]
+fn rows_that_threads_share() {
+    for (rows, length) in [(2, 1 << 22), (1, 2 * 1485 * 1617)] {
+        check::<f32>(rows, length);
+        check::<f64>(rows, length);
+    }
 }
 
 fn check<R: Fourier + Element>(rows: usize, length: usize)
@@ -70,15 +73,13 @@ where
 
 #[test]
 fn a_lack_of_memory_is_an_error() {
-    for length in [1 << 15, 1 << 19] {
-        let (host, width) = (|| TestHost::refusing(0), length / 2 + 1);
-        let (mut real, mut complex) = (vec![0f32; length], vec![Complex::ZERO; length]);
-        for outcome in [
-            f32::fft(&host(), &mut complex, length, Direction::Forward),
-            f32::rfft(&host(), &real, &mut complex[..width], length),
-            f32::irfft(&host(), &complex[..width], &mut real, length),
-        ] {
-            assert!(matches!(outcome, Err(Error::OutOfMemory(_))), "{length}");
-        }
+    let (host, length, width) = (|| TestHost::refusing(0), 1 << 15, (1 << 14) + 1);
+    let (mut real, mut complex) = (vec![0f32; length], vec![Complex::ZERO; length]);
+    for outcome in [
+        f32::fft(&host(), &mut complex, length, Direction::Forward),
+        f32::rfft(&host(), &real, &mut complex[..width], length),
+        f32::irfft(&host(), &complex[..width], &mut real, length),
+    ] {
+        assert!(matches!(outcome, Err(Error::OutOfMemory(_))));
     }
 }

@@ -64,7 +64,7 @@ const EIG: Run = |host, a| {
 
 #[test]
 fn results_have_the_same_bits_with_any_number_of_threads() {
-    let factorisations = [LU, CHOLESKY, TRIANGULAR_SOLVE, QR].map(|run| (run, 260, 260));
+    let factorisations = [LU, CHOLESKY, TRIANGULAR_SOLVE, QR].map(|run| (run, 340, 340));
     let others = [(QR, 20000, 20), (EIGH, 130, 130), (SVD, 130, 100), (EIG, 80, 80)];
     for (case, (run, m, n)) in factorisations.into_iter().chain(others).enumerate() {
         let (a, hosts) = (gaussian(m, n), [1, 5].map(TestHost::new));
@@ -77,7 +77,7 @@ fn results_have_the_same_bits_with_any_number_of_threads() {
 
 #[test]
 fn the_tally_of_work_has_the_tasks_that_are_run() {
-    const N: usize = 300;
+    const N: usize = 400;
     let cases: [(Run, fn(&mut Work)); _] = [
         (LU, |work| work.lu(N, N)),
         (CHOLESKY, |work| work.cholesky(N)),

@@ -14,8 +14,9 @@ use crate::trial::{THRESHOLD, Trial};
 type Shape = (usize, usize);
 
 /// On both sides of each size at which a routine changes its method or its blocks.
-const SMALL_SQUARES: &[usize] = &[0, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 24, 25, 32, 33, 34, 49, 50];
-const MIDDLE_SQUARES: &[usize] = &[75, 76, 100, 128, 129, 130];
+const SMALL_SQUARES: &[usize] =
+    &[0, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 20, 21, 32, 33, 34, 48, 49, 65];
+const MIDDLE_SQUARES: &[usize] = &[75, 76, 100, 128, 129, 160, 161];
 const LARGE_SQUARES: &[usize] = &[191, 192, 257, 363, 383, 384, 513, 600];
 const SMALL_TALL: &[Shape] =
     &[(3, 0), (2, 1), (5, 3), (16, 8), (17, 8), (40, 1), (49, 25), (50, 25)];
@@ -51,6 +52,12 @@ fn all_middle_sized_matrices() {
 
 #[test]
 #[ignore = "needs an optimised build"]
+fn a_sample_of_large_matrices() {
+    sweep(&shapes(LARGE_SQUARES, LARGE_TALL), 9);
+}
+
+#[test]
+#[ignore = "takes an hour in an optimised build"]
 fn all_large_matrices() {
     sweep(&shapes(LARGE_SQUARES, LARGE_TALL), 1);
 }
