@@ -78,7 +78,8 @@ fn results_have_the_same_bits_with_any_number_of_threads() {
 #[test]
 fn the_tally_of_work_has_the_tasks_that_are_run() {
     const N: usize = 400;
-    let cases: [(Run, fn(&mut Work)); _] = [
+    type Tally = fn(&mut Work);
+    let cases: [(Run, Tally); _] = [
         (LU, |work| work.lu(N, N)),
         (CHOLESKY, |work| work.cholesky(N)),
         (TRIANGULAR_SOLVE, |work| work.solve_triangular(Side::Left, N, N)),
