@@ -18,7 +18,7 @@ MICROSECONDS = {"ns": 1e-3, "µs": 1.0, "ms": 1e3}
 
 
 def jax_ops() -> dict[str, Callable[[], jax.Array]]:
-    """The ops of `eager_ops` in benches/runtime.rs, under the same names."""
+    """The ops of `eager_ops` in runtime.rs, under the same names."""
     x = jnp.ones((4, 4), jnp.float32)
     function = jax.jit(lambda a, b: a + b)
     scalar = jnp.float32(1)

@@ -47,6 +47,8 @@ pub use client::{Client, ClientOptions};
 #[cfg(feature = "compiler")]
 pub use client::{CompileOptions, DiskCache, Listing, OptimizedModule};
 #[cfg(feature = "compiler")]
+pub use codegen::schedule::target::LlvmEffort;
+#[cfg(feature = "compiler")]
 pub use frontend::{Module, STABLEHLO_VERSION, builder};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;

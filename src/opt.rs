@@ -21,9 +21,7 @@ const TARGET: Pass = Pass {
 };
 
 fn set_target(module: Op) -> Result<()> {
-    if let Some(Settings { target, gpu, .. }) = CHOSEN.get().cloned() {
-        Settings { target, gpu, ..Settings::of(module)? }.store(module);
-    }
+    CHOSEN.get().inspect(|settings| settings.store_target(module));
     Ok(())
 }
 

@@ -42,6 +42,9 @@ pub(crate) struct CallSite {
     /// `mhlo.literal`.
     pub literal: Option<HostArray>,
     pub location: Option<SourceLocation>,
+    /// How often the loops around it repeat it, as far as that is known.
+    #[serde(default)]
+    pub trips: Option<u64>,
 }
 
 impl CallSite {

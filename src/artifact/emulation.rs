@@ -74,7 +74,7 @@ pub struct Parameter {
 #[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "compiled code makes these"))]
 pub enum Stop {
     Ended,
-    /// To meet its block. The detail tells the kernel's meeting points apart.
+    /// To meet its block. The detail tells the kernel's sync points apart.
     Barrier,
     /// To meet its warp, with the same detail.
     Exchange,

@@ -30,7 +30,7 @@ use crate::types::{Shape, SharedBytes, SourceLocation};
 
 /// What is known of a program that cannot be compiled until it meets its arguments.
 #[derive(Debug)]
-pub(crate) struct Outline {
+pub(crate) struct Unspecialized {
     pub signature: Signature,
     pub replicas: usize,
     pub partitions: usize,
@@ -96,4 +96,17 @@ pub(crate) struct KernelInfo {
     pub flops: u64,
     /// The bytes that it reads and writes.
     pub bytes: u64,
+    #[serde(default)]
+    pub schedule: String,
+    /// An estimate of its time on one thread, or on a whole GPU.
+    #[serde(default)]
+    pub nanos: u64,
+    /// How often the loops around it repeat it, as far as that is known.
+    #[serde(default)]
+    pub trips: Option<u64>,
+}
+
+/// The part of a launch's work that the busiest of so many threads does.
+pub(crate) fn busiest_share(tasks: u64, threads: usize) -> f64 {
+    tasks.max(1).div_ceil(threads.max(1) as u64) as f64 / tasks.max(1) as f64
 }

@@ -1,6 +1,7 @@
 //! What `hloom inspect` says of a compiled program.
 
 use std::fmt::{self, Formatter};
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -18,6 +19,8 @@ impl fmt::Display for Artifact {
         section(f, "aliases", self.aliases())?;
         section(f, "custom calls", self.call_sites.iter().map(call))?;
         section(f, "kernels", self.kernels.iter().map(kernel))?;
+        let scheduled = self.kernels.iter().filter(|kernel| !kernel.schedule.is_empty());
+        section(f, "schedules", scheduled.unique_by(|kernel| &kernel.name).map(schedule))?;
         section(f, "memory", self.memory())?;
         let slices = self.arena.iter().map(|(offset, shape)| {
             format!("{offset:>12} to {:>12}  {shape}", offset.saturating_add(shape.bytes()))
@@ -95,11 +98,16 @@ fn call(site: &CallSite) -> String {
     format!("{}({operands}) -> ({results}){}", site.target, place(&site.location))
 }
 
+fn schedule(KernelInfo { name, schedule, nanos, device, .. }: &KernelInfo) -> String {
+    let place = if device.is_some() { "" } else { " on one thread" };
+    format!("{name}: about {:.1?}{place} by {schedule}", Duration::from_nanos(*nanos))
+}
+
 fn kernel(kernel: &KernelInfo) -> String {
     let KernelInfo { name, summary, tasks, flops, bytes, .. } = kernel;
-    let spread = match &kernel.device {
+    let size = match &kernel.device {
         Some(launch) => format!("grid {:?} of blocks {:?}", launch.grid, launch.block),
         None => format!("{tasks} tasks"),
     };
-    format!("{name}: {summary}; {spread}, {flops} flops, {bytes} bytes{}", place(&kernel.location))
+    format!("{name}: {summary}; {size}, {flops} flops, {bytes} bytes{}", place(&kernel.location))
 }

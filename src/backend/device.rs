@@ -3,7 +3,7 @@
 use super::isa::Isa;
 use super::link::link;
 use super::{Listing, object};
-use crate::codegen::schedule::target::{GpuTarget, Settings, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, InstructionSet, Settings};
 use crate::ir::{Block, Cursor, Op};
 use crate::passes::lower_to_device;
 use crate::types::Result;
@@ -12,9 +12,13 @@ use crate::types::Result;
 /// for the emulator.
 pub fn image(module: Op, gpu: GpuTarget) -> Result<Vec<u8>> {
     let isa = Isa::device(&Settings::of(module)?);
-    with_kernels(module, |kernels| match gpu.vendor {
-        Vendor::Nvidia => object::list(kernels, &isa, Listing::Assembly).map(String::into_bytes),
-        Vendor::Amd | Vendor::Emulated => link(&object::compile(&isa, vec![kernels], None)?),
+    with_kernels(module, |kernels| match gpu.instructions {
+        InstructionSet::Ptx => {
+            object::list(kernels, &isa, Listing::Assembly).map(String::into_bytes)
+        }
+        InstructionSet::Amdgcn | InstructionSet::Emulated => {
+            link(&object::compile(&isa, vec![kernels], None)?)
+        }
     })
 }
 

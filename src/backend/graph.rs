@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Entry, Op, Value};
+use crate::ir::{Block, Entry, Op, Opcode, Value};
 
 /// How many kinds of op the box of a fusion lists.
 const MOST_KINDS: usize = 12;
@@ -36,10 +36,10 @@ impl Drawing {
 
     fn op(&mut self, op: Op) {
         let is_control = matches!(kind(op).as_str(), "while" | "case" | "if");
-        let style = if op.is("loom.fusion") { "style=filled" } else { "style=solid" };
+        let style = if op.is(Opcode::Fusion) { "style=filled" } else { "style=solid" };
         let node = self.node(&label(op), style, &op.operands(), &op.results());
         for (position, region) in op.regions().into_iter().enumerate().filter(|_| is_control) {
-            let title = match (op.is("stablehlo.while"), position) {
+            let title = match (op.is(Opcode::While), position) {
                 (true, 0) => "condition".into(),
                 (true, _) => "body".into(),
                 (false, _) => format!("branch {position}"),
@@ -71,7 +71,7 @@ fn kind(op: Op) -> String {
 fn label(op: Op) -> String {
     if let Some(target) = op.attribute("call_target_name") {
         return format!("@{}", target.as_str().unwrap_or_default());
-    } else if !op.is("loom.fusion") {
+    } else if !op.is(Opcode::Fusion) {
         return kind(op);
     }
     let members = op.region(0).ops().into_iter().dropping_back(1).map(kind).collect_vec();

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use crate::codegen::schedule::target::{GpuTarget, Settings, Vendor};
+use crate::codegen::schedule::target::{GpuTarget, InstructionSet, LlvmEffort, Settings};
 
 const PLAIN: &CStr = c"always-inline";
 /// `sroa` takes the state of small loops out of memory, once their kernels are inlined.
@@ -34,8 +34,9 @@ pub struct Isa {
 
 impl Isa {
     /// That of the processor which runs the host program.
-    pub fn host(Settings { target, optimize, .. }: &Settings) -> Self {
-        let width = (target.vector_bytes * 8).to_string();
+    pub fn host(Settings { target, llvm_effort, .. }: &Settings) -> Self {
+        let optimize = *llvm_effort == LlvmEffort::Full;
+        let width = (target.machine.vector_bytes * 8).to_string();
         Self {
             triple: target.triple,
             processor: target.cpu.clone(),
@@ -45,18 +46,18 @@ impl Isa {
                 ("min-legal-vector-width", width),
             ],
             library: &[c"memcpy", c"memmove", c"memset"],
-            passes: if *optimize { FOR_CPUS } else { PLAIN },
-            optimize: *optimize,
+            passes: if optimize { FOR_CPUS } else { PLAIN },
+            optimize,
         }
     }
 
     /// That of the processor which runs the kernels.
     pub fn device(settings: &Settings) -> Self {
         match settings.gpu {
-            Some(gpu @ GpuTarget { vendor: Vendor::Nvidia, .. }) => {
+            Some(gpu @ GpuTarget { instructions: InstructionSet::Ptx, .. }) => {
                 Self::gpu(gpu, "nvptx64-nvidia-cuda", FOR_NVIDIA)
             }
-            Some(gpu @ GpuTarget { vendor: Vendor::Amd, .. }) => Self {
+            Some(gpu @ GpuTarget { instructions: InstructionSet::Amdgcn, .. }) => Self {
                 features: format!("+wavefrontsize{}", gpu.warp),
                 ..Self::gpu(gpu, "amdgcn-amd-amdhsa", FOR_AMD)
             },

@@ -53,16 +53,21 @@ impl Unit {
     /// An object file, or else the text of a listing.
     pub fn compile(self, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
         // Setting up a machine takes as long as the code of a small program, so the last is kept.
-        static SPARE: Mutex<Option<(Isa, Machine)>> = Mutex::new(None);
+        static SPARE: Mutex<Option<(Isa, TargetMachine)>> = Mutex::new(None);
         let spare = || SPARE.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = spare().take_if(|(of, _)| of == isa);
-        let machine = kept.map_or_else(|| Machine::new(isa), |(_, machine)| Ok(machine))?;
+        let machine = kept.map_or_else(|| TargetMachine::new(isa), |(_, machine)| Ok(machine))?;
         let code = self.compile_on(&machine, isa, listing);
         *spare() = Some((isa.clone(), machine));
         code
     }
 
-    fn compile_on(self, machine: &Machine, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
+    fn compile_on(
+        self,
+        machine: &TargetMachine,
+        isa: &Isa,
+        listing: Option<Listing>,
+    ) -> Result<Vec<u8>> {
         self.describe_target(machine, isa);
         self.optimize(machine, isa.passes)?;
         match listing {
@@ -77,7 +82,7 @@ impl Unit {
         }
     }
 
-    fn describe_target(&self, machine: &Machine, isa: &Isa) {
+    fn describe_target(&self, machine: &TargetMachine, isa: &Isa) {
         let attribute = |(name, value): &(&str, String)| {
             let (name_len, value_len) = (name.len() as _, value.len() as _);
             let (name, value) = (name.as_ptr().cast(), value.as_ptr().cast());
@@ -101,7 +106,7 @@ impl Unit {
         }
     }
 
-    fn optimize(&self, machine: &Machine, pipeline: &CStr) -> Result<()> {
+    fn optimize(&self, machine: &TargetMachine, pipeline: &CStr) -> Result<()> {
         // SAFETY: the module and the machine are live; the options and the message are freed once.
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
@@ -117,7 +122,12 @@ impl Unit {
         }
     }
 
-    fn generate(&self, machine: &Machine, isa: &Isa, kind: LLVMCodeGenFileType) -> Result<Vec<u8>> {
+    fn generate(
+        &self,
+        machine: &TargetMachine,
+        isa: &Isa,
+        kind: LLVMCodeGenFileType,
+    ) -> Result<Vec<u8>> {
         let (mut message, mut buffer) = (null_mut(), null_mut());
         // SAFETY: the module and the machine are live. LLVM sets either the message or the buffer,
         // whose bytes are copied before it is freed.
@@ -154,12 +164,12 @@ impl Drop for Unit {
     }
 }
 
-struct Machine(LLVMTargetMachineRef);
+struct TargetMachine(LLVMTargetMachineRef);
 
 // SAFETY: LLVM ties a machine to no thread.
-unsafe impl Send for Machine {}
+unsafe impl Send for TargetMachine {}
 
-impl Machine {
+impl TargetMachine {
     fn new(isa: &Isa) -> Result<Self> {
         initialize();
         let [triple, cpu, features] = [isa.triple, &isa.processor, &isa.features].map(c_string);
@@ -186,7 +196,7 @@ impl Machine {
     }
 }
 
-impl Drop for Machine {
+impl Drop for TargetMachine {
     fn drop(&mut self) {
         // SAFETY: the machine is ours.
         unsafe { LLVMDisposeTargetMachine(self.0) }

@@ -8,8 +8,8 @@ use crate::artifact::{
 };
 use crate::codegen::schedule::target::Settings;
 use crate::frontend::attributes::{dictionary, tensor};
-use crate::ir::buffers::{self, Call, Dispatch, Launch};
-use crate::ir::{Attr, Entry, Op, Type};
+use crate::ir::buffers::{self, Call, Dispatch, Launch, TRIPS};
+use crate::ir::{Attr, Entry, Op, Opcode, Type};
 use crate::passes::analysis::routines;
 use crate::passes::analysis::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
@@ -65,13 +65,13 @@ fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {
 }
 
 fn arena(ops: &[Op]) -> Vec<(usize, Shape)> {
-    let slices = ops.iter().filter(|op| op.is("loom.view"));
+    let slices = ops.iter().filter(|op| op.is(Opcode::View));
     let slices = slices.filter_map(|&op| Some((buffers::offset(op)?, op.result(0).ty().shape()?)));
     slices.unique().sorted_by_key(|&(offset, _)| offset).collect()
 }
 
 fn constants(ops: &[Op]) -> Result<AlignedBytes> {
-    let placed = ops.iter().filter(|op| op.is("loom.data"));
+    let placed = ops.iter().filter(|op| op.is(Opcode::Data));
     let placed = placed.filter_map(|&op| Some((op, buffers::offset(op)?))).unique_by(|it| it.1);
     let placed = placed.map(|(op, start)| (op, start..start + bytes(op.result(0)))).collect_vec();
     let mut data = AlignedBytes::zeroed(placed.iter().map(|it| it.1.end).max().unwrap_or(0))?;
@@ -88,15 +88,24 @@ fn kernel_info(op: Op, launch: Launch) -> KernelInfo {
         name: launch.kernel,
         summary: launch.summary,
         location: op.location().source(),
+        schedule: launch.schedule,
+        nanos: launch.nanos as u64,
+        trips: trips(op),
         tasks: launch.tasks as u64,
         flops: launch.flops as u64,
         bytes: launch.bytes as u64,
     }
 }
 
+/// How often the loops around `op` repeat it, as far as that is known.
+fn trips(op: Op) -> Option<u64> {
+    let known = op.ancestors().filter_map(|outer| outer.attribute(TRIPS)?.as_i64());
+    known.map(|trips| trips as u64).reduce(u64::saturating_mul)
+}
+
 fn device_launch(op: Op, launch: &Launch) -> Option<DeviceLaunch> {
-    let Launch { buffers, dispatch, scratch_bytes, .. } = launch;
-    let Dispatch { grid, block, scalars } = dispatch.as_ref()?;
+    let Launch { buffers, dispatch, scalars, scratch_bytes, .. } = launch;
+    let Dispatch { grid, block } = dispatch.as_ref()?;
     let pointers = buffers.ins.len() + buffers.outs.len() + usize::from(*scratch_bytes > 0);
     Some(DeviceLaunch {
         grid: grid.map(|blocks| blocks as u32),
@@ -128,5 +137,6 @@ fn call_site(op: Op, call: Call) -> Result<CallSite> {
         attributes: dictionary(config.and_then(Attr::as_dictionary).unwrap_or_default())?,
         literal: call.literal.map(tensor).transpose()?,
         location: op.location().source(),
+        trips: trips(op),
     })
 }

@@ -18,12 +18,13 @@ use itertools::chain;
 
 use self::isa::Isa;
 pub use self::specialize::Actual;
-use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Outline, Signature};
-use crate::codegen::schedule::target::Settings;
+use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature, Unspecialized};
+use crate::codegen::schedule::target::{LlvmEffort, Settings};
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
-use crate::ir::{Attr, Entry, Program};
-use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_OUTLINE, donation};
+use crate::ir::{Attr, Entry, OwnedModule};
+use crate::passes::analysis::aliasing;
+use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_VERIFIED};
 use crate::types::{Result, internal};
 
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
@@ -33,6 +34,8 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Options {
     /// False for `-O0`.
     pub optimize: bool,
+    /// If not that of `optimize`.
+    pub llvm_effort: Option<LlvmEffort>,
     pub profile: bool,
     pub deterministic: bool,
     pub frugal: bool,
@@ -59,6 +62,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             optimize: true,
+            llvm_effort: None,
             profile: false,
             deterministic: false,
             frugal: false,
@@ -94,17 +98,17 @@ pub enum Listing {
 /// What comes of a program of which it is not known whether its code depends on its arguments.
 pub enum Compiled {
     Code(Box<Artifact>),
-    Outline(Outline),
+    Unspecialized(Unspecialized),
 }
 
-pub fn compile_or_outline(module: &Module, options: &Options) -> Result<Compiled> {
+pub fn compile_or_defer(module: &Module, options: &Options) -> Result<Compiled> {
     on_large_stack(|| {
-        let program = to_outline(module, options)?;
-        Ok(match specialize::outline(program.module(), options)? {
-            Some(outline) => Compiled::Outline(outline),
-            None => Compiled::Code(
-                to_artifact(fuse(program, options)?, input_bytes(module, options))?.into(),
-            ),
+        let program = to_verified(module, options)?;
+        Ok(match specialize::unspecialized(program.module(), options)? {
+            Some(unspecialized) => Compiled::Unspecialized(unspecialized),
+            None => {
+                Compiled::Code(to_artifact(fuse(program)?, input_bytes(module, options))?.into())
+            }
         })
     })
 }
@@ -124,14 +128,14 @@ pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
     on_large_stack(|| {
         let program = to_fusions(module, options)?;
         let entry = Entry::of(program.module())?;
-        let (signature, aliasing) = (manifest::signature(entry)?, donation::settle(entry)?);
+        let (signature, aliasing) = (manifest::signature(entry)?, aliasing::of(entry)?);
         Ok(Optimized { signature, aliasing, bytecode: program.module().bytecode() })
     })
 }
 
 pub fn generate(optimized: &Optimized) -> Result<Artifact> {
     let bytecode = &optimized.bytecode;
-    on_large_stack(|| to_artifact(Program::parse(bytecode, "")?, bytecode.len()))
+    on_large_stack(|| to_artifact(OwnedModule::parse(bytecode, "")?, bytecode.len()))
 }
 
 /// The fused program as a graph for Graphviz.
@@ -156,17 +160,19 @@ pub fn list(module: &Module, options: &Options, listing: Listing) -> Result<Stri
     })
 }
 
-fn to_fusions(module: &Module, options: &Options) -> Result<Program> {
-    fuse(to_outline(module, options)?, options)
+fn to_fusions(module: &Module, options: &Options) -> Result<OwnedModule> {
+    fuse(to_verified(module, options)?)
 }
 
-fn to_outline(source: &Module, options: &Options) -> Result<Program> {
+fn to_verified(source: &Module, options: &Options) -> Result<OwnedModule> {
     let defaults = Settings::for_target(options.target.as_deref())?;
     let program = frontend::parse(source.as_bytes(), source.name())?;
     let program = program.dumping_to(options.dump.as_deref())?;
     let module = program.module();
     let Options { optimize, profile, deterministic, frugal, .. } = *options;
-    Settings { optimize, profile, deterministic, frugal, ..defaults }.store(module);
+    let usual = if optimize { LlvmEffort::Full } else { LlvmEffort::Quick };
+    let llvm_effort = options.llvm_effort.unwrap_or(usual);
+    Settings { optimize, llvm_effort, profile, deterministic, frugal, ..defaults }.store(module);
     if let Some(grid) = options.grid {
         grid.store(module);
     }
@@ -174,16 +180,15 @@ fn to_outline(source: &Module, options: &Options) -> Result<Program> {
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
+    aliasing::request(module, &options.aliases, options.alias_passthrough);
     specialize::store_arguments(module, options);
     specialize::store_platform_index(module, source, options)?;
-    program.run_passes(TO_OUTLINE)?;
+    program.run_passes(TO_VERIFIED)?;
     Ok(program)
 }
 
-fn fuse(program: Program, options: &Options) -> Result<Program> {
-    program.run_passes(TO_FUSIONS)?;
-    donation::request(Entry::of(program.module())?, &options.aliases, options.alias_passthrough)?;
-    Ok(program)
+fn fuse(program: OwnedModule) -> Result<OwnedModule> {
+    program.run_passes(TO_FUSIONS).map(|()| program)
 }
 
 /// The size of all that goes into a program's context.
@@ -191,9 +196,9 @@ fn input_bytes(module: &Module, options: &Options) -> usize {
     module.as_bytes().len() + options.arguments.iter().flatten().map(Actual::bytes).sum::<usize>()
 }
 
-fn to_artifact(program: Program, input_bytes: usize) -> Result<Artifact> {
+fn to_artifact(program: OwnedModule, input_bytes: usize) -> Result<Artifact> {
     let module = program.module();
-    let aliasing = donation::settle(Entry::of(module)?)?;
+    let aliasing = aliasing::of(Entry::of(module)?)?;
     program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
     let artifact = manifest::read(module, aliasing)?;
     program.run_passes(chain!(TO_DEVICE, TO_HOST))?;

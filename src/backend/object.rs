@@ -8,7 +8,9 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::isa::Isa;
 use super::link::link;
@@ -39,9 +41,8 @@ pub fn list(module: Op, isa: &Isa, listing: Listing) -> Result<String> {
 /// Moves everything in `module` into modules of about equal size within it.
 fn split(module: Op) -> Vec<Op> {
     let (top, location) = (module.region(0), module.location());
-    let sized = top.ops().into_iter().map(|op| (op, op.nested()));
-    let sized = sized.map(|(op, inner)| (op, inner.len(), stands_alone(op, &inner))).collect_vec();
-    let total: usize = sized.iter().map(|&(_, size, _)| size).sum();
+    let symbols = top.ops().into_iter().map(|op| (op, op.nested())).collect_vec();
+    let total: usize = symbols.iter().map(|(_, inner)| inner.len()).sum();
     let count = (total / MODULE_OPS).clamp(1, MAX_MODULES);
     let mut parts = (0..count).map(|_| (0, Block::new(&[], location))).collect_vec();
     let modules = parts.iter().map(|&(_, block)| {
@@ -50,28 +51,38 @@ fn split(module: Op) -> Vec<Op> {
     let mut modules = modules.collect_vec();
 
     // The host program goes first, into the first module. Then each kernel goes into the emptiest.
-    let order = sized.into_iter().sorted_by_key(|&(_, size, alone)| (alone, Reverse(size)));
-    for (op, size, alone) in order {
+    let (mut homes, mut uses) = (FxHashMap::default(), IndexSet::new());
+    let order =
+        symbols.into_iter().sorted_by_key(|(op, inner)| (is_hidden(*op), Reverse(inner.len())));
+    for (op, inner) in order {
         let emptiest = parts.iter().position_min_by_key(|(size, _)| *size);
-        let part = emptiest.filter(|_| alone).unwrap_or(0);
-        parts[part].0 += size;
+        let part = emptiest.filter(|_| is_hidden(op)).unwrap_or(0);
+        parts[part].0 += inner.len();
         Cursor::at_end(parts[part].1, location).take(op);
-        if part != 0 {
+        let name = op.attribute("sym_name").and_then(|it| it.as_str().map(String::from));
+        // The host program may launch any kernel.
+        let callees = inner.into_iter().filter_map(callee);
+        uses.extend(callees.map(|name| (name, part)).chain(name.clone().map(|name| (name, 0))));
+        homes.extend(name.zip(Some((op, part))));
+    }
+    for (name, part) in uses {
+        if let Some(&(op, _)) = homes.get(&name).filter(|(_, home)| *home != part) {
             let names = ["sym_name", "function_type", "visibility_"];
             let attributes = names.into_iter().filter_map(|name| Some((name, op.attribute(name)?)));
-            Cursor::at_end(parts[0].1, location).declare("llvm.func", &attributes.collect_vec());
+            Cursor::at_end(parts[part].1, location).declare("llvm.func", &attributes.collect_vec());
         }
     }
     modules.retain(|module| module.region(0).first().is_some());
     modules
 }
 
-/// Whether `op` is a kernel that other modules can call, and that needs no other symbol itself.
-fn stands_alone(op: Op, inner: &[Op]) -> bool {
-    let names_symbol =
-        |op: &Op| matches!(op.name(), "func.call" | "llvm.call" | "llvm.mlir.addressof");
-    let is_hidden = op.attribute("visibility_").and_then(Attr::as_i64) == Some(1);
-    is_hidden && !inner.iter().any(names_symbol)
+/// Whether `op` is a function that other modules can call. It names only others of its kind.
+fn is_hidden(op: Op) -> bool {
+    op.attribute("visibility_").and_then(Attr::as_i64) == Some(1)
+}
+
+fn callee(op: Op) -> Option<String> {
+    op.attribute("callee")?.as_symbol().map(String::from)
 }
 
 /// Converts the modules one by one on this thread, which alone may use their context, while other

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Options, manifest};
-use crate::artifact::Outline;
+use crate::artifact::Unspecialized;
 use crate::frontend::{Module, exported_platforms};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, Op, Type};
@@ -60,8 +60,8 @@ pub fn store_platform_index(module: Op, source: &Module, options: &Options) -> R
     Ok(())
 }
 
-/// The outline of a module whose code depends on its arguments, once it has been placed on the host.
-pub fn outline(module: Op, options: &Options) -> Result<Option<Outline>> {
+/// What is known of a module whose code depends on its arguments. It must have its host inputs.
+pub fn unspecialized(module: Op, options: &Options) -> Result<Option<Unspecialized>> {
     let function = Functions::of(module).entry()?;
     let entry = Entry { function, body: function.region(0) };
     if !entry.awaits_arguments() {
@@ -74,7 +74,7 @@ pub fn outline(module: Op, options: &Options) -> Result<Option<Outline>> {
         let name = signature.argument_name(alias.argument);
         return Err(invalid!("{name} is a host input, so result {} cannot alias it", alias.result));
     }
-    Ok(Some(Outline {
+    Ok(Some(Unspecialized {
         signature,
         replicas: grid.replicas as usize,
         partitions: grid.partitions as usize,

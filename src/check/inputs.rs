@@ -7,7 +7,7 @@
 use super::is_named;
 use crate::ir::checks::Check;
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Op, Type, Use, Value};
+use crate::ir::{Attr, Op, Opcode, Type, Use, Value};
 use crate::types::{HostArray, Result, invalid};
 
 /// A splat is cheap in a program however large it is, and stays one from this size on.
@@ -88,8 +88,10 @@ fn contents(value: Value) -> Option<Result<HostArray>> {
 /// or something that a combiner captures.
 fn is_structural(Use { op, position }: Use) -> bool {
     let is_control = |op: Op| {
-        ["func.func", "builtin.module", "stablehlo.while", "stablehlo.case", "stablehlo.if"]
-            .contains(&op.name())
+        matches!(
+            op.opcode(),
+            Opcode::Function | Opcode::Module | Opcode::While | Opcode::Case | Opcode::If
+        )
     };
     let first_structural = match OpKind::of(op) {
         Ok(OpKind::Reduce { .. } | OpKind::ReduceWindow(_)) => op.result_count(),

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use crate::backend::on_large_stack;
 use crate::client::{Client, CompileOptions};
 use crate::frontend::{Module, parse};
-use crate::ir::Op;
 use crate::ir::checks::Check;
+use crate::ir::{Op, Opcode};
 use crate::passes;
 use crate::runtime::{Buffer, ExecuteOptions, Trial, catching};
 use crate::types::{Error, ErrorKind, HostArray, Result, SourceLocation};
@@ -145,7 +145,7 @@ impl Prepared {
 
 /// Also those of inner modules, so that a case is not taken to be empty because of them.
 fn functions(module: Op) -> Vec<Op> {
-    module.nested().into_iter().filter(|op| op.is("func.func")).collect()
+    module.nested().into_iter().filter(|op| op.is(Opcode::Function)).collect()
 }
 
 fn is_named(function: Op, name: &str) -> bool {

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use crate::client::{Client, CompileOptions};
 use crate::frontend::Module;
 use crate::ir::ops::{self, ApiVersion, OpKind, Transfer};
-use crate::ir::{Attr, Cursor, Op};
-use crate::runtime::grid::{self, Process};
+use crate::ir::{Attr, Cursor, Op, Opcode};
+use crate::runtime::collective::{self, Process};
 use crate::runtime::{
     Buffer, Channel, CustomCall, Executable, ExecuteOptions, Handler, HostHooks, HostQueue,
 };
@@ -29,7 +29,7 @@ pub struct ParallelRun<Function> {
 /// Replaces each such op by a custom call that holds its position in the result.
 pub fn extract(module: Op) -> Result<Vec<ParallelRun<String>>> {
     let mut runs = Vec::new();
-    for op in module.nested().into_iter().filter(|op| op.is("interpreter.run_parallel")) {
+    for op in module.nested().into_iter().filter(|op| op.is(Opcode::RunParallel)) {
         let index = Attr::i64(op.context(), runs.len() as i64);
         runs.push(ParallelRun::of(op).map_err(|error| op.blame(error))?);
         let call = ops::CustomCall {
@@ -141,7 +141,7 @@ impl ParallelRun<Executable> {
                 call.operand_count()
             ));
         }
-        let outputs = grid::execute(processes, self.partitions)?;
+        let outputs = collective::execute(processes, self.partitions)?;
 
         let results = outputs.into_iter().flatten().collect_vec();
         if results.len() != call.result_count() {

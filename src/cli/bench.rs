@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
 
 use super::inputs::Sources;
-use super::machine::Machine;
-use super::program::Program;
+use super::program::Runnable;
+use super::running::Running;
 use super::{note, print, seeded};
 
 /// The least time and number of calls of the warm-up and of the sample.
@@ -17,11 +17,11 @@ const SAMPLE: (Duration, usize) = (Duration::from_millis(300), 5);
 #[derive(clap::Args)]
 pub struct Bench {
     #[command(flatten)]
-    program: Program,
+    program: Runnable,
     #[command(flatten)]
     inputs: Sources,
     #[command(flatten)]
-    machine: Machine,
+    running: Running,
     /// Print the figures as JSON, and any profile on standard error
     #[arg(long)]
     json: bool,
@@ -38,7 +38,7 @@ impl Bench {
         let (source, inputs) = (self.program.read()?, self.inputs.read()?);
         let wants_profile = self.profile || self.trace.is_some();
         let to_profile = wants_profile.then(|| source.profiled()).transpose()?;
-        let (client, options) = (self.machine.client()?, self.machine.options());
+        let (client, options) = (self.running.client()?, self.running.options());
         let start = Instant::now();
         let executable = source.executable(&client)?;
         let compiling = start.elapsed();

@@ -13,9 +13,9 @@ use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
 use super::compiling::{Level, module};
-use super::machine::Machine;
 use super::program::read_bytes;
 use super::runner::Runner;
+use super::running::Running;
 use super::{invalid, print};
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Check {
     #[command(flatten)]
     level: Level,
     #[command(flatten)]
-    machine: Machine,
+    running: Running,
     #[command(flatten)]
     runner: Runner,
 }
@@ -40,8 +40,8 @@ impl Check {
         for path in &self.paths {
             cases.extend(files(path)?.iter().flat_map(CheckCase::split));
         }
-        let (client, is_elsewhere) = (self.machine.client()?, self.runner.is_wanted()?);
-        let (compile, execute) = (self.level.options(), self.machine.options());
+        let (client, is_elsewhere) = (self.running.client()?, self.runner.is_wanted()?);
+        let (compile, execute) = (self.level.options(), self.running.options());
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
 
         // It draws on standard error, and only if that is a terminal.

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use hloom::{Listing, Result};
 
 use super::compiling::Target;
-use super::program::Program;
+use super::program::Runnable;
 use super::{invalid, print_bytes};
 
 #[derive(clap::Args)]
 pub struct Compile {
     #[command(flatten)]
-    program: Program,
+    program: Runnable,
     #[command(flatten)]
     target: Target,
     /// What to write

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hloom::{Client, ClientOptions, CompileOptions, DiskCache, Module, Result};
+use hloom::{Client, ClientOptions, CompileOptions, DiskCache, LlvmEffort, Module, Result};
 
 use super::inputs::Sources;
 use super::note;
@@ -40,11 +40,16 @@ pub struct Level {
     /// Make a GPU give the same bits in every run, at some cost to scatters
     #[arg(long)]
     deterministic: bool,
+    /// How hard LLVM works: quick or full [default: full, or quick with -O0]
+    #[arg(long, value_name = "EFFORT")]
+    llvm_effort: Option<LlvmEffort>,
 }
 
 impl Level {
     pub fn options(&self) -> CompileOptions {
-        CompileOptions::default().optimize(self.level > 0).deterministic(self.deterministic)
+        let options =
+            CompileOptions::default().optimize(self.level > 0).deterministic(self.deterministic);
+        self.llvm_effort.into_iter().fold(options, CompileOptions::llvm_effort)
     }
 }
 

@@ -1,18 +1,18 @@
 //! `hloom inspect`.
 
-use hloom::Result;
+use hloom::{Artifact, Result};
 #[cfg(feature = "compiler")]
 use hloom::{Client, Listing};
 
 #[cfg(feature = "compiler")]
 use super::compiling::Target;
 use super::print;
-use super::program::{Program, Source};
+use super::program::{Runnable, Source};
 
 #[derive(clap::Args)]
 pub struct Inspect {
     #[command(flatten)]
-    program: Program,
+    program: Runnable,
     #[cfg(feature = "compiler")]
     #[command(flatten)]
     target: Target,
@@ -20,6 +20,9 @@ pub struct Inspect {
     #[cfg(feature = "compiler")]
     #[arg(long)]
     graph: bool,
+    /// End with the speed-up that the tasks allow on so many threads
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
 }
 
 impl Inspect {
@@ -31,14 +34,26 @@ impl Inspect {
             let options = self.target.settle(&module, options)?;
             return print(module.listing(self.target.name(), &options, Listing::Graph)?.trim_end());
         }
+        let describe = |artifact: &Artifact| match self
+            .threads
+            .filter(|_| artifact.target() == "cpu")
+        {
+            Some(threads) => {
+                let bound = artifact.speedup_bound(threads.into());
+                format!("{artifact}speed-up that the tasks allow on {threads} threads: {bound:.1}x")
+            }
+            None => artifact.to_string(),
+        };
         let report = match source {
             #[cfg(feature = "compiler")]
             source if !self.target.is_default() => {
                 let (module, options) = source.module("--target or --inputs")?;
                 let options = self.target.settle(&module, options)?;
-                module.compile_for(self.target.name(), &options)?.to_string()
+                module
+                    .compile_for(self.target.name(), &options)
+                    .map(|artifact| describe(&artifact))?
             }
-            Source::Artifact(artifact) => artifact.to_string(),
+            Source::Artifact(artifact) => describe(&artifact),
             #[cfg(feature = "compiler")]
             Source::Module(module, options) => {
                 let executable = Client::cpu()?.compile_with(&module, &options)?;
@@ -48,7 +63,7 @@ impl Inspect {
                         executable.signature()
                     )
                 };
-                executable.artifact().map_or_else(open, ToString::to_string)
+                executable.artifact().map_or_else(open, describe)
             }
         };
         print(report.trim_end())

@@ -11,11 +11,11 @@ mod compiling;
 mod inputs;
 mod inspect;
 mod literal;
-mod machine;
 mod program;
 mod run;
 #[cfg(feature = "compiler")]
 mod runner;
+mod running;
 mod seeded;
 
 use std::ffi::OsString;

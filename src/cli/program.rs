@@ -14,7 +14,7 @@ use super::invalid;
 
 /// A program, and how to compile it.
 #[derive(clap::Args)]
-pub struct Program {
+pub struct Runnable {
     /// StableHLO in any form, HLO text, or an artifact of hloom compile; - is standard input
     #[cfg_attr(not(feature = "compiler"), arg(help = "An artifact; - is standard input"))]
     program: PathBuf,
@@ -31,7 +31,7 @@ pub enum Source {
     Artifact(Box<Artifact>),
 }
 
-impl Program {
+impl Runnable {
     pub fn read(&self) -> Result<Source> {
         let path = &self.program;
         let artifact = if is_mappable_artifact(path) {

@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 use hloom::{Buffer, Result, arrays};
 
 use super::inputs::Sources;
-use super::machine::Machine;
-use super::program::Program;
+use super::program::Runnable;
+use super::running::Running;
 use super::{invalid, note, print};
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
-    program: Program,
+    program: Runnable,
     #[command(flatten)]
     inputs: Sources,
     /// Save the results, as result0, result1 and so on in an .npz file, or the only one as .npy
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    machine: Machine,
+    running: Running,
     /// Compile afresh, and leave the compile cache alone
     #[cfg(feature = "compiler")]
     #[arg(long)]
@@ -33,9 +33,9 @@ impl Run {
         let client = match source {
             #[cfg(feature = "compiler")]
             super::program::Source::Module(..) if !self.no_cache => {
-                self.machine.client_with(super::compiling::with_cache)
+                self.running.client_with(super::compiling::with_cache)
             }
-            _ => self.machine.client(),
+            _ => self.running.client(),
         };
         let executable = source.executable(&client?)?;
         let leaves = executable.signature().result_leaves();
@@ -59,7 +59,7 @@ impl Run {
             ));
         }
 
-        let outputs = executable.execute_with(arguments, &self.machine.options())?;
+        let outputs = executable.execute_with(arguments, &self.running.options())?;
         let download = |&index: &usize| Ok((format!("result{index}"), outputs[index].to_host()?));
         let results = positions.iter().map(download).collect::<Result<Vec<_>>>()?;
         match self.output {

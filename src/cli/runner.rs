@@ -12,7 +12,7 @@ pub struct Runner {
     #[arg(long, default_value = "cpu", requires = "runner")]
     target: String,
     /// Compile each case for --target, and run it with this hloom, such as "qemu-aarch64 ./hloom"
-    #[arg(long, value_name = "COMMAND", conflicts_with = "Machine")]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "Running")]
     runner: Option<String>,
 }
 

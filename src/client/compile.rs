@@ -6,7 +6,7 @@ use super::Client;
 use super::specialize::{self, Specializations};
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::backend::{self, Compiled};
-use crate::codegen::schedule::target::GpuTarget;
+use crate::codegen::schedule::target::{GpuTarget, LlvmEffort};
 use crate::frontend::Module;
 use crate::ir::grid::Grid;
 use crate::runtime::{Buffer, Device, Executable};
@@ -20,6 +20,11 @@ impl CompileOptions {
     /// With `false`, as with `-O0`: no fusion, no reuse of buffers, no vectors and one thread.
     pub fn optimize(self, optimize: bool) -> Self {
         Self(backend::Options { optimize, ..self.0 })
+    }
+
+    /// How hard LLVM works. The default is [`LlvmEffort::Full`], or `Quick` without optimisation.
+    pub fn llvm_effort(self, effort: LlvmEffort) -> Self {
+        Self(backend::Options { llvm_effort: Some(effort), ..self.0 })
     }
 
     /// Makes the code time its kernels for [`Executable::execute_profiled`].
@@ -122,11 +127,12 @@ impl Client {
         if let Some(artifact) = entry.recall() {
             return Executable::load(artifact, device);
         }
-        match backend::compile_or_outline(module, &options)? {
+        match backend::compile_or_defer(module, &options)? {
             Compiled::Code(artifact) => Executable::load(entry.keep(*artifact), device),
-            Compiled::Outline(outline) => {
-                let specializer = Specializations::new(module, options, &outline.signature, self);
-                Ok(Executable::generic(outline, device, specializer))
+            Compiled::Unspecialized(unspecialized) => {
+                let specializer =
+                    Specializations::new(module, options, &unspecialized.signature, self);
+                Ok(Executable::generic(unspecialized, device, specializer))
             }
         }
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use smallvec::SmallVec;
 
 use super::op::{Builtin, Form};
-use super::program::{Input, Key, Program, Quantized};
+use super::program::{Input, Key, OpProgram, Quantized};
 use super::{Device, Op, Tensor};
 use crate::client::Client;
 use crate::runtime::{self, Argument, Buffer, Executable, ExecuteOptions, Platform};
@@ -97,7 +97,7 @@ impl Physical {
             key.add(built.insert(op.program(&types)?).module.as_bytes());
         }
         device.shared().cache.get_or_compile(key.as_bytes(), || {
-            let Program { module, results } = built.map_or_else(|| op.program(&types), Ok)?;
+            let OpProgram { module, results } = built.map_or_else(|| op.program(&types), Ok)?;
             Ok(Arc::new(Compiled { executable: self.client.compile(&module)?, results }))
         })
     }

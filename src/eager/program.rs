@@ -22,7 +22,7 @@ pub(super) type Quantized = Option<Arc<str>>;
 /// The type of an input.
 pub(super) type Input<'a> = (&'a Shape, &'a Quantized);
 
-pub(super) struct Program {
+pub(super) struct OpProgram {
     pub module: Module,
     pub results: Vec<Quantized>,
 }
@@ -36,7 +36,7 @@ impl Op<'_> {
         Ok(self.program(&inputs.iter().map(|shape| (shape, &None)).collect_vec())?.module)
     }
 
-    pub(super) fn program(&self, inputs: &[Input]) -> Result<Program> {
+    pub(super) fn program(&self, inputs: &[Input]) -> Result<OpProgram> {
         let builder = &Builder::brief(&self.name());
         let parameter = |&(shape, quantized): &Input| match quantized {
             Some(element) => builder.quantized_parameter(shape.dims(), element),
@@ -49,7 +49,7 @@ impl Op<'_> {
             Form::Trace { build, .. } => build.call(builder, &inputs),
             Form::Update { build, .. } => replacing(inputs[0], build.call(builder, &inputs))?,
             Form::Function(function) => {
-                return Ok(Program { module: function.module().clone(), results: Vec::new() });
+                return Ok(OpProgram { module: function.module().clone(), results: Vec::new() });
             }
             Form::Builtin(_) => return Err(invalid!("`{self}` computes nothing")),
         };
@@ -57,7 +57,7 @@ impl Op<'_> {
             return Err(invalid!("`{self}` gives a tuple, which no tensor can hold"));
         }
         let quantized = results.iter().map(|it| it.quantized_element().map(Into::into)).collect();
-        Ok(Program { module: builder.build(results)?, results: quantized })
+        Ok(OpProgram { module: builder.build(results)?, results: quantized })
     }
 
     /// Whether only building the op can tell what it is.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{DROP_SHARDING, hlo, text, vhlo};
-use crate::ir::Program;
+use crate::ir::OwnedModule;
 use crate::types::Result;
 
 enum Source<'a> {
@@ -14,11 +14,11 @@ enum Source<'a> {
 }
 
 /// The program in `source`. Errors and locations call the file `name`.
-pub fn parse(source: &[u8], name: &str) -> Result<Program> {
+pub fn parse(source: &[u8], name: &str) -> Result<OwnedModule> {
     let program = match recognise(source, name)? {
         Source::Hlo(text) => return hlo::import(text, name),
         Source::Vhlo(artifact) => vhlo::import(artifact, name)?,
-        Source::Mlir(source) => Program::parse(&source, name)?,
+        Source::Mlir(source) => OwnedModule::parse(&source, name)?,
     };
     program.run_passes(&[DROP_SHARDING])?;
     Ok(program)

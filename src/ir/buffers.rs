@@ -1,12 +1,12 @@
 //! Typed views of loom's ops on buffers, which `alias` and the passes after it work with.
 
 use super::ops::OpKind;
-use super::{Attr, Block, Cursor, Entry, Op, Type, Value};
+use super::{Attr, Block, Cursor, Entry, Op, Opcode, Type, Value};
 use crate::types::Result;
 
 /// The buffers that a kernel, a launch or a call reads and writes. One that is updated in place
 /// is in both lists.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Buffers {
     pub ins: Vec<Value>,
     pub outs: Vec<Value>,
@@ -46,19 +46,18 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn of(op: Op) -> Option<Self> {
-        op.is("loom.kernel").then(|| Self { buffers: Buffers::of(op), body: op.region(0) })
+        op.is(Opcode::Kernel).then(|| Self { buffers: Buffers::of(op), body: op.region(0) })
     }
 }
 
 /// How a kernel is launched on a GPU.
 ///
 /// Its parameters are a pointer for each of the launch's buffers, then one to scratch memory if the
-/// launch has any, then an i64 for each of the `scalars`.
+/// launch has any, then an i64 for each of the launch's scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dispatch {
     pub grid: [i64; 3],
     pub block: [i64; 3],
-    pub scalars: Vec<i64>,
 }
 
 impl Dispatch {
@@ -67,38 +66,39 @@ impl Dispatch {
         Some(Self {
             grid: numbers("grid")?.try_into().ok()?,
             block: numbers("block")?.try_into().ok()?,
-            scalars: numbers("scalars").unwrap_or_default(),
         })
     }
 
     fn store(&self, op: Op) {
-        let lists =
-            [("grid", &self.grid[..]), ("block", &self.block[..]), ("scalars", &self.scalars[..])];
-        for (name, numbers) in lists.into_iter().filter(|(_, numbers)| !numbers.is_empty()) {
-            op.set_attribute(name, Attr::i64s(op.context(), numbers));
-        }
+        op.set_attribute("grid", Attr::i64s(op.context(), &self.grid));
+        op.set_attribute("block", Attr::i64s(op.context(), &self.block));
     }
 }
 
 /// `loom.launch`: runs the tasks `0..tasks` of a kernel's function, or a kernel on a GPU.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Launch {
     pub kernel: String,
     pub buffers: Buffers,
     pub tasks: i64,
     /// Nothing for a kernel that runs on the CPU.
     pub dispatch: Option<Dispatch>,
+    /// Numbers that the kernel takes after its buffers.
+    pub scalars: Vec<i64>,
     /// What each thread of a CPU needs for itself, or what consecutive launches on a GPU share.
     pub scratch_bytes: i64,
-    /// For the profile: what the kernel computes, in a few words, and estimates of its work.
+    /// For the profile: what the kernel computes, in a few words, how, and estimates of its work.
     pub summary: String,
+    pub schedule: String,
+    /// On one thread of a CPU, or on a whole GPU.
+    pub nanos: i64,
     pub flops: i64,
     pub bytes: i64,
 }
 
 impl Launch {
     pub fn of(op: Op) -> Option<Self> {
-        if !op.is("loom.launch") {
+        if !op.is(Opcode::Launch) {
             return None;
         }
         let number = |name| op.attribute(name)?.as_i64();
@@ -107,6 +107,12 @@ impl Launch {
             buffers: Buffers::of(op),
             tasks: number("tasks")?,
             dispatch: Dispatch::of(op),
+            scalars: op.attribute("scalars").and_then(Attr::as_i64s).unwrap_or_default(),
+            schedule: op
+                .attribute(SCHEDULE)
+                .and_then(|it| it.as_str().map(String::from))
+                .unwrap_or_default(),
+            nanos: number("nanos").unwrap_or(0),
             scratch_bytes: number("scratch_bytes")?,
             summary: op.attribute("summary")?.as_str()?.to_owned(),
             flops: number("flops")?,
@@ -121,10 +127,15 @@ impl Launch {
             ("tasks", number(self.tasks)),
             ("scratch_bytes", number(self.scratch_bytes)),
             ("summary", Attr::string(cursor.context(), &self.summary)),
+            (SCHEDULE, Attr::string(cursor.context(), &self.schedule)),
+            ("nanos", number(self.nanos)),
             ("flops", number(self.flops)),
             ("bytes", number(self.bytes)),
         ];
         let op = self.buffers.create(cursor, "loom.launch", &attributes, &[]);
+        if !self.scalars.is_empty() {
+            op.set_attribute("scalars", Attr::i64s(cursor.context(), &self.scalars));
+        }
         if let Some(dispatch) = &self.dispatch {
             dispatch.store(op);
         }
@@ -170,7 +181,7 @@ impl Call {
     }
 
     pub fn of(op: Op) -> Option<Self> {
-        if !op.is("loom.call") {
+        if !op.is(Opcode::RuntimeCall) {
             return None;
         }
         let layouts = |name| {
@@ -218,14 +229,22 @@ pub fn view(cursor: Cursor, source: Value, offset: usize, ty: Type) -> Value {
 /// The buffer that `buffer` is a part of, through any views, and its offset there.
 pub fn unviewed(mut buffer: Value) -> (Value, usize) {
     let mut total = 0;
-    while let Some(view) = buffer.producer().filter(|op| op.is("loom.view")) {
+    while let Some(view) = buffer.producer().filter(|op| op.is(Opcode::View)) {
         total += offset(view).unwrap_or(0);
         buffer = view.operand(0);
     }
     (buffer, total)
 }
 
-/// Has the number of trips of a loop in a GPU program, if constants settle that.
+/// Whether a value that a fusion yields is no result, but the workspace of its launches.
+pub fn is_workspace(yielded: Value) -> bool {
+    yielded.producer().is_some_and(|op| op.is(Opcode::Empty))
+}
+
+/// Has the schedule of a fusion or a kernel, as text.
+pub const SCHEDULE: &str = "schedule";
+
+/// Has the number of trips of a loop, if constants settle that.
 pub const TRIPS: &str = "loom.trips";
 
 /// Marks a `loom.data` that the host program of a GPU reads itself.
@@ -234,7 +253,7 @@ pub const ON_HOST: &str = "on_host";
 /// Whether a buffer of a GPU program is in the host's memory.
 pub fn is_on_host(buffer: Value) -> bool {
     let source = unviewed(buffer).0.producer();
-    source.is_some_and(|op| op.is("loom.stack") || op.attribute(ON_HOST).is_some())
+    source.is_some_and(|op| op.is(Opcode::Stack) || op.attribute(ON_HOST).is_some())
 }
 
 /// The offset of a `loom.view`, or that of a `loom.data` in the artifact's data.

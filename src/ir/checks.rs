@@ -1,6 +1,6 @@
 //! The checks of self-checking programs, which are ops of the `check` dialect or custom calls.
 
-use super::{Attr, Op};
+use super::{Attr, Op, Opcode};
 use crate::types::{Result, invalid};
 
 /// A comparison of an op's first operand with what it should be.
@@ -39,7 +39,7 @@ impl Check {
 
     /// The check that `op` makes, if it makes one.
     pub fn of(op: Op) -> Result<Option<Self>> {
-        let target = op.attribute("call_target_name").filter(|_| op.is("stablehlo.custom_call"));
+        let target = op.attribute("call_target_name").filter(|_| op.is(Opcode::CustomCall));
         let name = target.as_ref().and_then(Attr::as_str).unwrap_or(op.name());
         let Some(name) = name.strip_prefix("check.") else { return Ok(None) };
         let integer = |name, default| op.attribute(name).and_then(Attr::as_i64).unwrap_or(default);
@@ -74,7 +74,7 @@ impl Check {
     /// Gives the check its number, and keeps it from being removed for having an unused result.
     pub fn identify(op: Op, id: usize) {
         op.set_attribute(Self::ID, Attr::i64(op.context(), id as i64));
-        if op.is("stablehlo.custom_call") {
+        if op.is(Opcode::CustomCall) {
             op.set_attribute("has_side_effect", Attr::bool(op.context(), true));
         }
     }

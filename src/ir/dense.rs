@@ -163,12 +163,12 @@ mod tests {
     use strum::IntoEnumIterator;
 
     use super::*;
-    use crate::ir::Program;
+    use crate::ir::OwnedModule;
     use crate::types::Shape;
 
     #[test]
     fn every_type_and_length_reads_back() {
-        let program = Program::empty();
+        let program = OwnedModule::empty();
         for (element, count) in ElementType::iter().cartesian_product([0, 2, 8, 11]) {
             let ty = Type::tensor(program.context(), &Shape::new(element, [count]));
             let size = element.bytes();
@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn integers_agree_with_their_text() {
-        let program = Program::empty();
+        let program = OwnedModule::empty();
         for (text, values) in [
             ("dense<[-8, 7, -1]> : tensor<3xi4>", &[-8, 7, -1][..]),
             ("dense<[15, 0]> : tensor<2xui4>", &[15, 0]),
@@ -208,7 +208,7 @@ mod tests {
               a.elided = dense_resource<__elided__> : tensor<2xi16>
             } {}
             {-# dialect_resources: {builtin: {blob: "0x400000000100FEFF"}} #-}"#;
-        let program = Program::parse(text.as_bytes(), "resource.mlir").unwrap();
+        let program = OwnedModule::parse(text.as_bytes(), "resource.mlir").unwrap();
         let read = |name| program.module().attribute(name).unwrap().as_dense_i64s();
         assert_eq!(read("a.given"), Some(vec![1, -2]));
         assert_eq!(read("a.longer"), None);

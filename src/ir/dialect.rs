@@ -126,11 +126,11 @@ impl Type {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::Program;
+    use crate::ir::OwnedModule;
 
     #[test]
     fn records_and_cases_are_what_their_text_parses_to() {
-        let program = Program::empty();
+        let program = OwnedModule::empty();
         let context = program.context();
         let parse = |text| Attr::parse(context, text).unwrap();
 
@@ -150,7 +150,7 @@ mod tests {
 
     #[test]
     fn types_give_their_parameters() {
-        let program = Program::empty();
+        let program = OwnedModule::empty();
         let parse = |text| Type::parse(program.context(), text).unwrap();
 
         let bounded = parse("tensor<?x2xf32, #stablehlo.bounds<4, ?>>");

@@ -1,6 +1,6 @@
 //! The one function that is left after `expand`.
 
-use super::{Attr, Block, Op, Type, Value};
+use super::{Attr, Block, Op, Opcode, Type, Value};
 use crate::types::{Result, invalid};
 
 /// The function that an execution runs. Kernels, once there are any, are private.
@@ -33,7 +33,7 @@ impl Entry {
     pub fn of(module: Op) -> Result<Self> {
         let functions = module.region(0).ops().into_iter();
         let functions: Vec<Op> =
-            functions.filter(|op| op.is("func.func") && !op.regions().is_empty()).collect();
+            functions.filter(|op| op.is(Opcode::Function) && !op.regions().is_empty()).collect();
         let marked = functions.iter().find(|op| op.attribute(Self::SIGNATURE).is_some());
         let public = || functions.iter().find(|op| op.attribute("sym_visibility").is_none());
         match marked.or_else(public).or(functions.first()) {

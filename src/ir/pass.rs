@@ -12,7 +12,7 @@ use mlir_sys::{MlirExternalPass, MlirExternalPassCallbacks, MlirOperation, MlirP
 
 use super::diagnostics::capture;
 use super::handle::{mlir, printed, string_ref};
-use super::{Location, Op, Program, context};
+use super::{Location, Op, OwnedModule, context};
 use crate::types::{Error, Result, internal};
 
 /// A rewrite of a module, which `hloom-opt` runs under the flag `--NAME`.
@@ -28,7 +28,7 @@ thread_local! {
     static FAILURE: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
-impl Program {
+impl OwnedModule {
     /// Runs `passes` in order. A debug build also checks that each leaves valid IR.
     pub fn run_passes<'a>(&self, passes: impl IntoIterator<Item = &'a Pass>) -> Result<()> {
         let module = self.module();
@@ -161,7 +161,7 @@ mod tests {
     use crate::types::{ErrorKind, unsupported};
 
     fn failure_of(run: fn(Op) -> Result<()>) -> Error {
-        let program = Program::parse(b"\nfunc.func @f() { return }", "f.mlir").unwrap();
+        let program = OwnedModule::parse(b"\nfunc.func @f() { return }", "f.mlir").unwrap();
         program.run_passes(&[Pass { name: "faulty", summary: "", run }]).unwrap_err()
     }
 
@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn mlir_passes_run_by_name() {
-        let program = Program::parse(b"func.func private @f() { return }", "f.mlir").unwrap();
+        let program = OwnedModule::parse(b"func.func private @f() { return }", "f.mlir").unwrap();
         run_mlir_passes(program.module(), "symbol-dce").unwrap();
         assert!(program.module().nested().is_empty());
         assert!(run_mlir_passes(program.module(), "no-such-pass").is_err());

@@ -6,7 +6,6 @@ mod alias;
 pub mod analysis;
 mod assign_buffers;
 mod choose_layouts;
-pub mod donation;
 mod emit_kernels;
 mod expand;
 mod fuse;
@@ -17,7 +16,10 @@ mod merge_loops;
 mod order_ops;
 mod place_on_host;
 mod refine_shapes;
+mod request_aliases;
 mod rewrite;
+mod schedule;
+mod settle_aliases;
 mod simplify;
 mod verify;
 mod widen_scatters;
@@ -39,9 +41,11 @@ const PLACE_ON_HOST: Pass = Pass {
 };
 const SIMPLIFY: Pass =
     Pass { name: "simplify", summary: "Remove work by exact rewrites", run: simplify::run };
+const SCHEDULE: Pass =
+    Pass { name: "schedule", summary: "Decide how each fusion runs", run: schedule::run };
 
 /// All that can be done to any StableHLO before its arguments are known.
-pub const TO_OUTLINE: &[Pass] = &[
+pub const TO_VERIFIED: &[Pass] = &[
     // First, so that no later pass has to doubt its input.
     VERIFY,
     // While there are still calls to mark.
@@ -73,11 +77,25 @@ pub const TO_FUSIONS: &[Pass] = &[
     },
     // Again, to share the new packs and hoist them out of loops.
     SIMPLIFY,
-    // Last, because nothing can be rewritten across the edge of a fusion.
+    // After all rewriting, because nothing can be rewritten across the edge of a fusion.
     Pass {
         name: "fuse",
         summary: "Gather ops into fusions, each to become one kernel",
         run: fuse::run,
+    },
+    // Before buffers are planned, since a schedule may need one.
+    SCHEDULE,
+    // After `expand`, since aliases number the leaves of tuples.
+    Pass {
+        name: "request-aliases",
+        summary: "Add a caller's aliases to those that the program states",
+        run: request_aliases::run,
+    },
+    // On fusions, which tell what is computed in place.
+    Pass {
+        name: "settle-aliases",
+        summary: "Decide which results live in donated arguments",
+        run: settle_aliases::run,
     },
 ];
 
@@ -94,6 +112,8 @@ pub const TO_BUFFERS: &[Pass] = &[
     },
     // Again, for counters: on buffers a carry is one thing, and no longer a chain of values.
     PLACE_ON_HOST,
+    // Again, for the kernels that those three have made or moved.
+    SCHEDULE,
     // Only now is it known which buffers there are.
     Pass {
         name: "assign-buffers",
@@ -112,7 +132,7 @@ pub const TO_KERNELS: &[Pass] = &[
     // On kernels, since only they tell how many blocks and registers a launch takes.
     Pass {
         name: "merge-launches",
-        summary: "Join small GPU launches that do not depend on each other",
+        summary: "Join small launches that do not depend on each other",
         run: merge_launches::run,
     },
     Pass {
@@ -148,22 +168,22 @@ pub const PIPELINES: &[Pipeline] = &[
     Pipeline {
         name: "hloom-optimize",
         summary: "From StableHLO to fusions",
-        stages: &[TO_OUTLINE, TO_FUSIONS],
+        stages: &[TO_VERIFIED, TO_FUSIONS],
     },
     Pipeline {
         name: "hloom-bufferize",
         summary: "From StableHLO to kernels on placed buffers",
-        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS],
+        stages: &[TO_VERIFIED, TO_FUSIONS, TO_BUFFERS],
     },
     Pipeline {
         name: "hloom-cpu",
         summary: "From StableHLO to CPU kernels and their host program",
-        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
+        stages: &[TO_VERIFIED, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_HOST],
     },
     Pipeline {
         name: "hloom-gpu",
         summary: "From StableHLO to the kernels of the GPU that --target names, and their host program",
-        stages: &[TO_OUTLINE, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_DEVICE, TO_HOST],
+        stages: &[TO_VERIFIED, TO_FUSIONS, TO_BUFFERS, TO_KERNELS, TO_DEVICE, TO_HOST],
     },
 ];
 

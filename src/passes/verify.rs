@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::rewrite::edit::types_of;
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
-use crate::ir::{Attr, Block, Op, Type};
+use crate::ir::{Attr, Block, Op, Opcode, Type};
 use crate::types::{Result, invalid};
 
 pub fn run(module: Op) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn run(module: Op) -> Result<()> {
             OpKind::Composite(composite) => composite.decomposition,
             _ => continue,
         };
-        let scope = op.ancestors().find(|op| op.is("builtin.module")).unwrap_or(module);
+        let scope = op.ancestors().find(|op| op.is(Opcode::Module)).unwrap_or(module);
         calls.entry(scope).or_default().push(Call { op, callee });
     }
     calls.iter().try_for_each(|(&scope, calls)| check_calls(scope, calls))
@@ -50,7 +50,7 @@ fn check_structure(op: Op) -> Result<()> {
         require!(region.next().is_none(), "region {position} must be one block, but has several");
         types_of(&region.arguments()).into_iter().try_for_each(check_type)?;
     }
-    if op.is("func.func") {
+    if op.is(Opcode::Function) {
         let (takes, gives) = signature(op);
         takes.iter().chain(&gives).try_for_each(|&ty| check_type(ty))?;
         for body in regions {
@@ -86,7 +86,7 @@ fn check_calls(scope: Op, calls: &[Call]) -> Result<()> {
         .region(0)
         .ops()
         .into_iter()
-        .filter(|op| op.is("func.func"))
+        .filter(|op| op.is(Opcode::Function))
         .filter_map(named)
         .collect();
     let position_of: IndexMap<Op, usize> = functions.values().copied().zip(0..).collect();

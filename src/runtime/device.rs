@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cpu::{self, HostAllocator, ThreadPool};
 use super::gpu::Gpu;
-use super::memory_cache::CachingAllocator;
+use super::memory::cache::CachingAllocator;
 use super::{Allocator, Buffer, Memory, Platform, Registry, Stream};
 use crate::types::{Element, ElementType, HostArray, Result, Shape, invalid};
 

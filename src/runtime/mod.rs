@@ -1,68 +1,44 @@
 //! Runs artifacts. Nothing here knows of the compiler.
 
-mod buffer;
-mod builtin;
-mod cancel;
-#[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "only its counters are used"))]
-mod code_cache;
+mod calls;
+pub(crate) mod collective;
 mod cpu;
 mod cuda;
-mod custom_call;
 mod device;
 mod emulated;
-mod event;
-mod executable;
-mod foreign;
-mod generic;
+mod execute;
 mod gpu;
-pub(crate) mod grid;
-mod host;
-mod invocation;
 mod memory;
-mod memory_cache;
-mod options;
-mod outputs;
 mod platform;
-mod profile;
-mod program;
-mod registry;
 mod rocm;
-mod state;
-mod stream;
 mod sync;
-mod view;
-mod worker;
 
-pub use buffer::{Argument, Buffer};
-pub(crate) use builtin::Trial;
-pub use cancel::CancelToken;
-pub use code_cache::CacheCounters;
-#[cfg(feature = "compiler")]
-pub(crate) use code_cache::CodeCache;
-pub use custom_call::CustomCall;
-pub(crate) use custom_call::Handler;
-pub use device::Device;
-pub(crate) use device::DeviceOptions;
-pub use event::Event;
-pub use executable::Executable;
-pub use foreign::ForeignHandler;
-pub(crate) use foreign::HandlerLibrary;
-#[cfg(feature = "compiler")]
-pub(crate) use generic::Specializer;
-pub use host::{
+pub(crate) use calls::builtin::Trial;
+pub use calls::custom::CustomCall;
+pub(crate) use calls::custom::Handler;
+pub use calls::foreign::ForeignHandler;
+pub(crate) use calls::foreign::HandlerLibrary;
+pub use calls::host::{
     CallbackState, Channel, Chunk, HostCallback, HostHooks, HostQueue, LayoutConverter,
     ResultStream,
 };
-pub use memory::{Allocator, Memory};
-pub use options::ExecuteOptions;
-pub use outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
-pub use platform::Platform;
-pub use profile::Profile;
+use calls::registry::Registry;
+pub(crate) use calls::registry::Target;
+pub(crate) use calls::state::RunState;
+pub use device::Device;
+pub(crate) use device::DeviceOptions;
+pub use execute::cancel::CancelToken;
+pub use execute::code_cache::CacheCounters;
+pub use execute::event::Event;
+pub use execute::executable::Executable;
+pub use execute::options::ExecuteOptions;
+pub use execute::outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
+pub use execute::profile::Profile;
+pub use execute::stream::{Queued, Stream};
 #[cfg(feature = "compiler")]
-pub(crate) use program::check_count;
-use registry::Registry;
-pub(crate) use registry::Target;
-pub(crate) use state::RunState;
-pub use stream::{Queued, Stream};
+pub(crate) use execute::{code_cache::CodeCache, generic::Specializer, program::check_count};
+pub use memory::buffer::{Argument, Buffer};
+pub use memory::{Allocator, Memory};
+pub use platform::Platform;
 #[cfg(feature = "compiler")]
 pub(crate) use sync::{catching, lock};

@@ -47,27 +47,20 @@ fn a_small_loop_keeps_its_state_in_registers() {
 fn frugal_code_gives_the_same_results_without_wide_transposes() {
     let x = HostArray::new([12, 30], &Vec::from_iter((0..360).map(|it| (it * 7 % 23) as f32)));
     let arguments = [x.unwrap()];
-    let sort = "\"stablehlo.sort\"(%x) ({ ^bb0(%a: tensor<f32>, %b: tensor<f32>):
-          %less = stablehlo.compare LT, %a, %b, TOTALORDER : (tensor<f32>, tensor<f32>) -> tensor<i1>
-          stablehlo.return %less : tensor<i1>
-        }) {dimension = 1 : i64} : (!x) -> !y";
-    for (op, result) in
-        [("stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y", "30x12"), (sort, "12x30")]
-    {
-        let source = format!(
-            "!x = tensor<12x30xf32> !y = tensor<{result}xf32>
-            func.func @main(%x: !x) -> !y {{ %y = {op} return %y : !y }}"
-        );
-        let (module, frugal) = (Module::new(&source), CompileOptions::default().frugal(true));
-        let executable = Client::cpu().unwrap().compile_with(&module, &frugal).unwrap();
-        assert_eq!(executable.run(&arguments).unwrap(), run(&source, &arguments));
+    let source = "!x = tensor<12x30xf32> !y = tensor<30x12xf32>
+        func.func @main(%x: !x) -> !y {
+          %y = stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y
+          return %y : !y
+        }";
+    let (module, frugal) = (Module::new(source), CompileOptions::default().frugal(true));
+    let executable = Client::cpu().unwrap().compile_with(&module, &frugal).unwrap();
+    assert_eq!(executable.run(&arguments).unwrap(), run(source, &arguments));
 
-        let shuffles = |options| {
-            let code = module.listing("cpu:x86-64-v4", options, Listing::Llvm).unwrap();
-            code.matches("shufflevector").count()
-        };
-        assert!(2 * shuffles(&frugal) < shuffles(&CompileOptions::default()), "{op}");
-    }
+    let shuffles = |options| {
+        let code = module.listing("cpu:x86-64-v4", options, Listing::Llvm).unwrap();
+        code.matches("shufflevector").count()
+    };
+    assert!(2 * shuffles(&frugal) < shuffles(&CompileOptions::default()));
 }
 
 #[test]

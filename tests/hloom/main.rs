@@ -18,6 +18,7 @@ mod random;
 mod replicas;
 mod rounding;
 mod runtime;
+mod schedules;
 mod soak;
 mod sort;
 mod sums;

@@ -1,11 +1,12 @@
 //! Every form of sort and top-k gives, bit for bit, what the standard library's stable sort does.
 
 use hloom::ElementType::{self, *};
-use hloom::{Client, HostArray, Module, Shape};
+use hloom::{Client, ClientOptions, Executable, HostArray, Module, Shape};
 use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::random::{Dice, schedules};
 use crate::support::{emulators, random_runner};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -154,20 +155,31 @@ fn bytes(ty: ElementType, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
 
 #[test]
 fn results_are_those_of_a_stable_sort() {
-    assert_sorts(&Client::cpu().unwrap(), 100);
+    let client = Client::cpu().unwrap();
+    assert_sorts(100, |case| client.compile(&Module::new(case.program())));
+}
+
+#[test]
+fn results_under_any_legal_schedule_are_those_of_a_stable_sort() {
+    let client = Client::new(ClientOptions::default().threads(3)).unwrap();
+    assert_sorts(40, |case| {
+        Ok(schedules::compile(&client, "cpu", &case.program(), &mut Dice::new(case.seed)).0)
+    });
 }
 
 #[test]
 fn results_on_the_emulated_gpu_are_those_of_a_stable_sort() {
-    emulators().iter().for_each(|client| assert_sorts(client, 4));
+    emulators()
+        .iter()
+        .for_each(|client| assert_sorts(4, |case| client.compile(&Module::new(case.program()))));
 }
 
-fn assert_sorts(client: &Client, count: u64) {
+fn assert_sorts(count: u64, compile: impl Fn(&Case) -> hloom::Result<Executable>) {
     let outcome = random_runner(count).run(&cases(), |case| {
         let elements = case.elements();
         let shape = Shape::new(case.ty, [case.rows as i64, case.length as i64]);
         let input = HostArray::from_bytes(shape, &bytes(case.ty, elements.iter().copied()))?;
-        let results = client.compile(&Module::new(case.program()))?.run(&[input])?;
+        let results = compile(&case)?.run(&[input])?;
 
         let sorted = elements.chunks(case.length).flat_map(|row| {
             case.order(row).into_iter().map(|position| (row[position], position as u64))

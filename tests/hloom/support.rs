@@ -16,6 +16,8 @@ pub fn hloom_opt<'a>(flags: impl IntoIterator<Item = &'a str>, source: &[u8]) ->
     let mut child = Command::new(env!("CARGO_BIN_EXE_hloom-opt"))
         .args(["--mlir-disable-threading", "--mlir-print-op-on-diagnostic=false"])
         .args(flags)
+        // What passes decide must not depend on the machine that runs the tests.
+        .env("HLOOM_CPU", "x86-64-v3")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -1,50 +1,87 @@
-//! CPU kernels. Each is shaped by the op that dominates its fusion.
+//! Emits the kernels of a plan for a CPU.
+//!
+//! A kernel's function takes the array of its buffers, its scratch memory and a range of tasks. The
+//! last buffer is the workspace, if the plan has one, and the launch's scalars follow the buffers.
 
 mod evaluate;
-mod grid;
-mod lanes;
 mod loops;
+mod peel;
 mod product;
+mod ranges;
 mod scan;
+mod scatter;
 mod scratch;
-mod segments;
+pub mod side_by_side;
 mod sort;
-mod staged;
-mod streams;
 
-use self::evaluate::Evaluator;
-use self::lanes::Machine;
-use super::Usage;
-use super::emit::{Emitter, Features};
-use super::graph::scalarize::{AlongAxis, Scalarizer};
-use super::schedule::target::Settings;
-use crate::ir::{Block, Cursor};
-use crate::types::Result;
+use std::rc::Rc;
 
-/// What the host program must know of a kernel.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Summary {
-    pub tasks: i64,
+use self::evaluate::{Core, Evaluator};
+use super::emit::{self, Emitter, Features, Library};
+use super::schedule::cpu::{Plan, PlannedLaunch, Stage};
+use super::schedule::target::{CpuTarget, Settings};
+use crate::ir::{Attr, Cursor, Op, Type};
+
+/// Marks a function whose code the host program is to hold itself.
+pub const INLINE: &str = "loom.inline";
+
+/// A function that has been defined, and what the host program must know of it.
+pub struct Function {
+    pub name: String,
     pub scratch_bytes: usize,
-    /// The arithmetic ops on elements.
-    pub flops: i64,
-    /// Whether the kernel is so small that the host program should hold its code.
-    pub is_inline: bool,
-    /// Whether its code is short rather than fast.
-    pub is_frugal: bool,
+    pub launches: Vec<PlannedLaunch>,
 }
 
-/// Fills a kernel's function, at whose entry `cursor` stands, from the region of a fusion.
-///
-/// The function takes the array of its buffers, its scratch memory and a range of tasks.
-pub fn emit_kernel(
+/// Defines a function for each stage of `plan`, whose fusion has so many `buffers`. Their names
+/// start with `name`.
+pub fn emit_kernels(
     cursor: Cursor,
-    body: Block,
-    usage: Usage,
+    name: &str,
+    (plan, buffers): (Plan, usize),
     settings: &Settings,
-) -> Result<Summary> {
-    let target = &settings.target;
-    let features = Features {
+    library: &Rc<Library>,
+) -> Vec<Function> {
+    let Plan { mut graph, stages, is_inline, calls_math, .. } = plan;
+    let define = |(number, (stage, launches)): (usize, (Stage, _))| {
+        let name = if number == 0 { name.into() } else { format!("{name}_{number}") };
+        let function = kernel_function(cursor, &name);
+        if is_inline {
+            function.set_attribute(INLINE, Attr::unit(cursor.context()));
+        }
+        let inside = Cursor::at_end(function.region(0), cursor.location());
+        let emitter = Emitter::new(inside, features(&settings.target));
+        let emitter = emitter.calling(calls_math.then(|| library.clone()));
+        let core = Core::new(settings.host_machine(), buffers);
+        let mut evaluator = Evaluator::new(&emitter, std::mem::take(&mut graph), core);
+        emit_stage(&mut evaluator, &stage);
+        inside.create("func.return", &[], &[], &[], &[]);
+        let scratch_bytes = evaluator.reserved_bytes();
+        graph = evaluator.graph;
+        Function { name, scratch_bytes, launches }
+    };
+    stages.into_iter().enumerate().map(define).collect()
+}
+
+fn emit_stage(evaluator: &mut Evaluator, stage: &Stage) {
+    match stage {
+        Stage::Unrolled(points) => points.iter().for_each(|roots| evaluator.write(roots)),
+        Stage::Loops(nest) => loops::emit(evaluator, nest),
+        Stage::Pack(gemm) => product::emit_packing(evaluator, gemm),
+        Stage::Product(gemm) => product::emit(evaluator, gemm),
+        Stage::Scan(nest) => scan::emit(evaluator, nest),
+        Stage::Sort(nest) => sort::emit(evaluator, nest),
+        Stage::FillBuckets(buckets) => scatter::fill(evaluator, buckets),
+        Stage::ApplyBuckets(buckets) => scatter::apply(evaluator, buckets),
+    }
+}
+
+fn kernel_function(cursor: Cursor, name: &str) -> Op {
+    let (pointer, index) = (Type::pointer(cursor.context()), Type::integer(cursor.context(), 64));
+    emit::function(cursor, name, &[pointer, pointer, index, index], &[])
+}
+
+fn features(target: &CpuTarget) -> Features {
+    Features {
         fma: target.has_fma,
         rounding: !target.is_x86() || target.has("sse4.1"),
         half_conversion: !target.is_x86() || target.has("f16c"),
@@ -52,42 +89,5 @@ pub fn emit_kernel(
         pair_products: target.is_x86(),
         bfloat_conversion: false,
         gpu: false,
-    };
-    let (emitter, machine) = (Emitter::new(cursor, features), Machine::new(settings));
-    let mut scalarizer = Scalarizer::new(body);
-    let is_frugal = |work| usage.may_be_frugal && work <= loops::MOST_FRUGAL_WORK;
-
-    if let Some(kernel) = AlongAxis::read(&mut scalarizer)? {
-        let (flops, is_frugal) = (kernel.count(), is_frugal(kernel.work()));
-        let machine = Machine { is_frugal, ..machine };
-        let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
-        let tasks = match kernel {
-            AlongAxis::Scan(scan) => scan.emit(&mut evaluator),
-            AlongAxis::Sort(sort) => sort.emit(&mut evaluator),
-        };
-        let scratch_bytes = evaluator.reserved_bytes();
-        return Ok(Summary { tasks, scratch_bytes, flops, is_inline: false, is_frugal });
     }
-
-    let nest = scalarizer.nest(usage.is_in_place)?;
-    let nest = scalarizer.graph.fit_loops(nest);
-    let (flops, work) = (scalarizer.graph.flops(&nest), scalarizer.graph.work(&nest));
-    // The order of a sum follows from the tiles, and must not depend on a setting.
-    let is_frugal = is_frugal(work);
-    let keeps_tiles = scalarizer.graph.has_inexact_fold(&nest.roots);
-    let machine = Machine { is_frugal: is_frugal && !keeps_tiles, ..machine };
-    let mut evaluator = Evaluator::new(&emitter, scalarizer.graph, machine);
-    let is_small = work <= loops::MOST_INLINE_WORK;
-    let is_plain = is_small || machine.is_frugal;
-    let mut special = [product::emit, staged::emit].into_iter().filter(|_| !is_plain);
-    let tasks = special.find_map(|emit| emit(&mut evaluator, &nest));
-    let tasks = tasks.unwrap_or_else(|| loops::emit(&mut evaluator, nest));
-    let scratch_bytes = evaluator.reserved_bytes();
-    Ok(Summary {
-        tasks,
-        scratch_bytes,
-        flops,
-        is_inline: machine.optimize && is_small && scratch_bytes == 0,
-        is_frugal,
-    })
 }

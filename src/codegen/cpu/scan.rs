@@ -2,50 +2,47 @@
 
 use itertools::{Itertools, izip};
 
-use super::evaluate::{Evaluator, Loop, Role};
-use super::grid::{Grid, wanted_tasks};
+use super::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::element::Element;
-use crate::codegen::evaluate::TileScan;
-use crate::codegen::graph::Nest;
-use crate::codegen::graph::index::Var;
-use crate::codegen::graph::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
+use crate::codegen::evaluate::{Partial, TileScan, Walk};
+use crate::codegen::graph::scalarize::Scan;
+use crate::codegen::schedule::cpu::{Part, ScanNest, ScanPhase};
 use crate::types::ElementType::I32;
 
-impl Scan {
-    /// Emits the scan, and gives the number of tasks.
-    pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
-        let (graph, machine) = (&evaluator.graph, evaluator.machine);
-        let Nest { vars, roots } = &self.nest;
-        let (outputs, _) = Self::split(graph, roots);
-        let width = machine.common_width(graph, &graph.reachable(roots));
-
-        // Lanes go across neighbouring scans if there are such, and otherwise along the one.
-        let across =
-            vars.last().filter(|&&var| outputs[0].offset.weight(var) == 1 && machine.optimize);
-        let is_wide = across.is_none() && self.along.extent >= SHORTEST_REORDERED_SCAN;
-        let along = Loop::whole(self.along, if is_wide { Role::Lanes(width) } else { Role::Plain });
-        let role =
-            |var: Var| if across == Some(&var) { Role::Lanes(4 * width) } else { Role::Plain };
-
-        let work =
-            graph.work(&Nest { vars: [&vars[..], &[self.along]].concat(), roots: roots.clone() });
-        let wanted = if machine.optimize { wanted_tasks(work.saturating_mul(3)) } else { 1 };
-        let grid = Grid::of(vars.iter().map(|&var| (var, role(var).step())), wanted);
-        grid.each(evaluator, evaluator.tasks(), &mut |evaluator, _, block| {
-            let loops = vars.iter().map(|&var| block.over(var, role(var))).collect_vec();
-            evaluator.each(&loops, &mut |evaluator| {
-                let lanes = evaluator.lane_count(vars);
-                evaluator.scan((self, roots), (along, lanes), None, &mut |evaluator, inputs| {
-                    match is_wide {
-                        true => self.by_doubling(evaluator, inputs),
-                        false => TileScan::of_one_step(inputs),
+pub fn emit(evaluator: &mut Evaluator, nest: &ScanNest) {
+    let ScanNest { scan, part, .. } = nest;
+    evaluator.each_task(&nest.tasks, &mut |evaluator, _, task| {
+        evaluator.each(&task.loops(&nest.loops), &mut |evaluator| {
+            let lanes = evaluator.lane_count(&scan.nest.vars);
+            let mut walk = Walk {
+                lanes,
+                ..Walk::new(scan, &scan.nest.roots, Loop::whole(scan.along, nest.along))
+            };
+            let (mut before, mut totals) = (None, &[][..]);
+            if let Some(Part { var, length, phase }) = part {
+                let first = evaluator.binding(*var) * *length;
+                walk.over.span = Span::Part(first, (first + *length).min(scan.along.extent));
+                walk.length = *length;
+                match phase {
+                    ScanPhase::Reduce(slots) => (walk.stores_prefixes, totals) = (false, slots),
+                    ScanPhase::Resume(loads) => {
+                        before = Some(Partial {
+                            total: evaluator.values(loads, 0),
+                            is_empty: Some(first.eq(0)),
+                        });
                     }
-                });
+                }
+            }
+            let total = evaluator.scan(walk, before, &mut |evaluator, inputs| match nest.along {
+                Role::Plain => TileScan::of_one_step(inputs),
+                _ => scan.by_doubling(evaluator, inputs),
             });
+            izip!(totals, total).for_each(|(slot, total)| evaluator.store(slot, &[total], 0));
         });
-        grid.count()
-    }
+    });
+}
 
+impl Scan {
     /// Scans a vector of steps. In each round, a lane takes in the total of twice as many before it.
     fn by_doubling<'e>(&self, evaluator: &Evaluator<'e>, inputs: Vec<Element<'e>>) -> TileScan<'e> {
         let (emitter, lanes) = (evaluator.emitter, evaluator.lane_count(&[self.along]));

@@ -4,6 +4,12 @@ use super::narrow::Format;
 use crate::ir::ops::{Elementwise, MathFunction};
 use crate::types::ElementType;
 
+/// Whether `op` on `ty` is a math function with more code than a call of it takes.
+pub fn is_callable(op: Elementwise, ty: ElementType) -> bool {
+    let is_brief = matches!(op, Elementwise::Rsqrt | Elementwise::Math(MathFunction::NextAfter));
+    ty.is_float() && !is_brief && cost(op, ElementType::F32) >= 15
+}
+
 /// Roughly how many instructions' time `op` takes on one vector of operands of type `ty`.
 pub fn cost(op: Elementwise, ty: ElementType) -> u32 {
     use Elementwise::*;

@@ -1,7 +1,7 @@
 //! Elementwise ops on real floating-point numbers.
 
-use super::Element;
 use super::narrow::{Format, Specials, round_off};
+use super::{Element, is_callable};
 use crate::codegen::emit::Lanes;
 use crate::codegen::math::{self, Precision};
 use crate::ir::ops::{Elementwise, MathFunction};
@@ -34,6 +34,15 @@ pub(super) fn apply<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e
         Multiply => (x * y, false),
         Divide => (x / y, false),
         Sqrt => (x.sqrt(), false),
+        _ if is_callable(op, ty) => {
+            let name = op.name().rsplit('.').next().unwrap_or_default().to_owned();
+            (
+                x.emitter().outlined(&name, &[x, y][..operands.len()], |all| {
+                    math::apply(op, all[0], all[all.len() - 1])
+                }),
+                false,
+            )
+        }
         _ => (math::apply(op, x, y), false),
     };
     match Format::of(ty) {

@@ -10,7 +10,7 @@ mod integer;
 mod narrow;
 mod storage;
 
-pub use self::cost::cost;
+pub use self::cost::{cost, is_callable};
 pub use self::storage::{register_type, stored_type};
 use super::emit::Lanes;
 use super::math::{self, Complex, complex};
@@ -34,7 +34,7 @@ pub struct Element<'e> {
 }
 
 impl<'e> Element<'e> {
-    /// An element from its parts. If only one of them is a scalar, it is spread.
+    /// An element from its parts. If only one of them is a scalar, it is broadcast.
     pub fn from_parts(ty: ElementType, parts: impl IntoIterator<Item = Lanes<'e>>) -> Self {
         let parts: Parts = parts.into_iter().collect();
         assert_eq!(parts.len(), 1 + usize::from(ty.is_complex()), "the parts of {ty}");

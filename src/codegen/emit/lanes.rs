@@ -124,7 +124,7 @@ impl<'e> Lanes<'e> {
         if self.lanes == lanes {
             return self;
         }
-        assert_eq!(self.lanes, 1, "only a scalar can be spread over {lanes} lanes");
+        assert_eq!(self.lanes, 1, "only a scalar can be broadcast to {lanes} lanes");
         match self.payload() {
             Some(payload) => self.emitter.constant(Splat { ty: self.ty, payload, lanes }),
             None => Self { lanes, ..self }.unary("vector.broadcast"),

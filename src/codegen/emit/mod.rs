@@ -1,20 +1,23 @@
 //! Emits scalar and vector IR, in such a way that the emitting code reads like arithmetic.
 //!
-//! Invariant: nothing emitted here becomes a call to a library on any target, and floating-point
+//! Invariant: nothing emitted here becomes a call out of the program on any target, and floating-point
 //! ops round exactly as written: LLVM is never allowed to contract or reassociate them.
 
 mod convert;
 mod divergent;
 mod lanes;
+mod library;
 mod operators;
 mod permute;
 mod pointer;
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 pub use self::lanes::{Lanes, Operand};
+pub use self::library::{Library, function};
 pub use self::pointer::Pointer;
 use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
 use crate::types::ElementType;
@@ -53,6 +56,7 @@ pub struct Emitter {
     cursor: Cell<Cursor>,
     entry: Block,
     features: Features,
+    library: Option<Rc<Library>>,
     constants: RefCell<FxHashMap<Splat, Value>>,
     payloads: RefCell<FxHashMap<Value, i64>>,
 }
@@ -64,6 +68,7 @@ impl Emitter {
             cursor: Cell::new(cursor),
             entry: cursor.block(),
             features,
+            library: None,
             constants: RefCell::default(),
             payloads: RefCell::default(),
         }

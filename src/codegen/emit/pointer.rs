@@ -21,6 +21,17 @@ impl<'e> Pointer<'e> {
         Self { emitter, value, alignment: 1 }
     }
 
+    /// Room for `count` elements in the frame of the function.
+    pub fn on_stack(emitter: &'e Emitter, ty: ElementType, count: usize) -> Self {
+        let (count, element) =
+            (emitter.int(I64, count as i64).value(), Attr::of_type(emitter.ty(ty, 1)));
+        let pointer = Type::pointer(emitter.context());
+        Self::new(
+            emitter,
+            emitter.cursor().value("llvm.alloca", &[count], pointer, &[("elem_type", element)]),
+        )
+    }
+
     pub fn value(self) -> Value {
         self.value
     }

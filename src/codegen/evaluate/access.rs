@@ -5,19 +5,9 @@ use itertools::{Itertools, izip};
 use super::{Evaluator, Processor};
 use crate::codegen::element::{Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
-use crate::codegen::graph::index::{Index, Var, union};
-use crate::codegen::graph::{Access, Expr, Memory, Node, volume};
+use crate::codegen::graph::index::{Index, union};
+use crate::codegen::graph::{Access, Expr, LONGEST_SHUFFLED_STRIDE, Node, volume};
 use crate::types::ElementType;
-
-/// Lanes that are further apart than this are gathered, and not picked out of a wide load.
-pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
-
-/// Whether a tile of `rows` and `lanes` is loaded by columns and transposed in registers.
-pub fn is_transposed(access: &Access, rows: Var, lanes: Var) -> bool {
-    let is_far =
-        access.offset.stride(lanes).is_some_and(|stride| stride.abs() > LONGEST_SHUFFLED_STRIDE);
-    is_far && access.offset.stride(rows) == Some(1) && access.guard.always_holds()
-}
 
 /// The number of machine values that make one element.
 fn part_count(ty: ElementType) -> usize {
@@ -90,7 +80,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let (row_var, rows) = self.scope().rows.filter(|&(_, rows)| rows >= 4)?;
         let (lane_var, lanes) =
             self.lanes(access.offset.vars()).filter(|&(_, lanes)| lanes >= 4)?;
-        if !is_transposed(access, row_var, lane_var) {
+        if !access.is_transposed(row_var, lane_var) {
             return None;
         }
         let (stored, parts) = (stored_type(ty), part_count(ty));
@@ -126,6 +116,10 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             parts.into_iter().enumerate().for_each(|(at, part)| after(address, at).store(part));
         } else if stride == Some(values.len() as i64) {
             self.address(access.memory, ty, &access.offset, row).store(Lanes::interleave(&parts));
+        } else if stride == Some(-1) && values.len() == 1 && !self.emitter.features().gpu {
+            let reversed = parts.iter().map(|part| part.pick((0..lanes).rev())).collect_vec();
+            let lowest = access.offset.clone() - (lanes as i64 - 1);
+            self.address(access.memory, ty, &lowest, row).store(Lanes::interleave(&reversed));
         } else {
             let (base, offsets) = (self.base(access.memory), self.part_offsets(access, ty, row));
             parts
@@ -156,13 +150,9 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     fn write_one(&mut self, root: &Expr, values: &[Element<'e>], row: usize) {
         let access = root.access().expect("a root writes to memory");
         let write = |this: &mut Self| {
-            let (Expr::Update(_, _, combiner), Memory::Buffer(first)) = (root, access.memory)
-            else {
-                return this.store(access, values, row);
-            };
-            let targets =
-                (first..).map(|buffer| Access::new(Memory::Buffer(buffer), access.offset.clone()));
-            let targets = targets.take(values.len()).collect_vec();
+            let Expr::Update(_, _, combiner) = root else { return this.store(access, values, row) };
+            let target = |member| Access::new(access.memory.member(member), access.offset.clone());
+            let targets = (0..values.len()).map(target).collect_vec();
             let old =
                 izip!(&targets, values).map(|(at, new)| this.load(at, new.ty(), row)).collect_vec();
             for (target, new) in izip!(&targets, combiner.emit(this.emitter, &old, values)) {

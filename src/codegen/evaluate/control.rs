@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::{Evaluator, Processor, Scope};
+use super::{Evaluator, Processor, Role, Scope};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::Guard;
@@ -16,32 +16,6 @@ pub enum Span<'e> {
     At(Lanes<'e>),
     /// From a multiple of the loop's step, up to another or to the variable's extent.
     Part(Lanes<'e>, Lanes<'e>),
-}
-
-/// What one iteration of a loop covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Plain,
-    Rows(usize),
-    Lanes(usize),
-}
-
-impl Role {
-    pub fn step(self) -> i64 {
-        match self {
-            Self::Plain => 1,
-            Self::Rows(count) | Self::Lanes(count) => count as i64,
-        }
-    }
-
-    /// The same role with half the step, if that is still several.
-    pub fn halved(self) -> Option<Self> {
-        match self {
-            Self::Rows(count @ 4..) => Some(Self::Rows(count / 2)),
-            Self::Lanes(count @ 4..) => Some(Self::Lanes(count / 2)),
-            _ => None,
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -208,8 +182,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             let mut scope = Scope::new(block, vec![(var, first)], outer.rows, outer.lanes);
             match role {
                 Role::Plain => {}
-                Role::Rows(_) => scope.rows = Some((var, count as usize)),
-                Role::Lanes(_) => scope.lanes = Some((var, count as usize)),
+                Role::Unroll(_) => scope.rows = Some((var, count as usize)),
+                Role::Vector(_) => scope.lanes = Some((var, count as usize)),
             }
             this.open(scope, |this| body(this, carried))
         };

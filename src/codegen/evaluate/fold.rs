@@ -15,7 +15,7 @@ use crate::codegen::graph::{Fold, Node};
 type Totals<'e> = Vec<Element<'e>>;
 
 /// A fold that is being emitted.
-struct Sweep<'a, 'e> {
+struct OpenFold<'a, 'e> {
     fold: &'a Fold,
     /// Totals that change nothing, to fill spare lanes and to start a block with. Where none are
     /// known they are the initial values, which the specification lets a fold use at will.
@@ -29,33 +29,29 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     pub(super) fn fold(&mut self, node: Node, fold: &Fold) -> Vec<Vec<Element<'e>>> {
         let vars = self.graph.vars(node).to_vec();
         let (rows, outer_lanes) = (self.rows(&vars), self.lanes(&vars));
-        let own = if outer_lanes.is_none() {
-            self.machine.lanes_for(&self.graph, fold, rows)
-        } else {
-            None
-        };
+        let own = self.processor.lanes_for(fold).filter(|_| outer_lanes.is_none());
         let lanes = outer_lanes.or(own).map_or(1, |(_, count)| count);
 
         let plain = fold.vars.iter().filter(|&&var| own.is_none_or(|(own, _)| own != var));
         let mut loops = plain.map(|&var| Loop::whole(var, Role::Plain)).collect_vec();
-        loops.extend(own.map(|(var, count)| Loop::whole(var, Role::Lanes(count))));
+        loops.extend(own.map(|(var, count)| Loop::whole(var, Role::Vector(count as i64))));
 
         let initial = (0..rows).flat_map(|row| self.values(&fold.initial, row)).collect_vec();
         let types = initial.iter().map(|element| element.ty()).collect_vec();
         let identity = fold.combiner.identity(self.emitter, &types[..fold.inputs.len()]);
-        let spread =
+        let splat =
             |totals: &[Element<'e>]| totals.iter().map(|total| total.splat(lanes)).collect_vec();
-        let ahead = match (self.scope().rows.filter(|(var, _)| vars.contains(var)), own) {
-            (Some(rows), Some(own)) => self.machine.ahead_of(&mut self.graph, fold, rows, own),
-            _ => Vec::new(),
-        };
-        let sweep = Sweep {
+        let unrolled = self.scope().rows.filter(|(var, _)| vars.contains(var));
+        let ahead =
+            own.map(|(var, _)| self.processor.ahead_of(&mut self.graph, fold, unrolled, var));
+        let ahead = ahead.unwrap_or_default();
+        let sweep = OpenFold {
             fold,
             ahead: &ahead,
-            neutral: spread(&identity.map_or_else(|| initial.clone(), |one| one.repeat(rows))),
+            neutral: splat(&identity.map_or_else(|| initial.clone(), |one| one.repeat(rows))),
         };
 
-        let start = if own.is_some() { sweep.neutral.clone() } else { spread(&initial) };
+        let start = if own.is_some() { sweep.neutral.clone() } else { splat(&initial) };
         let loops = loops.into_iter().map(|over| (over, over.var.extent)).collect_vec();
         let totals = self.sweep(&sweep, &self.blocked(fold, &loops, SUM_BLOCK), start);
         let width = fold.inputs.len();
@@ -84,7 +80,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let identity = identity.expect("the fold has an identity")[0];
         let neutral = totals.iter().map(|total| identity.splat(total.lanes())).collect();
         let loops = self.blocked(fold, loops, PRODUCT_BLOCK);
-        self.sweep(&Sweep { fold, neutral, ahead }, &loops, totals)
+        self.sweep(&OpenFold { fold, neutral, ahead }, &loops, totals)
     }
 
     fn blocked(&self, fold: &Fold, loops: &[(Loop<'e>, i64)], block: i64) -> Vec<Blocked<'e>> {
@@ -96,7 +92,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
 
     fn sweep(
         &mut self,
-        sweep: &Sweep<'_, 'e>,
+        sweep: &OpenFold<'_, 'e>,
         loops: &[Blocked<'e>],
         totals: Totals<'e>,
     ) -> Totals<'e> {
@@ -111,7 +107,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// Takes the steps in each block of the first of `lengths` on their own, and then their total.
     fn sweep_blocks(
         &mut self,
-        sweep: &Sweep<'_, 'e>,
+        sweep: &OpenFold<'_, 'e>,
         (over, lengths): (Loop<'e>, &[i64]),
         inner: &[Blocked<'e>],
         totals: Totals<'e>,
@@ -125,8 +121,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         })
     }
 
-    fn step(&mut self, sweep: &Sweep<'_, 'e>, totals: Totals<'e>) -> Totals<'e> {
-        let Sweep { fold, neutral, .. } = sweep;
+    fn step(&mut self, sweep: &OpenFold<'_, 'e>, totals: Totals<'e>) -> Totals<'e> {
+        let OpenFold { fold, neutral, .. } = sweep;
         let (width, factors) = (fold.inputs.len(), self.graph.fused_factors(fold));
         // The last tile of the fold's own lanes may be narrower than the totals.
         let lanes = self.scope().lanes.filter(|(var, _)| fold.vars.contains(var));

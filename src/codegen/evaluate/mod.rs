@@ -21,14 +21,14 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-pub use self::access::{LONGEST_SHUFFLED_STRIDE, is_transposed};
 pub use self::blocks::{PRODUCT_BLOCK, SUM_BLOCK};
-pub use self::control::{Loop, Role, Span};
-pub use self::scan::TileScan;
+pub use self::control::{Loop, Span};
+pub use self::scan::{Partial, TileScan, Walk};
 use super::graph::index::{Atom, Index, Var};
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::graph::{Bound, Expr, Fold, Graph, Memory, Node};
+pub use crate::codegen::schedule::cpu::Role;
 use crate::ir::Block;
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType;
@@ -47,17 +47,13 @@ pub trait Processor<'e>: Sized {
     /// Computes an [`Expr::Row`], and gives the memory that then holds it.
     fn row(evaluator: &mut Evaluator<'e, Self>, row: Node) -> Memory;
 
-    /// The variable that a fold of `rows` rows should put in lanes, and how many, if it may.
-    fn lanes_for(&self, graph: &Graph, fold: &Fold, rows: usize) -> Option<(Var, usize)>;
+    /// The variable of a fold that the plan puts in lanes, and how many.
+    fn lanes_for(&self, _: &Fold) -> Option<(Var, usize)> {
+        None
+    }
 
     /// The loads to prefetch at each step of a fold that has such rows, and lanes of its own.
-    fn ahead_of(
-        &self,
-        _: &mut Graph,
-        _: &Fold,
-        _rows: (Var, usize),
-        _lanes: (Var, usize),
-    ) -> Vec<Node> {
+    fn ahead_of(&self, _: &mut Graph, _: &Fold, _rows: Extent, _along: Var) -> Vec<Node> {
         Vec::new()
     }
 }
@@ -101,7 +97,7 @@ impl<'e> Scope<'e> {
 pub struct Evaluator<'e, M> {
     pub emitter: &'e Emitter,
     pub graph: Graph,
-    pub machine: M,
+    pub processor: M,
     reserved_bytes: usize,
     row_slots: FxHashMap<Node, usize>,
     scopes: Vec<Scope<'e>>,
@@ -109,12 +105,12 @@ pub struct Evaluator<'e, M> {
 
 impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// Emits into the block in which the emitter stands.
-    pub fn new(emitter: &'e Emitter, graph: Graph, machine: M) -> Self {
+    pub fn new(emitter: &'e Emitter, graph: Graph, processor: M) -> Self {
         let entry = emitter.cursor().block();
         Self {
             emitter,
             graph,
-            machine,
+            processor,
             reserved_bytes: 0,
             row_slots: FxHashMap::default(),
             scopes: vec![Scope::new(entry, Vec::new(), None, None)],
@@ -134,7 +130,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     }
 
     pub fn number(&self, value: i64) -> Lanes<'e> {
-        self.emitter.int(self.machine.counter_type(), value)
+        self.emitter.int(self.processor.counter_type(), value)
     }
 
     fn scope(&self) -> &Scope<'e> {

@@ -30,10 +30,10 @@ impl<'e> TileScan<'e> {
 
 /// The total of some consecutive steps.
 #[derive(Clone)]
-struct Partial<'e> {
-    total: Elements<'e>,
+pub struct Partial<'e> {
+    pub total: Elements<'e>,
     /// Whether there are none, where the total has no identity to say so.
-    is_empty: Option<Lanes<'e>>,
+    pub is_empty: Option<Lanes<'e>>,
 }
 
 impl<'e> Partial<'e> {
@@ -56,48 +56,74 @@ impl<'e> Partial<'e> {
     }
 }
 
-struct Walk<'a, 'e, M> {
-    scan: &'a Scan,
-    stores: &'a [Node],
+/// The steps of a scan that one thread, or one team of threads, takes.
+#[derive(Clone, Copy)]
+pub struct Walk<'a, 'e> {
+    pub scan: &'a Scan,
+    pub stores: &'a [Node],
+    pub over: Loop<'e>,
+    /// The most values that the loop covers.
+    pub length: i64,
+    /// There is a scan in each of so many lanes.
+    pub lanes: usize,
+    /// False if only the total is wanted.
+    pub stores_prefixes: bool,
+}
+
+impl<'a, 'e> Walk<'a, 'e> {
+    pub fn new(scan: &'a Scan, stores: &'a [Node], over: Loop<'e>) -> Self {
+        Self { scan, stores, over, length: over.var.extent, lanes: 1, stores_prefixes: true }
+    }
+}
+
+type ScanTile<'a, 'e, M> = &'a mut dyn FnMut(&mut Evaluator<'e, M>, Elements<'e>) -> TileScan<'e>;
+
+struct Walker<'a, 'b, 'e, M> {
+    walk: Walk<'a, 'e>,
     /// What a total starts as. It means nothing unless the combiner has an identity.
     start: Elements<'e>,
     has_identity: bool,
-    scan_tile: &'a mut dyn FnMut(&mut Evaluator<'e, M>, Elements<'e>) -> TileScan<'e>,
+    scan_tile: ScanTile<'b, 'e, M>,
 }
 
 impl<'e, M: Processor<'e>> Evaluator<'e, M> {
-    /// Does the `stores` of `scan` for each tile of a loop, which `scan_tile` scans on its own.
-    /// There is a scan in each of so many `lanes`, and it goes on from the total `before`, if any.
+    /// Takes a `walk` from the total `before`, if any, and gives the total of its own steps.
+    /// `scan_tile` scans each tile on its own.
     pub fn scan(
         &mut self,
-        (scan, stores): (&Scan, &[Node]),
-        (over, lanes): (Loop<'e>, usize),
-        before: Option<Elements<'e>>,
-        scan_tile: &mut dyn FnMut(&mut Self, Elements<'e>) -> TileScan<'e>,
-    ) {
-        let types = self.graph.types(stores);
-        let identity = scan.combiner.identity(self.emitter, &types);
+        walk: Walk<'_, 'e>,
+        mut before: Option<Partial<'e>>,
+        scan_tile: ScanTile<'_, 'e, M>,
+    ) -> Elements<'e> {
+        let (combiner, types) = (&walk.scan.combiner, self.graph.types(walk.stores));
+        let identity = combiner.identity(self.emitter, &types);
+        if let Some((before, identity)) = before.as_mut().zip(identity.as_ref())
+            && let Some(is_empty) = before.is_empty.take()
+        {
+            izip!(&mut before.total, identity)
+                .for_each(|(it, &none)| *it = Element::select(is_empty, none, *it));
+        }
         let has_identity = identity.is_some();
         let zeros = || types.iter().map(|&ty| Element::constant(self.emitter, ty, 0)).collect();
-        let start = identity.unwrap_or_else(zeros).iter().map(|it| it.splat(lanes)).collect();
-        let blocked = match scan.combiner.rounds(&types) {
-            true => Blocked::nest(&[(over, over.var.extent)], SUM_BLOCK).remove(0),
-            false => Blocked::uncut(over),
+        let start = identity.unwrap_or_else(zeros).iter().map(|it| it.splat(walk.lanes)).collect();
+        let blocked = match combiner.rounds(&types) {
+            true => Blocked::nest(&[(walk.over, walk.length)], SUM_BLOCK).remove(0),
+            false => Blocked::uncut(walk.over),
         };
-        let before = before.map(|total| Partial { total, is_empty: None });
-        let mut walk = Walk { scan, stores, start, has_identity, scan_tile };
-        self.walk(&mut walk, (over, &blocked.lengths), before.as_ref());
+        let mut walker = Walker { walk, start, has_identity, scan_tile };
+        self.walk(&mut walker, (walk.over, &blocked.lengths), before.as_ref())
     }
 
     /// Scans a block, in smaller ones of these `lengths`, and gives its own total.
     fn walk(
         &mut self,
-        walk: &mut Walk<'_, 'e, M>,
+        walker: &mut Walker<'_, '_, 'e, M>,
         (over, lengths): (Loop<'e>, &[i64]),
         before: Option<&Partial<'e>>,
     ) -> Elements<'e> {
-        let (combiner, has_identity) = (&walk.scan.combiner, walk.has_identity);
-        let (first, start) = (self.limits(over).0, walk.start.clone());
+        let Walker { walk, has_identity, .. } = *walker;
+        let combiner = &walk.scan.combiner;
+        let (first, start) = (self.limits(over).0, walker.start.clone());
         let lanes = start[0].lanes();
         let so_far = |total, at: Lanes<'e>| Partial {
             total,
@@ -109,7 +135,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             return self.blocks(over, length, start, |this, block, total| {
                 let so_far = so_far(total, this.limits(block).0);
                 let all = before.map(|before| before.followed_by(combiner, &so_far));
-                let own = this.walk(walk, (block, shorter), all.as_ref().or(Some(&so_far)));
+                let own = this.walk(walker, (block, shorter), all.as_ref().or(Some(&so_far)));
                 carry(so_far.then(combiner, &own))
             });
         }
@@ -117,15 +143,21 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             let so_far = so_far(total, this.binding(over.var));
             let (outputs, inputs) = Scan::split(&this.graph, walk.stores);
             let inputs = this.values(&inputs, 0);
-            let tile = (walk.scan_tile)(this, inputs);
+            let tile = (walker.scan_tile)(this, inputs);
             let in_block = so_far.then(combiner, &tile.prefixes);
-            let prefixes =
-                before.map_or_else(|| in_block.clone(), |it| it.then(combiner, &in_block));
-            this.guarded(&outputs[0].guard, 0, |this| {
-                for (output, prefix, &ty) in izip!(&outputs, prefixes, &walk.scan.types) {
-                    this.store(output, &[element::apply(Elementwise::Convert, &[prefix], ty)], 0);
-                }
-            });
+            if walk.stores_prefixes {
+                let prefixes =
+                    before.map_or_else(|| in_block.clone(), |it| it.then(combiner, &in_block));
+                this.guarded(&outputs[0].guard, 0, |this| {
+                    for (output, prefix, &ty) in izip!(&outputs, prefixes, &walk.scan.types) {
+                        this.store(
+                            output,
+                            &[element::apply(Elementwise::Convert, &[prefix], ty)],
+                            0,
+                        );
+                    }
+                });
+            }
             carry(tile.total.map_or(in_block, |total| so_far.then(combiner, &total)))
         })
     }

@@ -6,7 +6,7 @@ use super::thread::Evaluator;
 use crate::codegen::element::{self, Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::graph::Access;
-use crate::codegen::schedule::target::Vendor;
+use crate::codegen::schedule::target::InstructionSet;
 use crate::ir::ops::Elementwise;
 use crate::ir::{Attr, Type};
 use crate::types::ElementType::{self, *};
@@ -102,10 +102,10 @@ impl<'e> Evaluator<'e> {
 
     /// Says that the threads of this device are the only ones to look.
     fn whole_device(&self) -> (&'static str, Attr) {
-        let scope = match self.machine.gpu.vendor {
-            Vendor::Nvidia => "device",
-            Vendor::Amd => "agent",
-            Vendor::Emulated => "",
+        let scope = match self.processor.gpu.instructions {
+            InstructionSet::Ptx => "device",
+            InstructionSet::Amdgcn => "agent",
+            InstructionSet::Emulated => "",
         };
         ("syncscope", Attr::string(self.emitter.context(), scope))
     }

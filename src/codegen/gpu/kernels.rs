@@ -2,30 +2,29 @@
 
 use itertools::{Itertools, chain, repeat_n};
 
-use super::VECTOR_BYTES;
 use super::parts::shared_name;
 use super::thread::{Evaluator, Thread};
 use crate::codegen::emit::{Emitter, Features};
-use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
-use crate::codegen::graph::{Graph, Memory};
-use crate::codegen::schedule::target::{GpuTarget, MatrixUnit, Settings};
+use crate::codegen::graph::Graph;
+use crate::codegen::schedule::Workspace;
+use crate::codegen::schedule::gpu::{Geometry, VECTOR_BYTES};
+use crate::codegen::schedule::target::{GpuTarget, MatrixUnit};
 use crate::ir::buffers::Dispatch;
 use crate::ir::{Attr, Block, Cursor, Op, Type};
-use crate::types::ALIGNMENT;
 use crate::types::ElementType::{self, I32, I64};
 
 /// With no array of this many elements, counters fit 32 bits even when they are rounded up.
 const HUGE: i64 = 1 << 29;
-
-/// The threads on each multiprocessor that hide the latency of memory.
-const BUSY_THREADS: i64 = 512;
 
 /// One launch.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub kernel: String,
     pub dispatch: Dispatch,
+    pub scalars: Vec<i64>,
     pub has_scratch: bool,
+    /// An estimate of its time.
+    pub nanos: f64,
 }
 
 /// What the host program must know of a fusion's kernels.
@@ -39,28 +38,16 @@ pub struct Summary {
     pub flops: i64,
 }
 
-/// The size of a launch.
-#[derive(Clone, Copy, Debug)]
-pub struct Geometry {
-    pub blocks: i64,
-    /// In each block.
-    pub threads: i64,
-}
-
 pub struct Kernels {
     pub graph: Graph,
     pub gpu: GpuTarget,
-    /// False at `-O0`, where a thread has one lane and works alone.
-    pub optimize: bool,
-    pub deterministic: bool,
-    /// The threads in every block, where the kernels are to be parts of a larger one.
-    pub block: Option<i64>,
+    /// It is the launches' scratch memory.
+    pub workspace: Workspace,
     cursor: Cursor,
     name: String,
     buffers: usize,
     counter_type: ElementType,
     functions: usize,
-    scratch_bytes: usize,
     shared_bytes: usize,
     steps: Vec<Step>,
 }
@@ -70,50 +57,22 @@ impl Kernels {
         cursor: Cursor,
         name: &str,
         fusion: Block,
-        graph: Graph,
+        (graph, workspace): (Graph, Workspace),
         gpu: GpuTarget,
-        settings: &Settings,
     ) -> Self {
         let mut values = chain(fusion.arguments(), fusion.ops().into_iter().flat_map(Op::results));
         Self {
             graph,
             gpu,
-            optimize: settings.optimize,
-            deterministic: settings.deterministic,
-            block: None,
+            workspace,
             cursor,
             name: name.into(),
             buffers: fusion.argument_count() + fusion.yielded().len(),
             counter_type: if values.any(|it| it.shape().count() >= HUGE) { I64 } else { I32 },
             functions: 0,
-            scratch_bytes: 0,
             shared_bytes: 0,
             steps: Vec::new(),
         }
-    }
-
-    pub fn with_block(self, block: Option<i64>) -> Self {
-        Self { block, ..self }
-    }
-
-    /// The number of threads that keeps the whole device busy.
-    pub fn capacity(&self) -> i64 {
-        self.block.unwrap_or(self.gpu.processors * BUSY_THREADS)
-    }
-
-    /// Blocks for `count` threads that work alone. They are smaller if that spreads them wider.
-    pub fn spread(&self, count: i64) -> Geometry {
-        let threads = ceil_power_of_two(count / (2 * self.gpu.processors)).clamp(128, 256);
-        let threads =
-            self.block.unwrap_or(threads.min(ceil_power_of_two(count)).max(self.gpu.warp));
-        Geometry { blocks: ceil_div(count, threads), threads }
-    }
-
-    /// Sets aside scratch memory for `count` elements, which the kernels defined later can use.
-    pub fn scratch(&mut self, count: i64, ty: ElementType) -> Memory {
-        let start = self.scratch_bytes;
-        self.scratch_bytes += (count as usize * ty.bytes()).next_multiple_of(ALIGNMENT);
-        Memory::Scratch(start)
     }
 
     /// Defines a kernel in which each thread runs `body`, and launches it.
@@ -125,7 +84,7 @@ impl Kernels {
     /// Launches a kernel that was defined to take so many `scalars`.
     pub fn call(&mut self, step: &Step, scalars: &[i64]) {
         let mut step = step.clone();
-        step.dispatch.scalars = scalars.to_vec();
+        step.scalars = scalars.to_vec();
         self.steps.push(step);
     }
 
@@ -141,7 +100,7 @@ impl Kernels {
             later => format!("{}_{later}", self.name),
         };
         self.functions += 1;
-        let has_scratch = self.scratch_bytes > 0;
+        let has_scratch = self.workspace.bytes > 0;
         let parameters = chain(
             repeat_n(Type::pointer(context), self.buffers + usize::from(has_scratch)),
             repeat_n(Type::integer(context, 64), scalars),
@@ -169,12 +128,26 @@ impl Kernels {
         self.graph = evaluator.graph;
 
         let [grid, block] = [geometry.blocks, geometry.threads].map(|count| [count, 1, 1]);
-        Step { kernel, dispatch: Dispatch { grid, block, scalars: Vec::new() }, has_scratch }
+        Step {
+            kernel,
+            dispatch: Dispatch { grid, block },
+            scalars: Vec::new(),
+            has_scratch,
+            nanos: 0.0,
+        }
+    }
+
+    /// Runs `emit`, whose launches are to take so long together.
+    pub fn timed(&mut self, nanos: f64, emit: impl FnOnce(&mut Self)) {
+        let first = self.steps.len();
+        emit(self);
+        let each = nanos / (self.steps.len() - first) as f64;
+        self.steps[first..].iter_mut().for_each(|step| step.nanos = each);
     }
 
     pub fn finish(self, flops: i64) -> Summary {
-        let Self { steps, scratch_bytes, shared_bytes, .. } = self;
-        Summary { steps, scratch_bytes, shared_bytes, flops }
+        let Self { steps, workspace, shared_bytes, .. } = self;
+        Summary { steps, scratch_bytes: workspace.bytes, shared_bytes, flops }
     }
 }
 

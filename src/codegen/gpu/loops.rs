@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 
-use super::kernels::{Geometry, Kernels};
-use super::layout::{Layout, by_strides, fold_at};
+use super::kernels::Kernels;
 use super::share::Share;
 use super::team::Team;
 use super::thread::Evaluator;
 use crate::codegen::graph::index::Var;
 use crate::codegen::graph::{Nest, Node};
+use crate::codegen::schedule::gpu::{Geometry, Layout, by_strides};
 
 /// Launches a kernel for the stores `roots`. If there is a `part`, it is one of the layout's rows,
 /// and the folds take only that part of their steps.
@@ -58,7 +58,7 @@ pub fn emit_for_one_thread(kernels: &mut Kernels, nest: &Nest) {
 
 /// Has the team do the fold at `node`, for all that reads it later.
 fn fold(evaluator: &mut Evaluator, team: &Team, node: Node) {
-    let fold = fold_at(&evaluator.graph, node).clone();
+    let fold = evaluator.graph.fold_at(node).clone();
     let by_strides = by_strides(&evaluator.graph, &fold);
     let totals = team.fold(evaluator, &by_strides);
     for (member, total) in izip!(evaluator.graph.members(&Rc::new(fold)), totals).collect_vec() {

@@ -3,12 +3,13 @@
 use itertools::{Itertools, chain, repeat_n};
 use rustc_hash::FxHashMap;
 
-use super::kernels::{Geometry, declare_shared, features, function};
+use super::kernels::{declare_shared, features, function};
 use super::thread::id;
 use crate::codegen::emit::{Emitter, Lanes};
 use crate::codegen::graph::index::ceil_div;
+use crate::codegen::schedule::gpu::Geometry;
 use crate::codegen::schedule::target::GpuTarget;
-use crate::ir::{Attr, Block, Cursor, Op, Type, Value};
+use crate::ir::{Attr, Block, Cursor, Op, Opcode, Type, Value};
 
 /// A kernel whose code can be put into another.
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Part {
         let part = |(name, &function): (&String, &Op)| {
             (name.clone(), Self { function, shared: symbols.get(&shared_name(name)).copied() })
         };
-        symbols.iter().filter(|(_, op)| op.is("gpu.func")).map(part).collect()
+        symbols.iter().filter(|(_, op)| op.is(Opcode::GpuFunction)).map(part).collect()
     }
 
     fn shared_bytes(self) -> usize {
@@ -52,10 +53,10 @@ impl Part {
         cursor.inline(self.function.region(0), arguments);
         let copied = std::iter::successors(thread.producer(), |op| op.next());
         for op in copied.flat_map(|op| chain([op], op.nested())).collect_vec() {
-            match op.name() {
-                "gpu.block_id" => op.replace_with(&[block]),
-                "gpu.thread_id" => op.replace_with(&[thread]),
-                "llvm.mlir.addressof" => op.set_attribute("global_name", shared),
+            match op.opcode() {
+                Opcode::BlockId => op.replace_with(&[block]),
+                Opcode::ThreadId => op.replace_with(&[thread]),
+                Opcode::AddressOf => op.set_attribute("global_name", shared),
                 _ => {}
             }
         }

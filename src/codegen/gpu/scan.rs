@@ -6,56 +6,34 @@
 use itertools::{Itertools, izip};
 
 use super::kernels::Kernels;
-use super::layout::{Layout, lanes};
 use super::share::Share;
-use super::stages::totals_of_parts;
-use super::team::{Team, identity};
+use super::team::Team;
 use super::thread::Evaluator;
 use crate::codegen::element::Element;
-use crate::codegen::evaluate::{Loop, Role, TileScan};
+use crate::codegen::evaluate::{Loop, Partial, Role, TileScan, Walk};
 use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::scalarize::{SHORTEST_REORDERED_SCAN, Scan};
-use crate::codegen::graph::{Fold, Guard, Node, volume};
+use crate::codegen::graph::scalarize::Scan;
+use crate::codegen::graph::{Fold, Guard, Node};
+use crate::codegen::schedule::gpu::{Geometry, TeamScan};
 
-/// The steps that a member takes at once where they do not lie side by side.
-const RUN: i64 = 4;
-
-pub fn emit(kernels: &mut Kernels, scan: &Scan) {
-    let (outputs, inputs) = Scan::split(&kernels.graph, &scan.nest.roots);
-    let (rows, length) = (scan.nest.vars.clone(), scan.along.extent);
-    let combiner = scan.combiner.clone();
-    let mut fold =
-        Fold { vars: vec![scan.along], inputs, initial: Vec::new(), combiner, is_ordered: false };
-    let is_long = kernels.optimize && length >= SHORTEST_REORDERED_SCAN && fold.inputs.len() <= 4;
-    let Some(initial) = identity(&mut kernels.graph, &fold).filter(|_| is_long) else {
-        return by_threads(kernels, scan);
-    };
-    fold.initial = initial;
-    let mut layout = match outputs[0].offset.weight(scan.along).abs() {
-        1 => Layout::along(kernels, rows, length, lanes(kernels, &scan.nest.roots, scan.along)),
-        _ => Layout::across(kernels, rows, length, [1, if length % RUN == 0 { RUN } else { 1 }]),
-    };
-    let part = kernels.graph.var(layout.parts(kernels, length));
-    let totals = (part.extent > 1).then(|| totals_of_parts(kernels, layout.clone(), &fold, part));
-    layout.rows.insert(0, part);
-
+pub fn by_teams(kernels: &mut Kernels, plan: &TeamScan) {
+    let TeamScan { ref scan, ref fold, ref layout, part, ref totals } = *plan;
     kernels.launch(layout.geometry(), |evaluator| {
         let lane = evaluator.take_lanes(layout.step_lanes);
-        let mut team = Team::new(evaluator, &layout, lane);
+        let mut team = Team::new(evaluator, layout, lane);
         let number = team.number(evaluator, 0, 1);
         let row = Share::new(&mut evaluator.graph, &layout.rows, number, None);
         let before = totals
             .as_ref()
-            .map(|totals| total_before(evaluator, &team, &row, &fold, (part, totals)));
+            .map(|totals| total_before(evaluator, &team, &row, fold, (part, totals)))
+            .map(|total| Partial { total, is_empty: None });
         (team.part, team.parts) = (row.position(part), part.extent);
         let step = evaluator.graph.var(team.step_count(&fold.vars));
         let share = team.share(&mut evaluator.graph, &fold.vars, step.into());
         // A member past the end repeats an element, which comes after all that are stored.
         let stores = row.without(part).and(share).apply(&mut evaluator.graph, &scan.nest.roots);
-        let steps = (Loop::whole(step, Role::Plain), 1);
-        evaluator.scan((scan, &stores), steps, before, &mut |this, inputs| {
-            by_team(this, &team, &fold, &inputs)
-        });
+        let walk = Walk::new(scan, &stores, Loop::whole(step, Role::Plain));
+        evaluator.scan(walk, before, &mut |this, inputs| by_team(this, &team, fold, &inputs));
     });
 }
 
@@ -103,13 +81,12 @@ fn by_team<'e>(
 }
 
 /// A thread for each row, which keeps the order of the steps.
-fn by_threads(kernels: &mut Kernels, scan: &Scan) {
+pub fn by_threads(kernels: &mut Kernels, scan: &Scan, geometry: Geometry) {
     let vars = &scan.nest.vars;
-    kernels.launch(kernels.spread(volume(vars)), |evaluator| {
-        let row = Share::new(&mut evaluator.graph, vars, evaluator.machine.number(), None);
+    kernels.launch(geometry, |evaluator| {
+        let row = Share::new(&mut evaluator.graph, vars, evaluator.processor.number(), None);
         let stores = row.apply(&mut evaluator.graph, &scan.nest.roots);
-        let steps = (Loop::whole(scan.along, Role::Plain), 1);
-        evaluator
-            .scan((scan, &stores), steps, None, &mut |_, inputs| TileScan::of_one_step(inputs));
+        let walk = Walk::new(scan, &stores, Loop::whole(scan.along, Role::Plain));
+        evaluator.scan(walk, None, &mut |_, inputs| TileScan::of_one_step(inputs));
     });
 }

@@ -11,21 +11,13 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 
-use super::layout::Layout;
 use super::share::Share;
 use super::thread::{Evaluator, Partner};
 use crate::codegen::element::Element;
 use crate::codegen::evaluate::{Loop, Role};
 use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Access, Fold, Graph, Guard, Node};
-
-/// A member's steps are all written out if they are this few. Then what one loop has loaded or
-/// computed is still in registers for the next.
-pub const MOST_UNROLLED_STEPS: i64 = 8;
-
-/// The steps in each trip of a longer loop, whose loads are in flight together: if they are vectors,
-/// and if not.
-const STEPS_IN_FLIGHT: [i64; 2] = [4, 8];
+use crate::codegen::schedule::gpu::{Layout, MOST_UNROLLED_STEPS};
 
 /// The instructions that writing out steps may come to.
 const MOST_UNROLLED_SIZE: i64 = 2000;
@@ -44,8 +36,7 @@ pub struct Team {
     in_warp: i64,
     /// The lanes, if they go along the team's loops.
     lane: Option<Var>,
-    /// Whether a thread has no lanes at all.
-    is_scalar: bool,
+    steps_in_flight: i64,
     /// Each loop is cut into so many parts for as many teams, of which this takes one.
     pub part: Index,
     pub parts: i64,
@@ -60,14 +51,13 @@ struct Steps {
 
 impl Team {
     pub fn new(evaluator: &Evaluator, layout: &Layout, lane: Option<Var>) -> Self {
-        let thread = Index::from(evaluator.machine.thread);
+        let thread = Index::from(evaluator.processor.thread);
         let (size, count) = (layout.team, layout.threads / layout.team);
         let (member, place, spacing) = match layout.is_across {
             true => (thread.clone() / count, thread % count, count),
             false => (thread.clone() % size, thread / size, 1),
         };
-        let in_warp = (evaluator.machine.gpu.warp / spacing).clamp(1, size);
-        let is_scalar = layout.row_lanes * layout.step_lanes == 1;
+        let in_warp = (evaluator.processor.gpu.warp / spacing).clamp(1, size);
         Self {
             size,
             member,
@@ -76,7 +66,7 @@ impl Team {
             spacing,
             in_warp,
             lane,
-            is_scalar,
+            steps_in_flight: layout.steps_in_flight,
             part: 0.into(),
             parts: 1,
         }
@@ -84,7 +74,7 @@ impl Team {
 
     /// The team's number among those of all blocks, if each takes `turns` numbers.
     pub fn number(&self, evaluator: &Evaluator, turn: i64, turns: i64) -> Index {
-        (Index::from(evaluator.machine.block) * turns + turn) * self.count + self.place.clone()
+        (Index::from(evaluator.processor.block) * turns + turn) * self.count + self.place.clone()
     }
 
     fn lane_for(&self, vars: &[Var]) -> Option<Var> {
@@ -106,7 +96,7 @@ impl Team {
         let (count, lane) = (self.step_count(vars), self.lane_for(vars));
         let size: i64 = graph.varying(roots, vars).iter().map(|&node| graph.cost(node)).sum();
         let most = MOST_UNROLLED_SIZE / (size * lane.map_or(1, |lane| lane.extent)).max(1);
-        let width = STEPS_IN_FLIGHT[usize::from(self.is_scalar)].min(most / 2).max(1);
+        let width = self.steps_in_flight.min(most / 2).max(1);
         // The loop stops short of a step that some members do not have.
         let whole = count.min(Share::count(vars, lane) / self.size);
         let trips = if count <= most.min(MOST_UNROLLED_STEPS) { 0 } else { whole / width };
@@ -160,7 +150,7 @@ impl Team {
     /// The nodes for the total of the member's own steps.
     fn own_total(&self, graph: &mut Graph, fold: &Fold) -> Vec<Node> {
         let Steps { looped, rest } = self.steps(graph, &fold.vars, &fold.inputs);
-        let identity = identity(graph, fold);
+        let identity = graph.identity(fold);
         let inputs = |graph: &mut Graph, share: &Share| {
             let inputs = share.apply(graph, &fold.inputs);
             // A selection may see an element twice.
@@ -256,11 +246,4 @@ impl Team {
         };
         (0..warps).map(of_warp).collect()
     }
-}
-
-/// The inputs that change no total of `fold`, if they are known.
-pub fn identity(graph: &mut Graph, fold: &Fold) -> Option<Vec<Node>> {
-    let types = graph.types(&fold.inputs);
-    let bits = fold.combiner.identity_bits(&types)?;
-    Some(izip!(types, bits).map(|(ty, bits)| graph.constant(ty, bits)).collect())
 }

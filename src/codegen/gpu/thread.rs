@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::VECTOR_BYTES;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::codegen::evaluate::{self, Processor};
 use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::{Expr, Fold, Graph, Memory, Node};
-use crate::codegen::schedule::target::{GpuTarget, Vendor};
+use crate::codegen::graph::{Expr, Graph, Memory, Node};
+use crate::codegen::schedule::gpu::VECTOR_BYTES;
+use crate::codegen::schedule::target::{GpuTarget, InstructionSet};
 use crate::ir::{Attr, Cursor, Type, Value};
 use crate::types::ElementType::{self, Bool, I32, I64, U8, U32, U64};
 
@@ -73,7 +73,7 @@ pub fn shared_memory(emitter: &Emitter, symbol: Attr) -> Pointer<'_> {
 }
 
 /// A plain pointer to `bytes` of the thread's own, which are aligned as a buffer is.
-pub fn private_memory(cursor: Cursor, bytes: usize, vendor: Vendor) -> Value {
+pub fn private_memory(cursor: Cursor, bytes: usize, instructions: InstructionSet) -> Value {
     let (context, pointer) = (cursor.context(), Type::pointer(cursor.context()));
     let one = [("value", Attr::i32(context, 1))];
     let one = cursor.value("llvm.mlir.constant", &[], Type::integer(context, 32), &one);
@@ -83,7 +83,7 @@ pub fn private_memory(cursor: Cursor, bytes: usize, vendor: Vendor) -> Value {
         ("alignment", Attr::i64(context, VECTOR_BYTES as i64)),
     ];
     let allocate = |ty| cursor.value("llvm.alloca", &[one], ty, &attributes);
-    if vendor != Vendor::Amd {
+    if instructions != InstructionSet::Amdgcn {
         return allocate(pointer);
     }
     let private = Type::parse(context, "!llvm.ptr<5>").expect("it is a type");
@@ -98,32 +98,27 @@ impl<'e> Processor<'e> for Thread {
     }
 
     fn base(evaluator: &Evaluator<'e>, memory: Memory) -> Pointer<'e> {
-        let (emitter, thread) = (evaluator.emitter, evaluator.machine);
+        let (emitter, thread) = (evaluator.emitter, evaluator.processor);
         let parameter =
             |at| Pointer::new(emitter, evaluator.entry().argument(at)).aligned(VECTOR_BYTES);
         match memory {
             Memory::Buffer(position) => parameter(position),
-            Memory::Scratch(start) => parameter(thread.buffers).plus(start as i64, U8),
+            Memory::Workspace(start) => parameter(thread.buffers).plus(start as i64, U8),
             Memory::Shared(start) => shared_memory(emitter, thread.shared).plus(start as i64, U8),
-            Memory::Row(_) => unreachable!("a GPU keeps no rows"),
+            Memory::Scratch(_) | Memory::Row(_) => unreachable!("a GPU has no such memory"),
         }
     }
 
     fn row(_: &mut Evaluator<'e>, _: Node) -> Memory {
         unreachable!("a GPU keeps no rows")
     }
-
-    /// A fold that no team takes is one thread's, and keeps its order.
-    fn lanes_for(&self, _: &Graph, _: &Fold, _: usize) -> Option<(Var, usize)> {
-        None
-    }
 }
 
 impl<'e> Evaluator<'e> {
     /// One of the numbers that the kernel is launched with, as a counter.
     pub fn scalar(&self, position: usize) -> Lanes<'e> {
-        let parameter = self.entry().argument(self.machine.first_scalar + position);
-        self.emitter.wrap(parameter, I64, 1).cast(self.machine.counter_type)
+        let parameter = self.entry().argument(self.processor.first_scalar + position);
+        self.emitter.wrap(parameter, I64, 1).cast(self.processor.counter_type)
     }
 
     /// Sets aside shared memory for `count` elements.
@@ -191,7 +186,7 @@ impl<'e> Evaluator<'e> {
         };
         let emitter = self.emitter;
         let mode = Attr::parse(emitter.context(), mode).expect("it is an attribute");
-        let [distance, width] = [distance, self.machine.gpu.warp].map(|it| emitter.int(I32, it));
+        let [distance, width] = [distance, self.processor.gpu.warp].map(|it| emitter.int(I32, it));
         let operands = [word, distance, width].map(Lanes::value);
         let results = [emitter.ty(I32, 1), emitter.ty(Bool, 1)];
         let op =

@@ -6,6 +6,7 @@
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
+use super::index::ceil_power_of_two;
 use crate::codegen::element::{Element, register_type, stored_type};
 use crate::codegen::emit::{Emitter, Lanes};
 use crate::codegen::graph::{Function, Step};
@@ -126,6 +127,43 @@ impl Key {
     /// Turns sign and magnitude into two's complement with -0 below 0, and back.
     fn reflect_negatives(self, bits: Lanes) -> Lanes {
         bits ^ ((bits >> i64::from(bits.ty().bits() - 1)) & !self.least_rank())
+    }
+}
+
+/// How the ranks of an element's keys, and its position, are packed into words that compare as it
+/// does. With the position in them no two records are equal, so any way to order them is stable.
+#[derive(Clone)]
+pub struct RecordFields {
+    /// The widths of the fields in each word. The position is the last field, if there is one.
+    pub widths: Vec<Vec<u32>>,
+    pub position_bits: Option<u32>,
+}
+
+impl RecordFields {
+    /// Those for `keys`, with positions below `length` if that is given.
+    pub fn new(keys: &[Key], length: Option<i64>) -> Self {
+        let position_bits = length.map(|length| ceil_power_of_two(length).ilog2());
+        let mut widths: Vec<Vec<u32>> = Vec::new();
+        for bits in keys.iter().map(|key| key.bits()).chain(position_bits) {
+            match widths.last_mut().filter(|word| word.iter().sum::<u32>() + bits <= 64) {
+                Some(word) => word.push(bits),
+                None => widths.push(vec![bits]),
+            }
+        }
+        Self { widths, position_bits }
+    }
+
+    pub fn words(&self) -> usize {
+        self.widths.len()
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.widths.iter().flatten().sum()
+    }
+
+    /// The integer type that is as wide as a word.
+    pub fn integer(&self) -> ElementType {
+        if self.bits() <= 32 { I32 } else { I64 }
     }
 }
 

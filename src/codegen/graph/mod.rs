@@ -15,30 +15,34 @@
 //! node may be evaluated at any values of its variables: a load guards itself, and no op traps.
 
 mod combiner;
+mod contraction;
+mod folds;
 mod guard;
 pub mod index;
 pub mod keys;
 mod loops;
+mod measure;
 mod order;
 mod positions;
-mod product;
 mod rewrite;
 pub mod scalarize;
 
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::combiner::{Combiner, Function, LONGEST_NARROW_FOLD, Step, widened};
+pub use self::contraction::{Contraction, ContractionNest};
 pub use self::guard::{Bound, Guard};
 pub use self::index::Node;
 use self::index::{Atom, Index, Var, Vars, union};
 pub use self::loops::{LONGEST_UNROLLED_FOLD, Nest};
-use super::element;
+pub use self::measure::Trips;
+pub use self::order::SHORTEST_REORDERED_FOLD;
 use crate::ir::Attr;
-use crate::ir::ops::Elementwise;
+use crate::ir::ops::{Elementwise, Precision};
 use crate::types::{ElementType, Result, internal};
 
 /// Where elements are loaded from or stored to.
@@ -46,13 +50,28 @@ use crate::types::{ElementType, Result, internal};
 pub enum Memory {
     /// One of the kernel's buffers: its inputs, then its outputs.
     Buffer(usize),
-    /// Scratch memory, from this byte on: a CPU thread's own, or that of all threads of a GPU.
+    /// What the launches of a fusion share, from this byte on.
+    Workspace(usize),
+    /// A CPU thread's own memory, from this byte on.
     Scratch(usize),
     /// The shared memory of a GPU's block, from this byte on.
     Shared(usize),
     /// The elements of an [`Expr::Row`].
     Row(Node),
 }
+
+impl Memory {
+    /// The memory of one member of an update whose first member goes here.
+    pub fn member(self, position: usize) -> Self {
+        match self {
+            Self::Buffer(buffer) => Self::Buffer(buffer + position),
+            only => only,
+        }
+    }
+}
+
+/// Lanes that are further apart than so many elements are gathered, and not picked out of a wide load.
+pub const LONGEST_SHUFFLED_STRIDE: i64 = 8;
 
 /// An element's place in memory. It is touched only if the guard holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +85,12 @@ impl Access {
     pub fn new(memory: Memory, offset: Index) -> Self {
         Self { memory, offset, guard: Guard::default() }
     }
+
+    /// Whether a tile of `rows` and `lanes` is loaded by columns and transposed in registers.
+    pub fn is_transposed(&self, rows: Var, lanes: Var) -> bool {
+        let is_far = self.offset.stride(lanes).is_some_and(|it| it.abs() > LONGEST_SHUFFLED_STRIDE);
+        is_far && self.offset.stride(rows) == Some(1) && self.guard.always_holds()
+    }
 }
 
 /// A reduction: `initial`, combined with `inputs` at each value of `vars`, outermost first.
@@ -78,9 +103,15 @@ pub struct Fold {
     /// Whether its steps must be taken in order, and each rounded as it is written. Several kernels
     /// may each compute a short fold, and must all get the same bits.
     pub is_ordered: bool,
+    /// That of its factors, if it is the sum of a dot or a convolution.
+    pub precision: Option<[Precision; 2]>,
 }
 
 impl Fold {
+    pub fn new(vars: Vec<Var>, inputs: Vec<Node>, initial: Vec<Node>, combiner: Combiner) -> Self {
+        Self { vars, inputs, initial, combiner, is_ordered: false, precision: None }
+    }
+
     pub fn length(&self) -> i64 {
         volume(&self.vars)
     }
@@ -216,6 +247,11 @@ impl Graph {
         &self.entry(node).1.vars
     }
 
+    /// The nodes that it reads, also through its indices.
+    pub fn operands(&self, node: Node) -> &[Node] {
+        &self.entry(node).1.operands
+    }
+
     pub fn depends(&self, node: Node, var: Var) -> bool {
         self.vars(node).contains(&var)
     }
@@ -312,80 +348,6 @@ impl Graph {
         let mut nodes: Vec<_> = seen.into_iter().collect();
         nodes.sort_unstable();
         nodes
-    }
-
-    /// A rough count of the instructions for the node itself.
-    pub fn cost(&self, node: Node) -> i64 {
-        match self.expr(node) {
-            Expr::Constant(_) => 0,
-            Expr::Apply(op, operands) => {
-                let widest = self.ty(node).max(self.ty(operands[0]));
-                element::cost(*op, widest).into()
-            }
-            _ => 1,
-        }
-    }
-
-    /// A rough count of the instructions in the code for `roots`.
-    pub fn size(&self, roots: &[Node]) -> i64 {
-        self.reachable(roots).into_iter().map(|node| self.cost(node)).sum()
-    }
-
-    /// How often each node is evaluated in `nest`, if it is hoisted out of the loops that it can be.
-    pub fn census(&self, nest: &Nest) -> Vec<(Node, i64)> {
-        let mut trips = Trips::default();
-        trips.enter(&nest.vars, 1);
-        let count = |node| {
-            let evaluations = trips.of(self.vars(node));
-            trips.enter(self.expr(node).own_vars(), evaluations);
-            (node, evaluations)
-        };
-        self.reachable(&nest.roots).into_iter().rev().map(count).collect()
-    }
-
-    /// The arithmetic ops on elements that `nest` executes.
-    pub fn flops(&self, nest: &Nest) -> i64 {
-        let of_node = |(node, evaluations): (_, i64)| match self.expr(node) {
-            Expr::Apply(..) | Expr::Update(..) => evaluations,
-            Expr::Fold(fold, _) => evaluations.saturating_mul(fold.length()),
-            _ => 0,
-        };
-        self.census(nest).into_iter().map(of_node).fold(0, i64::saturating_add)
-    }
-
-    /// A rough count of the scalar instructions that `nest` executes.
-    pub fn work(&self, nest: &Nest) -> i64 {
-        let work = |(node, evaluations): (Node, i64)| {
-            let each = match self.expr(node) {
-                Expr::Fold(fold, _) => fold.length().saturating_mul(fold.combiner.cost()),
-                _ => self.cost(node),
-            };
-            evaluations.saturating_mul(each)
-        };
-        self.census(nest).into_iter().map(work).fold(0, i64::saturating_add)
-    }
-}
-
-/// How often the body of each loop runs in all.
-#[derive(Default)]
-pub struct Trips(FxHashMap<Var, i64>);
-
-impl Trips {
-    /// Notes loops over `vars` that are started `starts` times.
-    pub fn enter(&mut self, vars: &[Var], starts: i64) {
-        vars.iter().fold(starts, |outer, &var| {
-            *self.0.entry(var).or_insert(outer.saturating_mul(var.extent))
-        });
-    }
-
-    /// Notes that the body of the loop over `var` runs `trips` times, unless that is known.
-    pub fn assume(&mut self, var: Var, trips: i64) {
-        self.0.entry(var).or_insert(trips);
-    }
-
-    /// How often something is evaluated that depends on `vars`.
-    pub fn of(&self, vars: &[Var]) -> i64 {
-        vars.iter().filter_map(|var| self.0.get(var)).copied().max().unwrap_or(1)
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Expr, Fold, Graph, Node, volume};
 
 /// A shorter reduction keeps the order of its steps, as users expect of small sums, unless there
 /// are so many as `MANY_FOLDS`.
-const SHORTEST_REORDERED_FOLD: i64 = 32;
+pub const SHORTEST_REORDERED_FOLD: i64 = 32;
 const MANY_FOLDS: i64 = 64;
 
 impl Graph {
@@ -31,7 +31,7 @@ impl Graph {
     /// order.
     pub fn position_member(&self, fold: &Fold) -> Option<usize> {
         let counts = |&input: &Node| match (self.expr(input), &fold.vars[..]) {
-            (Expr::Position(index), &[var]) => index.terms() == [(Atom::Var(var), 1)],
+            (Expr::Position(index), &[var]) => index.stride(var) == Some(1),
             _ => false,
         };
         fold.inputs.iter().position(counts).filter(|_| fold.combiner.selects())

@@ -140,7 +140,7 @@ impl Builder {
         let Request { kind, declared, bodies, results } = request;
         let mut operands = self.handles(operands);
         if matches!(kind, OpKind::Elementwise(_)) {
-            self.spread_scalars(&mut operands);
+            self.broadcast_scalars(&mut operands);
         }
         let declared = self.declared(declared, &operands);
         let mut regions = Vec::new();
@@ -154,7 +154,7 @@ impl Builder {
 
     /// Broadcasts the operands of rank 0 to the dimensions of the others.
     #[track_caller]
-    pub(super) fn spread_scalars(&self, operands: &mut [ir::Value]) {
+    pub(super) fn broadcast_scalars(&self, operands: &mut [ir::Value]) {
         let Some(dims) =
             operands.iter().filter_map(|operand| operand.ty().dims()).find(|dims| !dims.is_empty())
         else {

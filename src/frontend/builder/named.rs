@@ -105,7 +105,7 @@ impl Builder {
             Err(error) => return vec![self.fail(error); op.result_count().min(MOST_RESULTS)],
         };
         if matches!(kind, OpKind::Elementwise(_)) {
-            self.spread_scalars(&mut operands);
+            self.broadcast_scalars(&mut operands);
         }
         for (takes, build) in &op.regions {
             let takes = takes.iter().map(|shape| self.ty(&shape.clone().into())).collect_vec();

@@ -11,14 +11,14 @@ use super::{Value, Values};
 use crate::artifact::{Alias, AliasKind};
 use crate::frontend::Module;
 use crate::ir::ops::OpKind;
-use crate::ir::{self, Attr, Block, Cursor, Entry, Location, Program, Type};
+use crate::ir::{self, Attr, Block, Cursor, Entry, Location, OwnedModule, Type};
 use crate::types::{Element, Error, HostArray, Result, Scalar, Shape, ValueType, invalid};
 
 /// A program that is being built. See the [module](super) for an example.
 pub struct Builder {
     name: String,
     /// Owns `module`, and beside it the placeholder, which is no part of the user's program.
-    pub(super) program: Rc<Program>,
+    pub(super) program: Rc<OwnedModule>,
     pub(super) module: ir::Op,
     /// The entry function. It takes the leaves of the parameters, so that each can be donated.
     entry: ir::Op,
@@ -42,7 +42,7 @@ impl Builder {
     /// An empty program.
     #[track_caller]
     pub fn new(name: &str) -> Self {
-        Self::within(Rc::new(Program::empty()), name)
+        Self::within(Rc::new(OwnedModule::empty()), name)
     }
 
     /// As [`Self::new`], for one of many small programs. They share a context for a while, since
@@ -50,16 +50,16 @@ impl Builder {
     pub(crate) fn brief(name: &str) -> Self {
         const USES: usize = 256;
         thread_local! {
-            static SHARED: Cell<Option<(Rc<Program>, usize)>> = const { Cell::new(None) };
+            static SHARED: Cell<Option<(Rc<OwnedModule>, usize)>> = const { Cell::new(None) };
         }
         let kept = SHARED.try_with(Cell::take).ok().flatten().filter(|&(_, uses)| uses < USES);
-        let (program, uses) = kept.unwrap_or_else(|| (Rc::new(Program::empty()), 0));
+        let (program, uses) = kept.unwrap_or_else(|| (Rc::new(OwnedModule::empty()), 0));
         _ = SHARED.try_with(|shared| shared.set(Some((program.clone(), uses + 1))));
         Self::within(program, name)
     }
 
     #[track_caller]
-    fn within(program: Rc<Program>, name: &str) -> Self {
+    fn within(program: Rc<OwnedModule>, name: &str) -> Self {
         let location = Location::caller(program.context());
         let body = Block::new(&[], location);
         let outside = Cursor::at_end(program.module().region(0), location);

@@ -23,7 +23,7 @@ use self::instruction::{Operand, Site, types};
 use self::scanner::Scanner;
 use self::syntax::{Computation, Header};
 use crate::ir::ops::{OpKind, list};
-use crate::ir::{Attr, Block, Context, Cursor, Location, Op, Program, Type, Value};
+use crate::ir::{Attr, Block, Context, Cursor, Location, Op, OwnedModule, Type, Value};
 use crate::types::{Result, SourceLocation, invalid};
 
 /// Whether `text` is meant as HLO rather than as MLIR.
@@ -32,7 +32,7 @@ pub fn is_hlo(text: &str) -> bool {
     scanner.eat_keyword("HloModule") || scanner.eat_keyword("ENTRY")
 }
 
-pub fn import(text: &str, file: &str) -> Result<Program> {
+pub fn import(text: &str, file: &str) -> Result<OwnedModule> {
     let scanner = &mut Scanner::new(text, file);
     let header = Header::read(scanner)?;
     let mut computations = vec![Computation::read(scanner)?];
@@ -49,7 +49,7 @@ pub fn import(text: &str, file: &str) -> Result<Program> {
         }
     };
 
-    let program = Program::empty();
+    let program = OwnedModule::empty();
     let module = program.module();
     describe_module(module, &header)?;
     let mut functions = Functions::default();

@@ -22,7 +22,7 @@ use self::entries::Entries;
 use self::export::Export;
 use self::reader::{Reader, damaged};
 use self::tree::{Node, Region};
-use crate::ir::{Attr, Block, Cursor, Op, Program, Value};
+use crate::ir::{Attr, Block, Cursor, Op, OwnedModule, Value};
 use crate::types::{Error, ErrorKind, Result, unsupported};
 
 /// The latest release of StableHLO whose ops hloom knows: major, minor and patch.
@@ -40,8 +40,8 @@ pub fn exported_platforms(source: &[u8]) -> Vec<&str> {
     platforms.filter(|platforms| platforms.len() > 1).unwrap_or_default()
 }
 
-pub fn import(artifact: &[u8], name: &str) -> Result<Program> {
-    let program = Program::empty();
+pub fn import(artifact: &[u8], name: &str) -> Result<OwnedModule> {
+    let program = OwnedModule::empty();
     let filled = Container::read(artifact).and_then(|container| {
         fill(program.module(), &container).map_err(|error| explain(error, container.version))
     });

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::properties::*;
 use super::reader::damaged;
-use crate::ir::{Attr, Block};
+use crate::ir::{Attr, Block, Opcode};
 use crate::types::{ElementType, Result};
 
 type Attributes = Vec<(&'static str, Attr)>;
@@ -23,7 +23,7 @@ pub fn is_identity(op: &str) -> bool {
 
 /// The name that `op` has in `block`; empty if it is of a dialect that no artifact may hold.
 pub fn name(op: &str, block: Block) -> String {
-    let is_in_function = || block.parent().is_some_and(|parent| parent.is("func.func"));
+    let is_in_function = || block.parent().is_some_and(|parent| parent.is(Opcode::Function));
     match unversioned(op) {
         Some(name @ ("func" | "call")) => format!("func.{name}"),
         Some("return") if is_in_function() => "func.return".into(),

@@ -7,6 +7,7 @@ use mlir_sys::{MlirOperation, MlirRegion};
 use super::{
     Attr, Block, Context, Location, Nullable, Type, Value, bytes, handle, mlir, string_ref,
 };
+use crate::ir::Opcode;
 use crate::types::Error;
 
 handle! {
@@ -64,10 +65,6 @@ impl Op {
     pub fn name(&self) -> &str {
         let name = mlir!(mlirIdentifierStr(mlir!(mlirOperationGetName(self.0))));
         str::from_utf8(bytes(name)).unwrap_or_default()
-    }
-
-    pub fn is(self, name: &str) -> bool {
-        self.name() == name
     }
 
     pub fn context(self) -> Context {
@@ -245,7 +242,7 @@ impl Op {
     /// Whether the op, or one around it, has been erased.
     pub fn is_erased(self) -> bool {
         ERASED.with_borrow(|erased| !erased.is_empty())
-            && self.ancestors().last().is_some_and(|root| !root.is("builtin.module"))
+            && self.ancestors().last().is_some_and(|root| !root.is(Opcode::Module))
     }
 
     /// Frees what has been erased in `context`, once nothing holds a handle to it.

@@ -1,7 +1,7 @@
 //! Building constants, and reading them back.
 
 use super::OpKind;
-use crate::ir::{Attr, Cursor, Op, Type, Value};
+use crate::ir::{Attr, Cursor, Op, Opcode, Type, Value};
 use crate::types::{ElementType, Scalar, Shape};
 
 /// The most elements that are read as a list of integers: a splat can be of any size.
@@ -43,9 +43,8 @@ impl Value {
     /// The one value that a constant, or a broadcast or a reshape of one, holds everywhere.
     pub fn as_splat(self) -> Option<Scalar> {
         let source = |value: &Value| {
-            let spreads =
-                |op: &Op| op.is("stablehlo.broadcast_in_dim") || op.is("stablehlo.reshape");
-            value.producer().filter(spreads).map(|op| op.operand(0))
+            let repeats = |op: &Op| op.is(Opcode::BroadcastInDim) || op.is(Opcode::Reshape);
+            value.producer().filter(repeats).map(|op| op.operand(0))
         };
         // A short look keeps the cost constant along chains.
         let value = std::iter::successors(Some(self), source).take(4).last()?.as_constant()?;

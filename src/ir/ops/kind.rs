@@ -192,7 +192,7 @@ pub enum OpKind {
         op: Elementwise,
         axes: Option<Vec<usize>>,
     },
-    /// `chlo.constant_like`: a number, spread over the operand's dimensions.
+    /// `chlo.constant_like`: a number, broadcast to the operand's dimensions.
     ConstantLike(Attr),
     /// `chlo.ragged_dot`. Operands: lhs, rhs, group sizes.
     RaggedDot(RaggedDot),

@@ -1,13 +1,13 @@
 //! Taking tuples apart and putting them together, for the ops that take only their leaves.
 
 use super::OpKind;
-use crate::ir::{Cursor, Type, Value};
+use crate::ir::{Cursor, Opcode, Type, Value};
 
 impl Cursor {
     /// The arrays and tokens in `value`, depth first.
     pub fn leaves(self, value: Value) -> Vec<Value> {
         let Some(members) = value.ty().tuple_members() else { return vec![value] };
-        let member = |index| match value.producer().filter(|op| op.is("stablehlo.tuple")) {
+        let member = |index| match value.producer().filter(|op| op.is(Opcode::Tuple)) {
             Some(tuple) => tuple.operand(index),
             None => self.apply(OpKind::GetTupleElement { index }, &[value]),
         };

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::dataflow::{Dataflow, Home};
 use super::lifetimes::{Lifetimes, Node, Scope, Span, Tick};
-use super::program::{Home, Program};
 
 /// A class, named by one of its nodes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,20 +30,20 @@ pub struct Classes<'p> {
 
 impl<'p> Classes<'p> {
     /// The smallest classes that the program's ties allow.
-    pub fn new(program: &'p Program) -> Self {
-        let (lifetimes, nodes) = (&program.lifetimes, 0..program.shapes.len());
+    pub fn new(dataflow: &'p Dataflow) -> Self {
+        let (lifetimes, nodes) = (&dataflow.lifetimes, 0..dataflow.shapes.len());
         let alone =
             |node| Storage { scope: lifetimes.scope_of(node), nodes: 1, ..Storage::default() };
         let mut storage: Vec<_> = nodes.clone().map(alone).collect();
-        let eternities = program.read_only.iter().map(|&node| (node, lifetimes.eternity(node)));
+        let eternities = dataflow.read_only.iter().map(|&node| (node, lifetimes.eternity(node)));
         for (node, span) in lifetimes.spans().into_iter().chain(eternities) {
             storage[node].insert(span);
         }
-        for &(node, home) in &program.homes {
+        for &(node, home) in &dataflow.homes {
             storage[node].home = Some(home);
         }
         let mut classes = Self { lifetimes, parents: nodes.collect(), storage };
-        for &(a, b) in &program.ties {
+        for &(a, b) in &dataflow.ties {
             classes.join(classes.of(a), classes.of(b));
         }
         classes

@@ -7,14 +7,19 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::classes::{Class, Classes};
+use super::dataflow::{Dataflow, Home, Region, Step};
 use super::lifetimes::{Node, Scope};
-use super::program::{Home, Program, Region, Step};
 use super::rings::Rings;
 use crate::ir::buffers::{Buffers, Call, TRIPS, view};
-use crate::ir::{Attr, Block, Cursor, Entry, Location, Op, Type, Value};
+use crate::ir::{Attr, Block, Cursor, Entry, Location, Op, Opcode, Type, Value};
 use crate::types::Result;
 
-pub fn to_buffers(entry: Entry, program: &Program, classes: &Classes, rings: &Rings) -> Result<()> {
+pub fn to_buffers(
+    entry: Entry,
+    dataflow: &Dataflow,
+    classes: &Classes,
+    rings: &Rings,
+) -> Result<()> {
     let (function, context) = (entry.function, entry.function.context());
     let parameters = [entry.body.arguments(), entry.body.yielded()].concat().into_iter();
     let as_buffer = |ty: Type| ty.shape().map_or(ty, |shape| Type::memref(context, &shape));
@@ -22,14 +27,14 @@ pub fn to_buffers(entry: Entry, program: &Program, classes: &Classes, rings: &Ri
     let body = Block::new(&types, function.location());
 
     let mut writer = Writer {
-        program,
+        dataflow,
         classes,
         rings,
         blocks: FxHashMap::from_iter([(0, body)]),
         buffers: FxHashMap::default(),
         cursor: Cursor::at_end(body, function.location()),
     };
-    writer.steps(&program.steps)?;
+    writer.steps(&dataflow.steps)?;
     writer.cursor.create("func.return", &[], &[], &[], &[]);
 
     let attributes = [
@@ -46,7 +51,7 @@ pub fn to_buffers(entry: Entry, program: &Program, classes: &Classes, rings: &Ri
 }
 
 struct Writer<'p> {
-    program: &'p Program,
+    dataflow: &'p Dataflow,
     classes: &'p Classes<'p>,
     rings: &'p Rings,
     blocks: FxHashMap<Scope, Block>,
@@ -59,7 +64,7 @@ impl Writer<'_> {
         for step in steps {
             match *step {
                 Step::Copy(id) => {
-                    let copy = &self.program.copies[id];
+                    let copy = &self.dataflow.copies[id];
                     let moves = self.classes.of(copy.from) != self.classes.of(copy.to);
                     if moves && !self.rings.replaces(id) && !self.is_empty(copy.to) {
                         self.locate(copy.location);
@@ -86,7 +91,7 @@ impl Writer<'_> {
     }
 
     fn run(&mut self, op: Op, ins: &[Option<Node>], outs: &[Option<Node>]) -> Result<()> {
-        let is_kernel = op.is("loom.fusion");
+        let is_kernel = op.is(Opcode::Fusion);
         if is_kernel && outs.iter().flatten().all(|&node| self.is_empty(node)) {
             return Ok(());
         }
@@ -179,11 +184,11 @@ impl Writer<'_> {
     }
 
     fn ty(&self, node: Node) -> Type {
-        Type::memref(self.cursor.context(), &self.program.shapes[node])
+        Type::memref(self.cursor.context(), &self.dataflow.shapes[node])
     }
 
     fn is_empty(&self, node: Node) -> bool {
-        self.program.shapes[node].count() == 0
+        self.dataflow.shapes[node].count() == 0
     }
 
     fn locate(&mut self, location: Location) {

@@ -7,8 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::{Class, Classes};
+use super::dataflow::{Carry, CopyId, Dataflow};
 use super::lifetimes::{Node, Scope};
-use super::program::{Carry, CopyId, Program};
 use crate::passes::analysis::storage::TINY_BYTES;
 
 #[derive(Default)]
@@ -20,11 +20,11 @@ pub struct Rings {
 }
 
 impl Rings {
-    pub fn find(program: &Program, classes: &Classes) -> Self {
+    pub fn find(dataflow: &Dataflow, classes: &Classes) -> Self {
         let mut rings = Self::default();
-        for (body, carries) in &program.loops {
+        for (body, carries) in &dataflow.loops {
             let large =
-                carries.iter().filter(|carry| program.shapes[carry.node].bytes() > TINY_BYTES);
+                carries.iter().filter(|carry| dataflow.shapes[carry.node].bytes() > TINY_BYTES);
             let mut takers: FxHashMap<Class, &Carry> =
                 large.map(|carry| (classes.of(carry.yielded), carry)).collect();
             for head in carries {

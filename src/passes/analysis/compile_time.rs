@@ -4,7 +4,7 @@
 use std::iter::zip;
 
 use crate::ir::ops::{CustomCall, OpKind};
-use crate::ir::{Attr, Block, Entry, Op, Type, Value};
+use crate::ir::{Attr, Block, Entry, Op, Opcode, Type, Value};
 use crate::passes::rewrite::edit::producer;
 use crate::passes::rewrite::functions::{DYNAMIC_REDUCE_WINDOW, Functions};
 use crate::types::{Result, invalid};
@@ -26,11 +26,11 @@ pub fn is_involved(module: Op) -> bool {
     };
     module.attribute(Entry::PLATFORM_INDEX).is_some()
         || module.nested().into_iter().any(|op| {
-            let is_dynamic = match op.name() {
-                "func.func" => has_platform_index(op),
-                "stablehlo.custom_call" => is_dynamic_call(op),
-                "stablehlo.dynamic_slice" | "stablehlo.dynamic_update_slice" => false,
-                name => name.contains("dynamic_") || name.ends_with("_dimension_size"),
+            let is_dynamic = match op.opcode() {
+                Opcode::Function => has_platform_index(op),
+                Opcode::CustomCall => is_dynamic_call(op),
+                Opcode::DynamicSlice | Opcode::DynamicUpdateSlice => false,
+                _ => op.name().contains("dynamic_") || op.name().ends_with("_dimension_size"),
             };
             let mut arguments = op.regions().into_iter().flat_map(Block::arguments);
             is_dynamic || gives_dynamic(op) || arguments.any(|it| it.ty().is_dynamic())
@@ -78,7 +78,7 @@ pub fn needed_by(op: Op, kind: &OpKind) -> Result<Vec<Value>> {
 /// What a `real_dynamic_slice` adds to its starts to get its limits. The starts may then vary.
 pub fn slice_lengths(slice: Op) -> Option<Value> {
     let (starts, limits) = (slice.operand(1), slice.operand(2));
-    match limits.producer().filter(|op| op.is("stablehlo.add"))?.operands()[..] {
+    match limits.producer().filter(|op| op.is(Opcode::Add))?.operands()[..] {
         [first, lengths] | [lengths, first] if are_same(first, starts, &mut 200) => Some(lengths),
         _ => None,
     }

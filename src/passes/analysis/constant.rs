@@ -6,7 +6,7 @@
 use itertools::{Itertools, izip};
 
 use crate::ir::ops::{Direction, Elementwise, OpKind};
-use crate::ir::{Cursor, Value};
+use crate::ir::{Cursor, Opcode, Value};
 use crate::passes::rewrite::edit::{inverse, pick};
 use crate::types::{ElementClass, ElementType, Scalar, Shape};
 
@@ -27,7 +27,7 @@ pub struct Constant {
 impl Constant {
     pub fn of(value: Value) -> Option<Self> {
         let op = value.producer()?;
-        if op.is("stablehlo.iota") {
+        if op.is(Opcode::Iota) {
             return Self::fold(&OpKind::of(op).ok()?, &[], value.ty().shape()?);
         }
         let (dense, shape) = (value.as_constant()?.as_dense()?, value.ty().shape()?);

@@ -1,6 +1,9 @@
 //! What several passes need to find out about a program. Nothing here changes it.
 
+pub mod aliasing;
 pub mod compile_time;
 pub mod constant;
+pub mod fingerprint;
+pub mod placement;
 pub mod routines;
 pub mod storage;

@@ -4,9 +4,9 @@ use itertools::{Itertools, chain};
 
 use super::storage::unreshaped;
 use crate::artifact::routine::{Arithmetic, Form, Images, Matrices, Routine};
-use crate::codegen::gpu::allows_tf32;
-use crate::codegen::graph::scalarize::{fold_length, is_matrix_product};
-use crate::codegen::schedule::target::{GpuTarget, Vendor};
+use crate::codegen::graph::Contraction;
+use crate::codegen::schedule::Machine;
+use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::{Convolution, Dot, OpKind, WindowAxis};
 use crate::ir::{Attr, Block, Op, Value};
 use crate::types::ElementType::{BF16, F16, F32, F64};
@@ -14,15 +14,13 @@ use crate::types::ElementType::{BF16, F16, F32, F64};
 /// The attribute of a launch that holds its routine, as JSON.
 const ATTRIBUTE: &str = "routine";
 
-/// From so many multiplications on, and with a sum so long, a library saves more time than another
-/// pass over the result takes.
-const LARGE_WORK: i64 = 1 << 30;
-const LARGE_DEPTH: i64 = 512;
-
-/// Whether the product `op` is worth keeping apart, in one launch, so that a library can take it.
-pub fn is_large(op: Op) -> bool {
-    let depth = OpKind::of(op).ok().and_then(|kind| fold_length(op, &kind)).unwrap_or(0);
-    depth >= LARGE_DEPTH && depth.saturating_mul(op.result(0).shape().count()) >= LARGE_WORK
+/// Whether the product `op` is worth keeping apart, in one launch, so that a library can take it:
+/// it outlasts a few launches, and its sums take longer than one more pass over its results.
+pub fn is_large(op: Op, machine: &Machine) -> bool {
+    let Some(Contraction { k, .. }) = Contraction::of(op) else { return false };
+    let (results, cores) = (op.result(0).shape().count() as f64, machine.cores[1] as f64);
+    let sum = machine.nanos(k as f64 / machine.multiplies_per_cycle);
+    sum >= machine.round_trip(4.0) && results * sum / cores >= 2.5 * machine.launch_nanos
 }
 
 /// Notes on the only launch of a fusion what a library may do in its place.
@@ -48,15 +46,14 @@ pub fn of_fusion(fusion: Block, gpu: GpuTarget) -> Option<Routine> {
 
 /// The routine for `op` and its own operands.
 pub fn of_op(op: Op, gpu: GpuTarget) -> Option<Routine> {
-    if gpu.vendor != Vendor::Nvidia || !is_matrix_product(op).ok()? {
-        return None;
-    }
+    let contraction =
+        Contraction::of(op).filter(|it| gpu.has_libraries && it.is_matrix_product())?;
     let (left, right) = op.operands().into_iter().map(Value::shape).collect_tuple()?;
     let result = op.result(0).shape();
     let factors = match [&left, &right, &result].map(|shape| shape.element()) {
         [F16, F16, F16 | F32] => Arithmetic::F16,
         [BF16, BF16, BF16 | F32] => Arithmetic::BF16,
-        [F32, F32, F32] if allows_tf32(op, gpu) => Arithmetic::TF32,
+        [F32, F32, F32] if gpu.allows_tf32(contraction.precision) => Arithmetic::TF32,
         [F32, F32, F32] => Arithmetic::F32,
         [F64, F64, F64] => Arithmetic::F64,
         _ => return None,

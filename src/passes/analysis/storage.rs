@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::ir::buffers::Buffers;
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Op, Value};
+use crate::ir::{Attr, Op, Opcode, Value};
 use crate::types::Result;
 
 /// A buffer of at most this size is better off in registers or on the stack, and is not worth
@@ -25,11 +25,11 @@ pub struct Pair {
 
 /// The results that must take over the storage of an operand.
 pub fn updates(op: Op) -> Result<Vec<Pair>> {
-    Ok(match op.name() {
-        "stablehlo.while" => {
+    Ok(match op.opcode() {
+        Opcode::While => {
             (0..op.result_count()).map(|result| Pair { operand: result, result }).collect()
         }
-        "stablehlo.custom_call" => {
+        Opcode::CustomCall => {
             let OpKind::CustomCall(call) = OpKind::of(op)? else { unreachable!() };
             let pairs = call.aliases.iter().map(|alias| Pair {
                 operand: alias.operand,
@@ -62,7 +62,7 @@ fn positions(op: Op, name: &str) -> Vec<i64> {
 
 /// The value that `value` is a reshape of, or else itself.
 pub fn unreshaped(mut value: Value) -> Value {
-    while let Some(reshape) = value.producer().filter(|op| op.is("stablehlo.reshape")) {
+    while let Some(reshape) = value.producer().filter(|op| op.is(Opcode::Reshape)) {
         value = reshape.operand(0);
     }
     value
@@ -70,16 +70,16 @@ pub fn unreshaped(mut value: Value) -> Value {
 
 /// The buffers that `op` itself reads and writes.
 pub fn accesses(op: Op) -> Buffers {
-    match op.name() {
-        "loom.kernel" | "loom.persistent" | "loom.call" => Buffers::of(op),
-        "loom.copy" => Buffers { ins: vec![op.operand(0)], outs: vec![op.operand(1)] },
+    match op.opcode() {
+        Opcode::Kernel | Opcode::Persistent | Opcode::RuntimeCall => Buffers::of(op),
+        Opcode::Copy => Buffers { ins: vec![op.operand(0)], outs: vec![op.operand(1)] },
         _ => Buffers { ins: Vec::new(), outs: Vec::new() },
     }
 }
 
 /// Whether the regions of `op` belong to the host program, and not to a kernel.
 pub fn is_control_flow(op: Op) -> bool {
-    matches!(op.name(), "stablehlo.while" | "stablehlo.case" | "loom.loop" | "loom.switch")
+    matches!(op.opcode(), Opcode::While | Opcode::Case | Opcode::Loop | Opcode::Switch)
 }
 
 /// The ops of the host program within `parent`, in program order, each before those that it holds.

@@ -17,7 +17,7 @@ use self::pack::{Packer, Ticks};
 use super::analysis::storage::{TINY_BYTES, bytes, host_ops, is_control_flow};
 use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::{is_on_host, unviewed, view};
-use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
+use crate::ir::{Attr, Block, Cursor, Entry, Op, Opcode, Type, Value};
 use crate::types::{ALIGNMENT, ElementType, Error, ErrorKind, Result, Shape};
 
 /// What tiny temporaries may take of the stack.
@@ -42,7 +42,7 @@ pub fn run(module: Op) -> Result<()> {
 
     let mut lives = Lives::default();
     lives.walk(entry.body);
-    let mut temporaries = ops.into_iter().filter(|op| op.is("loom.alloc")).collect_vec();
+    let mut temporaries = ops.into_iter().filter(|op| op.is(Opcode::Alloc)).collect_vec();
     if !optimize {
         lives.ticks.clear();
     } else if gpu.is_none() {
@@ -54,7 +54,7 @@ pub fn run(module: Op) -> Result<()> {
 
 fn place_constants(ops: &[Op], stays_in_code: impl Fn(Value) -> bool) {
     let (mut offsets, mut end) = (FxHashMap::default(), 0);
-    for &op in ops.iter().filter(|op| op.is("loom.data") && !stays_in_code(op.result(0))) {
+    for &op in ops.iter().filter(|op| op.is(Opcode::Data) && !stays_in_code(op.result(0))) {
         let offset = *offsets.entry(op.attribute("value")).or_insert_with(|| {
             let next = end + bytes(op.result(0)).next_multiple_of(ALIGNMENT);
             std::mem::replace(&mut end, next)
@@ -65,7 +65,7 @@ fn place_constants(ops: &[Op], stays_in_code: impl Fn(Value) -> bool) {
 
 /// Moves tiny temporaries to the stack, those of the deepest loops first, and gives the rest.
 fn move_tiny_to_stack(mut temporaries: Vec<Op>) -> Vec<Op> {
-    let depth = |op: Op| op.ancestors().filter(|op| op.is("loom.loop")).count();
+    let depth = |op: Op| op.ancestors().filter(|op| op.is(Opcode::Loop)).count();
     temporaries.sort_by_cached_key(|op| {
         Reverse(op.result(0).uses().iter().map(|user| depth(user.op)).max())
     });
@@ -119,13 +119,13 @@ impl Lives {
     /// Gives the buffers from outside `block` that it uses.
     fn walk(&mut self, block: Block) -> Vec<Value> {
         let mut used = Vec::new();
-        for op in block.ops().into_iter().filter(|op| !op.is("loom.view")) {
+        for op in block.ops().into_iter().filter(|op| !op.is(Opcode::View)) {
             let start = self.now;
             self.now += 1;
             let mut buffers = op.operands().into_iter().map(|it| unviewed(it).0).collect_vec();
             if is_control_flow(op) {
                 let inner = op.regions().into_iter().flat_map(|block| self.walk(block));
-                if op.is("loom.loop") { buffers.extend(inner) } else { used.extend(inner) }
+                if op.is(Opcode::Loop) { buffers.extend(inner) } else { used.extend(inner) }
             }
             for &buffer in &buffers {
                 let ticks = self.ticks.entry(buffer).or_insert(start..start);

@@ -4,18 +4,19 @@
 //! apart from their neighbours, since a library computes nothing but the product.
 
 use super::{phases, products};
+use crate::codegen::schedule::Machine;
 use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::{Convolution, KernelAxes, OpKind};
 use crate::ir::{Cursor, Op, Value};
 use crate::passes::analysis::routines;
 
-pub fn dot(op: Op, kind: OpKind, gpu: GpuTarget) {
-    if routines::is_large(op) {
+pub fn dot(op: Op, kind: OpKind, gpu: GpuTarget, machine: &Machine) {
+    if routines::is_large(op, machine) {
         isolate(op, kind, &op.operands(), gpu);
     }
 }
 
-pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget) {
+pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget, machine: &Machine) {
     let (cursor, [image, weights]) = (Cursor::before(op), [0, 1].map(|side| op.operand(side)));
     if !products::has_many_features(op, &convolution) {
         return;
@@ -25,7 +26,7 @@ pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget) {
     {
         return op.replace_with(&[sum]);
     }
-    if !routines::is_large(op) {
+    if !routines::is_large(op, machine) {
         return;
     }
     // cuDNN takes the weights with their axes in the order of the input's.

@@ -9,7 +9,6 @@ mod gpu_products;
 mod phases;
 mod products;
 mod reductions;
-mod slabs;
 
 use crate::codegen::schedule::target::Settings;
 use crate::ir::ops::OpKind;
@@ -21,17 +20,21 @@ pub fn run(module: Op) -> Result<()> {
     if !settings.optimize {
         return Ok(());
     }
+    let machine = &settings.machine;
     for op in Entry::of(module)?.function.nested() {
         if op.is_erased() {
             continue;
         }
         match (OpKind::of(op)?, settings.gpu) {
-            (OpKind::DotGeneral(dot), None) => products::dot(op, dot, &settings.target)?,
-            (OpKind::Convolution(convolution), None) => products::convolution(op, convolution),
-            // The kernels of a GPU cut long folds themselves.
-            (OpKind::Reduce { axes }, None) => reductions::split(op, &axes)?,
-            (kind @ OpKind::DotGeneral(_), Some(gpu)) => gpu_products::dot(op, kind, gpu),
-            (OpKind::Convolution(kind), Some(gpu)) => gpu_products::convolution(op, kind, gpu),
+            (OpKind::DotGeneral(dot), None) => products::dot(op, dot, machine),
+            (OpKind::Convolution(convolution), None) => {
+                products::convolution(op, convolution, machine)
+            }
+            (OpKind::Reduce { axes }, None) => reductions::widen_columns(op, &axes, machine)?,
+            (kind @ OpKind::DotGeneral(_), Some(gpu)) => gpu_products::dot(op, kind, gpu, machine),
+            (OpKind::Convolution(kind), Some(gpu)) => {
+                gpu_products::convolution(op, kind, gpu, machine)
+            }
             _ => {}
         }
     }

@@ -8,7 +8,7 @@
 
 use itertools::{Itertools, izip};
 
-use crate::ir::ops::{Convolution, OpKind, PadAxis, SliceAxis, WindowAxis};
+use crate::ir::ops::{Convolution, Elementwise, OpKind, PadAxis, SliceAxis, WindowAxis};
 use crate::ir::{Cursor, Type, Value};
 use crate::passes::rewrite::array::Array;
 use crate::types::ElementType::I32;
@@ -114,10 +114,10 @@ pub fn by_phases(
 fn skipped_products(cursor: Cursor, convolution: &Convolution, weights: Array) -> Array {
     let Convolution { kernel, window, .. } = convolution;
     let order = [&[kernel.input_feature], &kernel.spatial[..], &[kernel.output_feature]].concat();
-    let of_taps = (weights.transpose(&order) * 0).sum(&[0]);
+    let of_taps = weights.transpose(&order).binary(Elementwise::Multiply, 0).sum(&[0]);
 
     let steps = window.iter().map(|axis| axis.base_dilation).collect_vec();
-    let all = of_taps.spread(&[&steps[..], &of_taps.dims()].concat());
+    let all = of_taps.broadcast_to(&[&steps[..], &of_taps.dims()].concat());
     let position = |axis| cursor.wrap(cursor.iota(&all.shape().with_element(I32), axis));
     let meets_input = |(at, axis): (usize, &WindowAxis)| {
         let shift = (-axis.low).rem_euclid(axis.base_dilation);

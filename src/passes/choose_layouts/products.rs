@@ -2,49 +2,49 @@
 
 use itertools::{Itertools, izip};
 
-use super::{phases, reductions, slabs};
-use crate::codegen::graph::scalarize::{accumulator, fold_length, is_matrix_product, reuse};
-use crate::codegen::schedule::target::CpuTarget;
+use super::phases;
+use crate::codegen::graph::{Contraction, SHORTEST_REORDERED_FOLD};
+use crate::codegen::schedule::Machine;
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, other_axes};
-use crate::ir::{Cursor, Op, Value};
+use crate::ir::{Cursor, Op, Opcode, Value};
 use crate::passes::rewrite::edit::inverse;
-use crate::types::ElementType::{I8, I16, I32, U8};
-use crate::types::Result;
+use crate::types::ElementType::{self, I8, I16, I32, U8};
 
-/// The most columns that are summed along the lanes, and not across them.
-const FEW: i64 = 6;
+/// Whether so many columns would leave most lanes idle, so that the sum is better there.
+fn are_few(columns: i64, machine: &Machine) -> bool {
+    (2..=machine.registers / 4).contains(&columns)
+}
 
-/// A shorter sum keeps its order. A copy of an operand that is read fewer times is not repaid.
-const LONG_SUM: i64 = 32;
-const MANY_READS: i64 = 4;
-
-pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
-    let cursor = Cursor::before(op);
+pub fn dot(op: Op, mut dot: Dot, machine: &Machine) {
+    let (cursor, Some(contraction)) = (Cursor::before(op), Contraction::of(op)) else { return };
     let (lhs, rhs) = (op.operand(0).shape(), op.operand(1).shape());
-    let [columns, rows] = reuse(op)?;
+    let Contraction { m: rows, n: columns, .. } = contraction;
     if lhs.rank() == 1 && op.result(0).shape().rank() == 0 {
-        return inner_product(op);
-    }
-    if let Some(sum) = slabs::by_slabs(op, &dot, target) {
-        op.replace_with(&[sum]);
-        return Ok(());
+        inner_product(op, contraction.accumulator);
+        return;
     }
     let mut operands = op.operands();
-    if is_matrix_product(op)? {
-        operands = widened(op);
-    } else if let Some(aligned) = aligned(op, dot.clone(), [columns, rows]) {
+    if contraction.is_matrix_product() {
+        operands = widened(op, contraction.accumulator);
+    } else if let Some(aligned) = aligned(op, dot.clone(), contraction) {
         op.replace_with(&[aligned]);
-        return Ok(());
+        return;
     }
     let is_along_sum = |axes: &[usize], rank: usize| axes.contains(&rank.wrapping_sub(1));
     let is_transposed = is_along_sum(&dot.rhs_contracting, rhs.rank());
     // A loop should not transpose the same weights on each of its trips.
-    if is_transposed && rows > 1 && columns >= 8 && is_invariant(op, op.operand(1)) {
+    if is_transposed
+        && rows > 1
+        && columns > 1
+        && !are_few(columns, machine)
+        && is_invariant(op, op.operand(1))
+    {
         let order = [&dot.rhs_batch[..], &dot.rhs_contracting, &dot.rhs_free(rhs.rank())].concat();
         operands[1] = reordered(cursor, operands[1], &order, dot.axes_mut(1));
     }
     // A few columns cannot fill the lanes, so the sum goes there, and they must lie along it.
-    let has_few_columns = (2..=FEW).contains(&columns) && rows >= 8 * FEW && lhs.count() >= 1 << 16;
+    let is_long = machine.arithmetic(lhs.count().saturating_mul(columns)) > machine.barrier_nanos;
+    let has_few_columns = are_few(columns, machine) && rows >= 8 * columns && is_long;
     if has_few_columns && is_along_sum(&dot.lhs_contracting, lhs.rank()) && !is_transposed {
         let order = [&dot.rhs_batch[..], &dot.rhs_free(rhs.rank()), &dot.rhs_contracting].concat();
         operands[1] = reordered(cursor, operands[1], &order, dot.axes_mut(1));
@@ -52,12 +52,12 @@ pub fn dot(op: Op, mut dot: Dot, target: &CpuTarget) -> Result<()> {
     op.replace_with(
         &cursor.op_typed(OpKind::DotGeneral(dot), &operands, &op.result_types(), &[]).results(),
     );
-    Ok(())
 }
 
 /// The result of a dot whose operands hold the summed axes in different orders, from a copy of the
-/// smaller one in the order of the larger. Otherwise one of them would be gathered.
-fn aligned(op: Op, mut dot: Dot, reuse: [i64; 2]) -> Option<Value> {
+/// smaller one in the order of the larger. The copy gathers it once, and not at each use.
+fn aligned(op: Op, mut dot: Dot, contraction: Contraction) -> Option<Value> {
+    let reuse = contraction.reuse();
     let (cursor, mut operands) = (Cursor::before(op), op.operands());
     let (small, large) = if reuse[0] > reuse[1] { (0, 1) } else { (1, 0) };
     let pairs = izip!(&dot.lhs_contracting, &dot.rhs_contracting).map(|(&lhs, &rhs)| (lhs, rhs));
@@ -66,8 +66,8 @@ fn aligned(op: Op, mut dot: Dot, reuse: [i64; 2]) -> Option<Value> {
     let summed = [&dot.lhs_contracting, &dot.rhs_contracting];
     let is_worthwhile = !summed[small].is_sorted()
         && summed[large].contains(&(operands[large].shape().rank() - 1))
-        && reuse[small] >= MANY_READS
-        && fold_length(op, &OpKind::DotGeneral(dot.clone())) >= Some(LONG_SUM);
+        && reuse[small] > 2
+        && contraction.k >= SHORTEST_REORDERED_FOLD;
     if !is_worthwhile {
         return None;
     }
@@ -86,28 +86,27 @@ fn reordered(cursor: Cursor, operand: Value, order: &[usize], axes: [&mut Vec<us
 
 /// Whether `op` is directly in a loop, and `value` comes from outside it.
 fn is_invariant(op: Op, value: Value) -> bool {
-    op.parent().is_some_and(|parent| parent.is("stablehlo.while")) && value.block() != op.block()
+    op.parent().is_some_and(|parent| parent.is(Opcode::While)) && value.block() != op.block()
 }
 
 /// The operands of a product in the type in which it sums, or as the 16-bit integers that it can
 /// multiply in pairs.
-fn widened(op: Op) -> Vec<Value> {
+fn widened(op: Op, accumulator: ElementType) -> Vec<Value> {
     let is_narrow = |operand: &Value| matches!(operand.shape().element(), I8 | U8 | I16);
-    let ty = match accumulator(op) {
+    let ty = match accumulator {
         I32 if op.operands().iter().all(is_narrow) => I16,
         ty => ty,
     };
     op.operands().into_iter().map(|operand| Cursor::before(op).convert(operand, ty)).collect()
 }
 
-/// Makes a dot of two vectors a reduction, which can be shared among threads.
-fn inner_product(op: Op) -> Result<()> {
+/// Makes a dot of two vectors a reduction, which fuses with more of its neighbours.
+fn inner_product(op: Op, accumulator: ElementType) {
     let cursor = Cursor::before(op);
-    let operands = [0, 1].map(|side| cursor.convert(op.operand(side), accumulator(op)));
-    let zero = cursor.scalar(accumulator(op), 0);
+    let operands = [0, 1].map(|side| cursor.convert(op.operand(side), accumulator));
+    let zero = cursor.scalar(accumulator, 0);
     let sum = cursor.reduce(cursor.mul(operands[0], operands[1]), zero, &[0], Elementwise::Add);
     op.replace_with(&[cursor.convert(sum, op.result(0).shape().element())]);
-    sum.producer().map_or(Ok(()), |reduce| reductions::split(reduce, &[0]))
 }
 
 /// Whether a convolution is not empty, and is a matrix product within each of its groups.
@@ -120,12 +119,13 @@ pub fn has_many_features(op: Op, convolution: &Convolution) -> bool {
 }
 
 /// Pads the input beforehand, so that the innermost loop tests no bounds.
-pub fn convolution(op: Op, mut convolution: Convolution) {
+pub fn convolution(op: Op, mut convolution: Convolution, machine: &Machine) {
     let (cursor, result) = (Cursor::before(op), op.result(0).shape());
-    if !has_many_features(op, &convolution) {
-        return with_few_features(op, convolution);
-    }
-    let mut operands = widened(op);
+    let Some(contraction) = Contraction::of(op).filter(|_| has_many_features(op, &convolution))
+    else {
+        return with_few_features(op, convolution, machine);
+    };
+    let mut operands = widened(op, contraction.accumulator);
     if let Some(sum) = phases::by_phases(cursor, &convolution, [operands[0], operands[1]], &result)
     {
         return op.replace_with(&[sum]);
@@ -145,13 +145,13 @@ pub fn convolution(op: Op, mut convolution: Convolution) {
 
 /// A few output features cannot fill the lanes. If the input's lie together, the sum over them goes
 /// there instead, and the kernel must lie along it too.
-fn with_few_features(op: Op, mut convolution: Convolution) {
+fn with_few_features(op: Op, mut convolution: Convolution, machine: &Machine) {
     let (cursor, rank) = (Cursor::before(op), op.operand(0).shape().rank());
     let (weights, axes) = (op.operand(1).shape(), &mut convolution.kernel);
     let is_worthwhile = convolution.feature_groups * convolution.batch_groups == 1
         && convolution.input.feature == rank - 1
         && axes.input_feature != rank - 1
-        && weights.dims()[axes.input_feature] > FEW
+        && weights.dims()[axes.input_feature] > machine.registers / 4
         && weights.dims()[axes.output_feature] > 1;
     if !is_worthwhile {
         return;

@@ -10,14 +10,14 @@ use crate::types::ElementType;
 pub fn inference(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
     let [x, scale, offset, mean, variance] = operands(cursor, op);
     let batch = Batch::of(x, norm);
-    values([batch.normalize(x - batch.spread(mean), variance, scale, offset)])
+    values([batch.normalize(x - batch.broadcast(mean), variance, scale, offset)])
 }
 
 pub fn training(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
     let [x, scale, offset] = operands(cursor, op).map(widened);
     let batch = Batch::of(x, norm);
     let mean = batch.sum(x) / batch.size();
-    let centered = x - batch.spread(mean);
+    let centered = x - batch.broadcast(mean);
     let variance = batch.sum(centered * centered) / batch.size();
     results(op, [batch.normalize(centered, variance, scale, offset), mean, variance])
 }
@@ -26,11 +26,11 @@ pub fn gradient(cursor: Cursor, op: Op, norm: BatchNorm) -> Vec<Value> {
     let [x, scale, mean, variance, dy] = operands(cursor, op).map(widened);
     let batch = Batch::of(x, norm);
     let inverse_deviation = batch.inverse_deviation(variance);
-    let normalized = (x - batch.spread(mean)) * batch.spread(inverse_deviation);
+    let normalized = (x - batch.broadcast(mean)) * batch.broadcast(inverse_deviation);
     let (d_scale, d_offset) = (batch.sum(dy * normalized), batch.sum(dy));
-    let through_statistics =
-        batch.spread(d_offset / batch.size()) + normalized * batch.spread(d_scale / batch.size());
-    let dx = (dy - through_statistics) * batch.spread(scale * inverse_deviation);
+    let through_statistics = batch.broadcast(d_offset / batch.size())
+        + normalized * batch.broadcast(d_scale / batch.size());
+    let dx = (dy - through_statistics) * batch.broadcast(scale * inverse_deviation);
     results(op, [dx, d_scale, d_offset])
 }
 
@@ -66,7 +66,7 @@ impl Batch {
         x.sum(&self.axes)
     }
 
-    fn spread(&self, per_feature: Array) -> Array {
+    fn broadcast(&self, per_feature: Array) -> Array {
         per_feature.broadcast(&self.dims, &[self.norm.feature_axis])
     }
 
@@ -75,6 +75,6 @@ impl Batch {
     }
 
     fn normalize(&self, centered: Array, variance: Array, scale: Array, offset: Array) -> Array {
-        centered * self.spread(scale * self.inverse_deviation(variance)) + self.spread(offset)
+        centered * self.broadcast(scale * self.inverse_deviation(variance)) + self.broadcast(offset)
     }
 }

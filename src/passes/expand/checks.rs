@@ -3,7 +3,7 @@
 use super::custom_call::{Effect, builtin};
 use crate::ir::checks::{Check, Expected, Rule};
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Cursor, Op, Type, Value};
+use crate::ir::{Attr, Cursor, Op, Opcode, Type, Value};
 use crate::types::{ElementType, Result};
 
 pub fn to_calls(entry: Op) -> Result<()> {
@@ -20,11 +20,11 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
     let call = |target, attributes: &[(&str, Attr)]| {
         builtin(cursor, target, &op.operands(), &[], attributes, Effect::Ordered);
     };
-    if op.is("interpreter.print") {
+    if op.is(Opcode::Print) {
         call("print", &[]);
         return Ok(Some(vec![]));
     }
-    if let (true, Some(name)) = (op.is("interpreter.probe"), op.attribute("probe_id")) {
+    if let (true, Some(name)) = (op.is(Opcode::Probe), op.attribute("probe_id")) {
         call("probe", &[("probe", name)]);
         return Ok(Some(op.operands()));
     }

@@ -22,9 +22,9 @@ pub fn dot(cursor: Cursor, op: Op, product: CompressedDot) -> Vec<Value> {
         let mut factor = operands[side].convert(wide);
         if let Some(scaling) = &scaling[side] {
             let dims = factor.dims();
-            let spread = |at: usize| per_element(operands[at].convert(wide), &dims, scaling);
-            let centred = scaling.zero_points.map_or(factor, |at| factor - spread(at));
-            factor = centred * spread(scaling.scales);
+            let broadcast = |at: usize| per_element(operands[at].convert(wide), &dims, scaling);
+            let centred = scaling.zero_points.map_or(factor, |at| factor - broadcast(at));
+            factor = centred * broadcast(scaling.scales);
         }
         sparsity[side].map_or(factor, |it| dense(cursor, factor, operands[it.indices], it))
     });
@@ -58,9 +58,9 @@ fn dense(cursor: Cursor, stored: Array, indices: Array, sparsity: Sparsity) -> A
     let Sparsity { group_size, axis, stride, .. } = sparsity;
     let (dims, size) = (stored.dims(), stored.dims()[axis]);
     let grouped = |places| with_axis(&dims, axis, &[size / stride, places, stride]);
-    let spread = |array: Array| array.reshape(&grouped(1)).spread(&grouped(group_size));
+    let broadcast = |array: Array| array.reshape(&grouped(1)).broadcast_to(&grouped(group_size));
     let places = cursor.wrap(cursor.iota(&Shape::new(I64, grouped(group_size)), axis + 1));
-    let dense = places.equals(spread(indices.convert(I64))).select(spread(stored), 0);
+    let dense = places.equals(broadcast(indices.convert(I64))).select(broadcast(stored), 0);
     dense.reshape(&with_axis(&dims, axis, &[size * group_size]))
 }
 

@@ -6,7 +6,7 @@ use super::{top_k, tuples};
 use crate::ir::ops::{
     ApiVersion, CustomCall, Elementwise, MathFunction, OpKind, Transfer, require,
 };
-use crate::ir::{Attr, Cursor, Entry, Op, Type, Value};
+use crate::ir::{Attr, Cursor, Entry, Op, Opcode, Type, Value};
 use crate::passes::rewrite::edit::{inverse, pick, rebuild_call, types_of};
 use crate::types::{Result, invalid};
 
@@ -111,7 +111,7 @@ pub fn expand(cursor: Cursor, op: Op, call: &CustomCall) -> Result<Option<Vec<Va
 
 /// Gives each call one spelling, and row-major operands and results.
 pub fn lay_out_all(entry: Op) -> Result<()> {
-    for op in entry.nested().into_iter().filter(|op| op.is("stablehlo.custom_call")) {
+    for op in entry.nested().into_iter().filter(|op| op.is(Opcode::CustomCall)) {
         if let OpKind::CustomCall(call) = OpKind::of(op)? {
             check_aliases(&call).map_err(|error| op.blame(error))?;
             lay_out(op, *call)?;

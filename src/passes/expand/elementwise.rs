@@ -34,7 +34,7 @@ pub fn broadcasting(
     let shape = op.result(0).shape();
     let operands = values(cursor.wrap_all(&op.operands()).into_iter().map(|operand| match axes {
         Some(axes) if operand.dims().len() < shape.rank() => operand.broadcast(shape.dims(), axes),
-        _ => operand.spread(shape.dims()),
+        _ => operand.broadcast_to(shape.dims()),
     }));
     cursor.op_typed(OpKind::Elementwise(function), &operands, &op.result_types(), &[]).results()
 }

@@ -1,7 +1,7 @@
 //! Runs each asynchronous op where it starts. A future becomes the tuple of its values.
 
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Cursor, Op, Type};
+use crate::ir::{Block, Cursor, Op, Opcode, Type};
 use crate::types::Result;
 
 pub fn resolve(entry: Op) -> Result<()> {
@@ -12,10 +12,10 @@ pub fn resolve(entry: Op) -> Result<()> {
     }
     for op in ops {
         let cursor = Cursor::before(op);
-        if op.is("stablehlo.async_start") {
+        if op.is(Opcode::AsyncStart) {
             let values = cursor.inline(op.region(0), &op.operands());
             op.replace_with(&cursor.op(OpKind::Tuple, &values, &[])?.results());
-        } else if op.is("stablehlo.async_done") {
+        } else if op.is(Opcode::AsyncDone) {
             let member = |index| cursor.apply(OpKind::GetTupleElement { index }, &op.operands());
             op.replace_with(&(0..op.result_count()).map(member).collect::<Vec<_>>());
         }

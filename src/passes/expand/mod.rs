@@ -35,7 +35,7 @@ mod tuples;
 use super::rewrite::functions::Functions;
 use super::rewrite::sweep::sweep;
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Block, Cursor, Op, Value};
+use crate::ir::{Block, Cursor, Op, Opcode, Value};
 use crate::types::{ElementType, Result, unsupported};
 
 pub use custom_call::ANNOTATIONS;
@@ -58,7 +58,7 @@ pub fn run(module: Op) -> Result<()> {
 
 /// A function may also end in `stablehlo.return`.
 fn end_in_return(body: Block) {
-    if let Some(last) = body.terminator().filter(|last| !last.is("func.return")) {
+    if let Some(last) = body.terminator().filter(|last| !last.is(Opcode::Return)) {
         Cursor::before(last).create("func.return", &last.operands(), &[], &[], &[]);
         last.erase();
     }
@@ -86,8 +86,8 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
             elementwise::broadcasting(cursor, op, function, axes.as_deref())
         }
         ConstantLike(number) => elementwise::constant_like(cursor, op, number)?,
-        Constant(_) if !op.is("stablehlo.constant") => respell(cursor, op, kind),
-        TopK { .. } if !op.is("loom.top_k") => respell(cursor, op, kind),
+        Constant(_) if !op.is(Opcode::Constant) => respell(cursor, op, kind),
+        TopK { .. } if !op.is(Opcode::TopK) => respell(cursor, op, kind),
 
         // JAX leaves these in regions, where they would keep a combiner from being elementwise.
         BroadcastInDim { .. } | Reshape if is_scalar(op.operand(0)) && is_scalar(op.result(0)) => {
@@ -95,7 +95,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         }
         Slice(axes) => return Ok(steps::shorten_strides(cursor, op, &axes)),
         Broadcast { .. } => {
-            vec![cursor.wrap(op.operand(0)).spread(op.result(0).shape().dims()).value]
+            vec![cursor.wrap(op.operand(0)).broadcast_to(op.result(0).shape().dims()).value]
         }
         TorchIndexSelect { axis, batch_axes } => {
             shapes::index_select(cursor, op, axis, batch_axes)?
@@ -173,7 +173,7 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | OptimizationBarrier
         | AfterAll
         | CreateToken => return Ok(None),
-        _ if op.is("func.return") => return Ok(None),
+        _ if op.is(Opcode::Return) => return Ok(None),
         _ => collectives::expand(cursor, op, &kind)?
             .ok_or_else(|| unsupported!("`{}` is not supported", op.name()))?,
     }))

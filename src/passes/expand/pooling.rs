@@ -22,7 +22,7 @@ pub fn select_and_scatter(cursor: Cursor, op: Op, window: &[WindowAxis]) -> Vec<
     let [operand, source, initial] = [0, 1, 2].map(|position| cursor.wrap(op.operand(position)));
     let (shape, combine) = (op.result(0).shape(), op.region(1));
     let (source, initial) = (source.convert(shape.element()), initial.convert(shape.element()));
-    let blank = initial.spread(shape.dims());
+    let blank = initial.broadcast_to(shape.dims());
     if shape.count() == 0 || source.shape().count() == 0 {
         return values([blank]);
     }

@@ -155,8 +155,8 @@ pub fn ragged(cursor: Cursor, op: Op, ragged: &RaggedDot) -> Vec<Value> {
         // Whether each element is in the group. The sizes vary along the first of `leading`.
         let members = |array: Array, leading: &[usize], axis| {
             let along = inner.wrap(inner.iota(&array.shape().with_element(I64), axis));
-            let spread = |bound: Array| bound.broadcast(&array.dims(), &leading[..group_axis]);
-            along.at_least(spread(start)) & along.below(spread(end))
+            let broadcast = |bound: Array| bound.broadcast(&array.dims(), &leading[..group_axis]);
+            along.at_least(broadcast(start)) & along.below(broadcast(end))
         };
         let result = if let Some(rhs_group) = rhs_group {
             let without_group = |axes: &[usize]| {

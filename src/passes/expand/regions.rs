@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{is_scalar, loops};
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Cursor, Mapping, Op, Value};
+use crate::ir::{Block, Cursor, Mapping, Op, Opcode, Value};
 use crate::passes::rewrite::array::{Array, values};
 use crate::passes::rewrite::edit::{apply_elementwise, rebuild, types_of};
 use crate::types::{Result, unsupported};
@@ -84,7 +84,7 @@ fn capture_no_constants(op: Op) {
     let Some(first) = op.region(0).first() else { return };
     let constants = op.captures().into_iter().filter_map(Value::producer);
     let mut copies = Mapping::default();
-    for constant in constants.filter(|outer| outer.is("stablehlo.constant")) {
+    for constant in constants.filter(|outer| outer.is(Opcode::Constant)) {
         Cursor::before(first).copy(constant, &mut copies);
     }
     for user in op.nested() {

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use crate::ir::ops::{CustomCall, Direction, Elementwise, OpKind};
-use crate::ir::{Block, Cursor, Op, Value};
+use crate::ir::{Block, Cursor, Op, Opcode, Value};
 use crate::passes::rewrite::array::values;
 use crate::passes::rewrite::edit::{MHLO_ATTRIBUTES, types_of};
 use crate::passes::rewrite::functions::{APPROXIMATE_TOP_K, Functions};
 use crate::types::{ElementType, Result, invalid, unsupported};
 
 pub fn approximate_all(entry: Op, functions: &Functions) -> Result<()> {
-    for op in entry.nested().into_iter().filter(|op| op.is("stablehlo.custom_call")) {
+    for op in entry.nested().into_iter().filter(|op| op.is(Opcode::CustomCall)) {
         if let OpKind::CustomCall(call) = OpKind::of(op)?
             && call.target == APPROXIMATE_TOP_K
             && let Some(comparator) = functions.callee(op)?

@@ -7,14 +7,14 @@ use super::group::{Group, Way};
 use crate::codegen::graph::scalarize::Scalarizer;
 use crate::codegen::graph::{Expr, Memory};
 use crate::ir::ops::{Fusion, OpKind};
-use crate::ir::{Block, Cursor, Mapping, Op, Value};
+use crate::ir::{Block, Cursor, Mapping, Op, Opcode, Value};
 use crate::types::Result;
 
 /// Puts the group's fusion in the place of its root. The members stay, unused unless others read them.
 pub fn fusion(group: &Group) -> Result<()> {
     let root = group.root();
     let outside = Cursor::after(root);
-    let is_view = |(op, _): &(Op, Way)| op.is("stablehlo.reshape") || op.is("loom.pack");
+    let is_view = |(op, _): &(Op, Way)| op.is(Opcode::Reshape) || op.is(Opcode::Pack);
     if group.members.iter().all(is_view) {
         let (source, result) =
             (group.members[group.members.len() - 1].0.operand(0), root.result(0));
@@ -41,7 +41,7 @@ pub fn fusion(group: &Group) -> Result<()> {
         for input in &mut inputs[kept.len()..] {
             *input = *mapping.entry(*input).or_insert_with(|| import(*input));
         }
-        let mut results = if op.is("loom.pack") {
+        let mut results = if op.is(Opcode::Pack) {
             inputs
         } else {
             let copy = inside.copy(op, &mut Mapping::default());

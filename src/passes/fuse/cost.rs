@@ -5,20 +5,17 @@ use rustc_hash::FxHashMap;
 use crate::codegen::element;
 use crate::codegen::graph::LONGEST_UNROLLED_FOLD;
 use crate::codegen::graph::scalarize::{fold_length, is_along_rows, is_many_rows};
+use crate::codegen::schedule::target::Settings;
+use crate::codegen::schedule::{Cost, Machine};
 use crate::ir::ops::OpKind;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::rewrite::edit::producer;
 use crate::types::Result;
 
-/// What a target's other costs come to in instructions.
+/// The machine, and what the kernels for it can do.
 #[derive(Clone, Copy, Debug)]
-pub struct Prices {
-    /// A store and a load of an element in memory.
-    pub memory: i64,
-    /// One more kernel.
-    pub kernel: i64,
-    /// A chain of no more instructions than this is computed by each of its readers.
-    most_repeated: i64,
+pub struct CostModel {
+    pub machine: Machine,
     /// Whether the loops over a row share what they compute through registers, unasked, and have no
     /// other place to keep a row.
     pub has_rows_in_registers: bool,
@@ -29,37 +26,53 @@ pub struct Prices {
     pub has_host_counters: bool,
     /// The most values that a fusion may touch, any of which can become a parameter of its kernel.
     pub most_values: usize,
-    /// Whether a scatter takes its updates one by one, on one thread.
-    pub has_serial_scatters: bool,
+    /// Whether a scatter takes its updates one by one, without lanes.
+    pub has_scalar_scatters: bool,
 }
 
-impl Prices {
-    pub const CPU: Self = Self {
-        memory: 12,
-        kernel: 200,
-        most_repeated: 4,
-        has_rows_in_registers: false,
-        product_tile: None,
-        has_host_counters: false,
-        most_values: usize::MAX,
-        has_serial_scatters: true,
-    };
-    pub const GPU: Self = Self {
-        memory: 48,
-        kernel: 200_000,
-        most_repeated: 20,
-        has_rows_in_registers: true,
-        product_tile: Some(64),
-        has_host_counters: true,
-        most_values: 480,
-        has_serial_scatters: false,
-    };
+impl CostModel {
+    pub fn new(settings: &Settings) -> Self {
+        let is_gpu = settings.gpu.is_some();
+        Self {
+            machine: settings.machine,
+            has_rows_in_registers: is_gpu,
+            product_tile: is_gpu.then_some(64),
+            has_host_counters: is_gpu,
+            most_values: if is_gpu { 480 } else { usize::MAX },
+            has_scalar_scatters: !is_gpu,
+        }
+    }
 
-    /// An array of `count` elements that a kernel of its own writes.
-    pub fn of_array(self, count: i64) -> i64 {
-        count.saturating_mul(self.memory).saturating_add(self.kernel)
+    /// The time for so many operations on elements.
+    pub fn arithmetic(&self, operations: i64) -> f64 {
+        self.machine.arithmetic(operations)
+    }
+
+    /// What it adds if a kernel of its own writes `count` elements, and another reads them.
+    pub fn stored(&self, count: i64) -> f64 {
+        let moves = self.arithmetic(count.saturating_mul(2));
+        moves + self.machine.round_trip(WORD_BYTES * count as f64) + self.machine.launch_nanos
+    }
+
+    /// Whether a chain of so many instructions is computed as soon as it is loaded from a cache.
+    fn is_cheap(&self, chain_cost: i64) -> bool {
+        self.arithmetic(chain_cost) <= 0.51 * self.machine.round_trip(WORD_BYTES)
+    }
+
+    /// Whether so many operations are best one kernel although that has only a task for each of its
+    /// `rows`. Kernels of their own would read `count` elements once more.
+    pub fn has_enough_rows(&self, rows: i64, operations: i64, count: i64) -> bool {
+        let nanos = self.arithmetic(operations) + self.stored(count) / 2.0;
+        let tasks = self.machine.tasks_for(nanos);
+        let estimate =
+            |nanos, tasks| self.machine.estimate(Cost { nanos, tasks, ..Cost::default() });
+        let apart = estimate(nanos, tasks) + estimate(self.stored(count) / 2.0, tasks);
+        rows >= tasks || estimate(nanos, rows).is_better_than(apart)
     }
 }
+
+/// The size of the element that instructions are counted for.
+const WORD_BYTES: f64 = 4.0;
 
 /// An array of no more elements than this is replaced whole, and not updated in place.
 const LARGEST_REPLACED: i64 = 8;
@@ -81,7 +94,7 @@ pub enum Class {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Profile {
+pub struct OpCost {
     pub class: Class,
     /// The instructions for an element, in the op alone and with the producers that only it reads.
     pub cost: i64,
@@ -107,9 +120,9 @@ pub fn is_free(kind: &OpKind) -> bool {
     }
 }
 
-/// The profile of each of `ops` that can be part of a fusion.
-pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
-    let mut profiles: FxHashMap<Op, Profile> = FxHashMap::default();
+/// The cost of each of `ops` that can be part of a fusion.
+pub fn costs(ops: &[Op], model: CostModel) -> Result<FxHashMap<Op, OpCost>> {
+    let mut costs: FxHashMap<Op, OpCost> = FxHashMap::default();
     for &op in ops {
         let kind = OpKind::of(op)?;
         let length = fold_length(op, &kind);
@@ -117,7 +130,7 @@ pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
         let shape = op.result(0).shape();
         let (mut chain_cost, mut chain_bytes) = (cost, 0usize);
         for operand in op.operands() {
-            let producer = operand.producer().and_then(|producer| profiles.get(&producer));
+            let producer = operand.producer().and_then(|producer| costs.get(&producer));
             match producer.filter(|upstream| upstream.is_worth_repeating || has_one_user(operand)) {
                 Some(upstream) if operand.shape().count() >= shape.count() => {
                     let each = upstream.chain_cost.saturating_mul(length.unwrap_or(1));
@@ -129,7 +142,7 @@ pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
         }
         let grows = op.operands().iter().all(|operand| operand.shape().count() < shape.count());
         let is_light = chain_bytes <= (shape.bytes() + shape.bytes() / 4).max(16);
-        let profile = Profile {
+        let own = OpCost {
             class,
             cost,
             chain_cost,
@@ -142,11 +155,11 @@ pub fn profiles(ops: &[Op], prices: Prices) -> Result<FxHashMap<Op, Profile>> {
             is_generated: class == Class::Free && grows,
             is_strided: is_strided(op, &kind),
             is_worth_repeating: class == Class::Free
-                || class == Class::Cheap && chain_cost <= prices.most_repeated && is_light,
+                || class == Class::Cheap && model.is_cheap(chain_cost) && is_light,
         };
-        profiles.insert(op, profile);
+        costs.insert(op, own);
     }
-    Ok(profiles)
+    Ok(costs)
 }
 
 fn is_strided(op: Op, kind: &OpKind) -> bool {
@@ -195,8 +208,7 @@ fn classify(op: Op, kind: &OpKind, length: Option<i64>) -> Option<(Class, i64)> 
 /// Whether it is no dearer to write the whole result of a `dynamic_update_slice`. That needs no
 /// copy where the update reads the array, as a stencil's does.
 fn replaces_most(op: Op) -> bool {
-    let is_constant =
-        |start: &Value| start.producer().is_some_and(|op| op.is("stablehlo.constant"));
+    let is_constant = |start: &Value| start.producer().is_some_and(|op| op.is(Opcode::Constant));
     let (whole, part) = (op.operand(0).shape().count(), op.operand(1).shape().count());
     whole <= LARGEST_REPLACED || part >= whole / 2 && op.operands()[2..].iter().all(is_constant)
 }

@@ -6,11 +6,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cost::{Class, Prices, Profile};
+use super::cost::{Class, CostModel, OpCost};
 use crate::codegen::graph::index::{Atom, Index, Var, union};
 use crate::codegen::graph::scalarize::{self, Source};
-use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node, Trips};
-use crate::ir::{Op, Value};
+use crate::codegen::graph::{
+    Contraction, Expr, Graph, LONGEST_SHUFFLED_STRIDE, Memory, Nest, Node, Trips,
+};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::analysis::storage::unreshaped;
 use crate::types::{ElementType, Result};
 
@@ -30,15 +32,8 @@ const LARGEST_INDEX: usize = 60;
 /// How far back a run of updates of one array is followed.
 const MOST_UPDATES: usize = 16;
 
-/// The lengths of a row that is worth keeping and fits the cache.
-const KEPT_ROWS: std::ops::RangeInclusive<i64> = 9..=32_768;
-
 /// A row this short has no loop, so that LLVM finds its repeated code to be the same.
 const SHORT_ROW: i64 = 32;
-
-/// So many rows keep the threads busy; so little work needs none.
-const ENOUGH_ROWS: i64 = 8;
-const SERIAL_WORK: i64 = 200_000;
 
 /// The indices at which a value is read, each with how often that happens.
 type Reads = IndexMap<Vec<Index>, i64>;
@@ -66,7 +61,7 @@ pub struct Group {
     reads: FxHashMap<Value, Reads>,
     /// What the op that is being absorbed reads.
     pending: Vec<(Value, Vec<Index>)>,
-    prices: Prices,
+    model: CostModel,
     size: i64,
     has_product: bool,
     has_row_work: bool,
@@ -87,9 +82,9 @@ impl Source for Group {
 }
 
 impl Group {
-    pub fn new(root: Op, profile: Profile, prices: Prices) -> Result<Self> {
-        let shape = match profile.class {
-            Class::InPlace if root.is("stablehlo.scatter") => {
+    pub fn new(root: Op, cost: OpCost, model: CostModel) -> Result<Self> {
+        let shape = match cost.class {
+            Class::InPlace if root.is(Opcode::Scatter) => {
                 root.operand(root.operand_count() - 1).shape()
             }
             Class::InPlace => root.operand(1).shape(),
@@ -98,11 +93,11 @@ impl Group {
         };
         let mut graph = Graph::default();
         let (vars, index) = graph.sweep(shape.dims());
-        let is_pack = root.is("loom.pack");
+        let is_pack = root.is(Opcode::Pack);
         let mut group = Self {
             members: Vec::new(),
             results: root.results(),
-            class: if is_pack { Class::Free } else { profile.class },
+            class: if is_pack { Class::Free } else { cost.class },
             vars,
             linear: Index::linear(&index, shape.dims()),
             count: shape.count(),
@@ -110,16 +105,16 @@ impl Group {
             trips: Trips::default(),
             reads: FxHashMap::default(),
             pending: Vec::new(),
-            prices,
+            model,
             size: 0,
             has_product: false,
             has_row_work: false,
         };
         group.trips.enter(&group.vars, 1);
         let mut reads = Reads::default();
-        match profile.class {
+        match cost.class {
             _ if group.count == 0 => {}
-            Class::InPlace if root.is("stablehlo.scatter") => {
+            Class::InPlace if root.is(Opcode::Scatter) => {
                 let nest = scalarize::in_place_update(&mut group, root, 0)?;
                 group.trips.enter(&nest.vars, 1);
             }
@@ -133,7 +128,7 @@ impl Group {
             _ => drop(reads.insert(index, group.count)),
         }
         group.note_reads(|group, index| group.times(index));
-        group.expand(root, profile, Way::Inline, reads)?;
+        group.expand(root, cost, Way::Inline, reads)?;
         Ok(group)
     }
 
@@ -157,34 +152,41 @@ impl Group {
     }
 
     /// How `op` can join, if that is better than to load it from memory.
-    pub fn way_in(&mut self, op: Op, profile: Profile) -> Option<Way> {
+    pub fn way_in(&mut self, op: Op, cost: OpCost) -> Option<Way> {
         let reads = self.reads_of(op);
         let is_simple = reads.keys().flatten().all(|position| position.size() <= LARGEST_INDEX);
-        let size = self.size + code_size(profile) * reads.len() as i64;
+        let size = self.size + code_size(cost) * reads.len() as i64;
         let fits = reads.len() <= MOST_READS
             && size <= MOST_INSTRUCTIONS
             && self.members.len() < MOST_MEMBERS
-            && self.reads.len() + op.operand_count() <= self.prices.most_values;
+            && self.reads.len() + op.operand_count() <= self.model.most_values;
         let count = op.result(0).shape().count();
         let times = reads.values().fold(0, |sum: i64, &times| sum.saturating_add(times));
-        let holds_folds = self.is_loops() || self.root().is("stablehlo.dynamic_update_slice");
-        let is_accepted = match profile.class {
+        let holds_folds = self.is_loops() || self.root().is(Opcode::DynamicUpdateSlice);
+        let is_accepted = match cost.class {
             Class::InPlace | Class::Whole => false,
             _ if op.operand_count() == 0 || reads.is_empty() => true,
             _ if self.would_force_a_copy(op, &reads) => false,
-            Class::Free if profile.is_strided && times - count > self.prices.of_array(count) => {
+            Class::Free
+                if cost.is_strided
+                    && self.model.arithmetic(times - count) > self.model.stored(count) =>
+            {
                 false
             }
-            Class::Free => is_simple && (fits || profile.is_generated),
+            Class::Free => is_simple && (fits || cost.is_generated),
             _ if !is_simple || !fits => false,
-            Class::Cheap if self.would_be_serial(profile, times) => false,
-            Class::Cheap => return self.way_for_cheap(op, profile, &reads, times),
+            Class::Cheap if self.would_be_serial(cost, times) => false,
+            Class::Cheap => return self.way_for_cheap(op, cost, &reads, times),
             _ if !holds_folds || self.has_product || times > count => false,
             // Two copies of a long sum could take their terms in different orders.
             _ if !reads.keys().exactly_one().is_ok_and(|index| is_static(index)) => false,
             Class::RowFold => {
-                count.min(self.count) >= ENOUGH_ROWS
-                    || count.saturating_mul(profile.chain_cost) <= SERIAL_WORK
+                let steps = count.saturating_mul(cost.length.unwrap_or(1));
+                self.has_enough_rows(
+                    count.min(self.count),
+                    count.saturating_mul(cost.chain_cost),
+                    steps,
+                )
             }
             Class::Product => {
                 let index = reads.keys().exactly_one().ok()?;
@@ -192,6 +194,22 @@ impl Group {
             }
         };
         is_accepted.then_some(Way::Inline)
+    }
+
+    /// About the operations of the members so far.
+    fn work(&self) -> i64 {
+        self.count.saturating_mul(self.size + 1)
+    }
+
+    /// Whether work on `count` elements that is hoisted to so many `rows` leaves enough tasks. Each
+    /// task can afford to repeat it if it is a small part of the whole.
+    fn has_enough_rows(&self, rows: i64, operations: i64, count: i64) -> bool {
+        let pieces = (self.work() / 8 / operations.max(1)).max(1);
+        self.model.has_enough_rows(
+            rows.saturating_mul(pieces),
+            self.work().saturating_add(operations),
+            count,
+        )
     }
 
     /// Whether `op` takes a small part of the array that the root updates in place, and not the very
@@ -206,7 +224,7 @@ impl Group {
         if self.class != Class::InPlace || !targets.contains(&unreshaped(op.operand(0))) {
             return false;
         }
-        let is_written_part = op.is("stablehlo.dynamic_slice")
+        let is_written_part = op.is(Opcode::DynamicSlice)
             && op.operand(0) == root.operand(0)
             && op.operands()[1..] == root.operands()[2..]
             && part == root.operand(1).shape()
@@ -217,31 +235,39 @@ impl Group {
     /// The array whose storage `updated` takes over, if a copy of it is dearer than a kernel.
     fn before_update(&self, updated: Value) -> Option<Value> {
         let op = updated.producer().filter(|op| op.block() == self.root().block())?;
-        let is_update = op.is("stablehlo.dynamic_update_slice") || op.is("stablehlo.scatter");
-        let is_dear = updated.shape().count() > self.prices.kernel / self.prices.memory;
+        let is_update = op.is(Opcode::DynamicUpdateSlice) || op.is(Opcode::Scatter);
+        let is_dear =
+            self.model.stored(updated.shape().count()) > 2.0 * self.model.machine.launch_nanos;
         (is_update && is_dear).then(|| unreshaped(op.operand(updated.position())))
     }
 
-    /// Whether a scatter would do alone, and perhaps without lanes, what is worth a kernel of its own.
-    fn would_be_serial(&self, profile: Profile, times: i64) -> bool {
-        self.prices.has_serial_scatters
-            && self.root().is("stablehlo.scatter")
-            && profile.chain_cost > 2 * self.prices.memory
-            && times.saturating_mul(profile.chain_cost) > 4 * self.prices.kernel
+    /// Whether a scatter would do without lanes what is worth a kernel of its own.
+    fn would_be_serial(&self, cost: OpCost, times: i64) -> bool {
+        self.model.has_scalar_scatters
+            && self.root().is(Opcode::Scatter)
+            && self.model.arithmetic(times.saturating_mul(cost.chain_cost))
+                > 2.5 * self.model.stored(times)
     }
 
-    fn way_for_cheap(&self, op: Op, profile: Profile, reads: &Reads, times: i64) -> Option<Way> {
+    fn way_for_cheap(&self, op: Op, cost: OpCost, reads: &Reads, times: i64) -> Option<Way> {
         let shape = op.result(0).shape();
-        let waste = (times - shape.count()).saturating_mul(profile.chain_cost);
-        let in_rows = shape.count().saturating_mul(ROW_COST).saturating_add(self.prices.kernel);
+        let waste = self.model.arithmetic((times - shape.count()).saturating_mul(cost.chain_cost));
+        let in_rows = self.model.arithmetic(shape.count().saturating_mul(ROW_COST))
+            + self.model.machine.launch_nanos;
         let row =
             reads.keys().map(|index| &index[..index.len().saturating_sub(1)]).all_equal_value();
         let is_by_rows = row.ok().zip(shape.dims().last()).is_some_and(|(row, length)| {
             let rows = self.times(row);
-            KEPT_ROWS.contains(length)
+            let bytes = length.saturating_mul(shape.element().bytes() as i64);
+            *length > LONGEST_SHUFFLED_STRIDE
+                && bytes <= self.model.machine.l2_bytes() / 4
                 && rows.saturating_mul(*length) <= shape.count()
                 && self.is_outer(row)
-                && (rows >= ENOUGH_ROWS || self.count.saturating_mul(self.size + 8) <= SERIAL_WORK)
+                && self.has_enough_rows(
+                    rows,
+                    shape.count().saturating_mul(cost.chain_cost),
+                    shape.count(),
+                )
         });
         if waste > in_rows
             && is_by_rows
@@ -250,13 +276,13 @@ impl Group {
             && op.result_count() == 1
         {
             let is_short = shape.dims()[shape.rank() - 1] <= SHORT_ROW && reads.len() <= 3;
-            match self.prices.has_rows_in_registers {
+            match self.model.has_rows_in_registers {
                 false => return Some(if is_short { Way::Inline } else { Way::ByRows }),
                 true if times / MOST_SWEEPS <= shape.count() => return Some(Way::Inline),
                 true => {}
             }
         }
-        (waste <= self.prices.of_array(shape.count())).then_some(Way::Inline)
+        (waste <= self.model.stored(shape.count())).then_some(Way::Inline)
     }
 
     /// Whether `index` depends only on the root's own loops.
@@ -278,7 +304,7 @@ impl Group {
         indices.all(|index| index.atoms().iter().all(|atom| matches!(atom, Atom::Var(_))))
     }
 
-    pub fn absorb(&mut self, op: Op, profile: Profile, way: Way) -> Result<()> {
+    pub fn absorb(&mut self, op: Op, cost: OpCost, way: Way) -> Result<()> {
         let mut reads = self.reads_of(op);
         if let Some((index, _)) = reads.first().filter(|_| way == Way::ByRows) {
             let mut index = index.clone();
@@ -288,30 +314,30 @@ impl Group {
             index.push(var.into());
             reads = [(index, self.trips.of(&[var]))].into_iter().collect();
         }
-        self.expand(op, profile, way, reads)
+        self.expand(op, cost, way, reads)
     }
 
     /// Makes `op` a member whose results are written too, if the kernel computes each element once.
-    pub fn try_to_yield(&mut self, op: Op, profile: Profile) -> Result<bool> {
+    pub fn try_multi_output(&mut self, op: Op, cost: OpCost) -> Result<bool> {
         let shape = op.result(0).shape();
         let is_full = shape.count() == self.count;
         let is_for_outer_loops = (0..self.vars.len())
             .any(|depth| self.trips.of(&self.vars[..depth]) == shape.count())
-            && shape.count() >= ENOUGH_ROWS
+            && self.model.has_enough_rows(shape.count(), self.work(), self.count)
             && !self.has_product;
         let is_in_step = |index: &Vec<Index>| {
             Index::linear(index, shape.dims()) == self.linear.clone() / (self.count / shape.count())
         };
         // Reshapes alone are free, which they would not be with another result.
-        let is_view = self.members.iter().all(|(member, _)| member.is("stablehlo.reshape"));
+        let is_view = self.members.iter().all(|(member, _)| member.is(Opcode::Reshape));
         let yields = self.is_loops()
             && !is_view
             && self.count > 0
             && (is_full || is_for_outer_loops)
             && self.reads_of(op).keys().exactly_one().is_ok_and(is_in_step)
-            && self.way_in(op, profile) == Some(Way::Inline);
+            && self.way_in(op, cost) == Some(Way::Inline);
         if yields {
-            self.absorb(op, profile, Way::Inline)?;
+            self.absorb(op, cost, Way::Inline)?;
             self.results.extend(op.results().into_iter().filter(|result| !result.is_unused()));
             self.has_row_work |= !is_full;
         }
@@ -319,38 +345,36 @@ impl Group {
     }
 
     /// Adds `op`, and follows each of its `reads` to its operands.
-    fn expand(&mut self, op: Op, profile: Profile, way: Way, reads: Reads) -> Result<()> {
+    fn expand(&mut self, op: Op, cost: OpCost, way: Way, reads: Reads) -> Result<()> {
         self.members.push((op, way));
-        self.size += code_size(profile) * reads.len() as i64;
-        self.has_product |= profile.class == Class::Product;
-        self.has_row_work |= profile.class == Class::RowFold || way == Way::ByRows;
+        self.size += code_size(cost) * reads.len() as i64;
+        self.has_product |= cost.class == Class::Product;
+        self.has_row_work |= cost.class == Class::RowFold || way == Way::ByRows;
         if op.result(0).shape().count() == 0 {
             return Ok(());
         }
         for (index, times) in reads {
             scalarize::elements(self, op, &index)?;
-            let steps = times.saturating_mul(profile.length.unwrap_or(1));
+            let steps = times.saturating_mul(cost.length.unwrap_or(1));
             for var in union(self.pending.iter().flat_map(|(_, index)| index).map(Index::vars)) {
                 self.trips.assume(var, steps);
             }
-            if profile.class == Class::Product
-                && !op.is("stablehlo.reduce")
-                && !op.is("stablehlo.reduce_window")
-            {
-                self.note_factors(op, steps)?;
+            if cost.class == Class::Product {
+                self.note_factors(op, steps);
             }
             // What is read about once in all is not read more often further up.
-            let most = if profile.length.is_some() { steps } else { times };
+            let most = if cost.length.is_some() { steps } else { times };
             self.note_reads(|group, index| group.times(index).min(most));
         }
         Ok(())
     }
 
     /// Notes the pending reads of a product of `steps` multiplications that its kernel shares.
-    fn note_factors(&mut self, product: Op, steps: i64) -> Result<()> {
-        let reuse = scalarize::reuse(product)?;
-        if let Some(tile) = self.prices.product_tile {
-            if scalarize::is_matrix_product(product)? {
+    fn note_factors(&mut self, product: Op, steps: i64) {
+        let Some(contraction) = Contraction::of(product) else { return };
+        let reuse = contraction.reuse();
+        if let Some(tile) = self.model.product_tile {
+            if contraction.is_matrix_product() {
                 let is_left = |value| value == product.operand(0);
                 for (value, index) in std::mem::take(&mut self.pending) {
                     let times = steps / reuse[usize::from(!is_left(value))].min(tile);
@@ -362,7 +386,6 @@ impl Group {
             let times = self.times(&index).min(right.shape().count().saturating_mul(2));
             self.reads.entry(right).or_default().insert(index, times);
         }
-        Ok(())
     }
 
     fn note_reads(&mut self, times: impl Fn(&Self, &[Index]) -> i64) {
@@ -381,9 +404,9 @@ fn is_static(index: &[Index]) -> bool {
 }
 
 /// The instructions in the code for one element. A long fold is a loop.
-fn code_size(profile: Profile) -> i64 {
-    match profile.class {
+fn code_size(cost: OpCost) -> i64 {
+    match cost.class {
         Class::RowFold | Class::Product => 8,
-        _ => profile.cost,
+        _ => cost.cost,
     }
 }

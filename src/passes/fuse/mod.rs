@@ -16,53 +16,52 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use self::cost::{Class, Prices, Profile};
+use self::cost::{Class, CostModel, OpCost};
 use self::group::Group;
 use super::simplify;
 use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::TRIPS;
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Block, Cursor, Entry, Op, Use, Value};
+use crate::ir::{Attr, Block, Cursor, Entry, Op, Opcode, Use, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
     let settings = Settings::of(module)?;
-    let prices = if settings.gpu.is_some() { Prices::GPU } else { Prices::CPU };
-    fuse_block(Entry::of(module)?.body, settings.optimize, prices)
+    fuse_block(Entry::of(module)?.body, settings.optimize, CostModel::new(&settings))
 }
 
-fn fuse_block(block: Block, optimize: bool, prices: Prices) -> Result<()> {
+fn fuse_block(block: Block, optimize: bool, model: CostModel) -> Result<()> {
     if optimize {
-        sink::into(block, prices)?;
+        sink::into(block, model)?;
     }
     for op in block.ops() {
         if let OpKind::Concatenate { axis } = OpKind::of(op)? {
-            narrow(op, axis, prices.most_values);
+            narrow(op, axis, model.most_values);
         }
         // Fusions will hide the counter.
-        if let Some(trips) = simplify::trips(op).filter(|_| optimize && prices.has_host_counters) {
+        if let Some(trips) = simplify::trips(op).filter(|_| optimize) {
             op.set_attribute(TRIPS, Attr::i64(op.context(), trips));
         }
         if matches!(OpKind::of(op)?, OpKind::While | OpKind::Case) {
-            op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize, prices))?;
+            op.regions().into_iter().try_for_each(|region| fuse_block(region, optimize, model))?;
         }
     }
     let ops = block.ops();
     let mut planner = Planner {
         block,
         optimize,
-        prices,
+        model,
         positions: ops.iter().copied().zip(0..).collect(),
-        profiles: cost::profiles(&ops, prices)?,
+        costs: cost::costs(&ops, model)?,
         groups: Vec::new(),
         readers: FxHashMap::default(),
     };
     ops.iter().rev().try_for_each(|&op| planner.place(op))?;
     planner.groups.iter().try_for_each(build::fusion)?;
     for op in ops.into_iter().rev() {
-        if op.is("stablehlo.optimization_barrier") {
+        if op.is(Opcode::OptimizationBarrier) {
             op.replace_with(&op.operands());
-        } else if planner.profiles.contains_key(&op) && op.is_unused() {
+        } else if planner.costs.contains_key(&op) && op.is_unused() {
             op.erase();
         }
     }
@@ -80,7 +79,7 @@ fn narrow(op: Op, axis: usize, most: usize) {
 /// Whether `op` computes an integer from scalars, which a loop hands on to its next trip.
 fn is_next_count(op: Op) -> bool {
     let (result, block) = (op.result(0), op.block());
-    op.parent().is_some_and(|outer| outer.is("stablehlo.while"))
+    op.parent().is_some_and(|outer| outer.is(Opcode::While))
         && sink::is_scalar_integer(result)
         && op.operands().into_iter().all(sink::is_scalar_integer)
         && result.uses().iter().any(|used| Some(used.op) == block.and_then(Block::terminator))
@@ -89,10 +88,10 @@ fn is_next_count(op: Op) -> bool {
 struct Planner {
     block: Block,
     optimize: bool,
-    prices: Prices,
+    model: CostModel,
     positions: FxHashMap<Op, usize>,
     /// One for each op that can be part of a fusion.
-    profiles: FxHashMap<Op, Profile>,
+    costs: FxHashMap<Op, OpCost>,
     /// The last in the block comes first.
     groups: Vec<Group>,
     /// The groups with a member that has the value as an operand.
@@ -101,7 +100,7 @@ struct Planner {
 
 impl Planner {
     fn place(&mut self, op: Op) -> Result<()> {
-        let Some(&profile) = self.profiles.get(&op) else { return Ok(()) };
+        let Some(&cost) = self.costs.get(&op) else { return Ok(()) };
         let results = op.results();
         let readers = results.iter().filter_map(|result| self.readers.get(result)).flatten();
         let mut readers = readers.copied().sorted().dedup().collect_vec();
@@ -109,37 +108,37 @@ impl Planner {
         let first_outside_use = uses.filter_map(|used| self.position_if_outside(used)).min();
         let is_needed_outside = first_outside_use.is_some();
 
-        let may_spread = match readers.len() {
+        let may_duplicate = match readers.len() {
             _ if !self.optimize => false,
-            _ if is_needed_outside => profile.is_generated,
+            _ if is_needed_outside => cost.is_generated,
             0 | 1 => true,
-            _ => profile.is_worth_repeating,
+            _ => cost.is_worth_repeating,
         };
-        if may_spread {
-            let ways = readers.iter().map(|&group| self.groups[group].way_in(op, profile));
+        if may_duplicate {
+            let ways = readers.iter().map(|&group| self.groups[group].way_in(op, cost));
             if let Some(ways) = ways.collect::<Option<Vec<_>>>() {
                 for (group, way) in readers.drain(..).zip(ways) {
-                    self.groups[group].absorb(op, profile, way)?;
+                    self.groups[group].absorb(op, cost, way)?;
                     self.note_member(op, group);
                 }
             }
         }
         // A constant needs no kernel to be in memory.
-        if readers.is_empty() && !is_needed_outside || op.is("stablehlo.constant") {
+        if readers.is_empty() && !is_needed_outside || op.is(Opcode::Constant) {
             return Ok(());
         }
 
-        let stays_apart = self.prices.has_host_counters && is_next_count(op);
+        let stays_apart = self.model.has_host_counters && is_next_count(op);
         if let Some(&first) = readers.last().filter(|_| self.optimize && !stays_apart) {
             let host = &mut self.groups[first];
             let is_in_time =
                 first_outside_use.is_none_or(|used| used > self.positions[&host.root()]);
-            if is_in_time && host.try_to_yield(op, profile)? {
+            if is_in_time && host.try_multi_output(op, cost)? {
                 self.note_member(op, first);
                 return Ok(());
             }
         }
-        self.groups.push(Group::new(op, profile, self.prices)?);
+        self.groups.push(Group::new(op, cost, self.model)?);
         self.note_member(op, self.groups.len() - 1);
         Ok(())
     }
@@ -154,12 +153,12 @@ impl Planner {
 
     /// Whether the operand is an array that its op updates in place.
     fn is_updated(&self, Use { op, position }: Use) -> bool {
-        self.profiles[&op].class == Class::InPlace && position < op.result_count()
+        self.costs[&op].class == Class::InPlace && position < op.result_count()
     }
 
     /// Where in the block a use is, if it needs its value in memory whatever is fused.
     fn position_if_outside(&self, used: Use) -> Option<usize> {
-        let is_inside = self.profiles.contains_key(&used.op) && !self.is_updated(used);
+        let is_inside = self.costs.contains_key(&used.op) && !self.is_updated(used);
         used.op.ancestor_in(self.block).filter(|_| !is_inside).map(|op| self.positions[&op])
     }
 }

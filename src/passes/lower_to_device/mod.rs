@@ -3,8 +3,8 @@
 
 mod emulate;
 
-use crate::codegen::schedule::target::{Settings, Vendor};
-use crate::ir::{self, Cursor, Op};
+use crate::codegen::schedule::target::{InstructionSet, Settings};
+use crate::ir::{self, Cursor, Op, Opcode};
 use crate::types::Result;
 
 /// MLIR's conversions refuse these, expecting a toolkit's math library. LLVM needs none for them.
@@ -15,10 +15,10 @@ pub fn run(module: Op) -> Result<()> {
     let Some((gpu, kernels)) = Settings::of(module)?.gpu.zip(kernels(module)) else {
         return Ok(());
     };
-    let conversion = match gpu.vendor {
-        Vendor::Nvidia => "convert-gpu-to-nvvm".into(),
-        Vendor::Amd => format!("convert-gpu-to-rocdl{{chipset={}}}", gpu.architecture()),
-        Vendor::Emulated => return emulate::run(kernels, gpu),
+    let conversion = match gpu.instructions {
+        InstructionSet::Ptx => "convert-gpu-to-nvvm".into(),
+        InstructionSet::Amdgcn => format!("convert-gpu-to-rocdl{{chipset={}}}", gpu.architecture()),
+        InstructionSet::Emulated => return emulate::run(kernels, gpu),
     };
     kernels.nested().into_iter().for_each(call_native_math);
     ir::run_mlir_passes(
@@ -29,7 +29,7 @@ pub fn run(module: Op) -> Result<()> {
 
 /// The `gpu.module` in `module`.
 pub fn kernels(module: Op) -> Option<Op> {
-    module.region(0).ops().into_iter().find(|op| op.is("gpu.module"))
+    module.region(0).ops().into_iter().find(|op| op.is(Opcode::GpuModule))
 }
 
 fn call_native_math(op: Op) {

@@ -5,7 +5,7 @@
 
 use super::function::{Function, POINTER_BYTES};
 use crate::artifact::abi::offset;
-use crate::ir::buffers::{Dispatch, Launch, is_on_host};
+use crate::ir::buffers::{Launch, is_on_host};
 use crate::ir::{Op, Value};
 use crate::passes::analysis::storage::bytes;
 use crate::types::Result;
@@ -17,7 +17,7 @@ impl Function<'_> {
     }
 
     /// Queues a kernel. Each parameter is a word: an address, a host scalar, or a constant.
-    pub fn dispatch(&mut self, op: Op, launch: &Launch, dispatch: &Dispatch) -> Result<()> {
+    pub fn dispatch(&mut self, op: Op, launch: &Launch) -> Result<()> {
         let (llvm, mut words) = (self.llvm, Vec::new());
         for buffer in op.operands() {
             let address = self.address(buffer)?;
@@ -28,7 +28,7 @@ impl Function<'_> {
             });
         }
         words.extend((launch.scratch_bytes > 0).then(|| llvm.field(self.context, offset::SCRATCH)));
-        words.extend(dispatch.scalars.iter().map(|&scalar| llvm.constant(64, scalar)));
+        words.extend(launch.scalars.iter().map(|&scalar| llvm.constant(64, scalar)));
 
         let (count, list) = (words.len(), self.shared_list(2 * words.len()));
         for (position, word) in words.into_iter().enumerate() {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Host;
 use crate::artifact::abi::{self, offset};
 use crate::ir::buffers::{self, Launch, unviewed};
-use crate::ir::{Attr, Block, Cursor, Op, Value};
+use crate::ir::{Attr, Block, Cursor, Op, Opcode, Value};
 use crate::passes::analysis::storage::bytes;
 use crate::passes::rewrite::llvm::Llvm;
 use crate::types::{Result, invalid};
@@ -42,7 +42,7 @@ impl<'h> Function<'h> {
     ) -> Self {
         let (outside, location) = (host.top_level(), host.entry.function.location());
         let first = Block::new(&vec![outside.pointer(); 2 + given.len()], location);
-        outside.function(name, first, true, attributes);
+        outside.function(name, first, Some(outside.integer(32)), attributes);
         let start = first.add_next(&[], location);
         let exit = start.add_next(&[outside.integer(32)], location);
         Llvm(Cursor::at_end(first, location)).jump((start, &[]));
@@ -65,30 +65,30 @@ impl<'h> Function<'h> {
 
     pub fn op(&mut self, op: Op) -> Result<()> {
         self.llvm = Llvm(self.llvm.0.located(op.location()));
-        match (op.name(), Launch::of(op)) {
+        match (op.opcode(), Launch::of(op)) {
             (_, Some(launch)) => {
                 match &launch.dispatch {
-                    Some(dispatch) => self.dispatch(op, &launch, dispatch)?,
+                    Some(_) => self.dispatch(op, &launch)?,
                     None => self.launch(op, &launch)?,
                 }
                 self.host.launches += 1;
                 Ok(())
             }
-            ("loom.call", _) => {
+            (Opcode::RuntimeCall, _) => {
                 let site = self.llvm.constant(64, self.host.calls);
                 self.host.calls += 1;
-                let list = self.list(&op.operands(), false)?;
+                let list = self.list(&op.operands(), &[], false)?;
                 self.ask_runtime(offset::CALL, &[site, list]);
                 Ok(())
             }
-            ("loom.copy", _) => {
+            (Opcode::Copy, _) => {
                 let (source, target) = (self.address(op.operand(0))?, self.address(op.operand(1))?);
                 self.copy([op.operand(1), op.operand(0)], [target, source]);
                 Ok(())
             }
-            ("loom.loop", _) => self.repeat(op),
-            ("loom.switch", _) => self.choose(op),
-            (name, _) => Err(op.blame(invalid!("`{name}` cannot be part of a host program"))),
+            (Opcode::Loop, _) => self.repeat(op),
+            (Opcode::Switch, _) => self.choose(op),
+            _ => Err(op.blame(invalid!("`{}` cannot be part of a host program", op.name()))),
         }
     }
 
@@ -96,7 +96,11 @@ impl<'h> Function<'h> {
         if self.host.profile {
             self.ask_runtime(offset::BEGIN_LAUNCH, &[]);
         }
-        let list = self.list(&op.operands(), self.host.inlined.contains_key(&launch.kernel))?;
+        let list = self.list(
+            &op.operands(),
+            &launch.scalars,
+            self.host.inlined.contains_key(&launch.kernel),
+        )?;
         let (llvm, tasks) = (self.llvm, self.llvm.constant(64, launch.tasks));
         if launch.tasks > 1 {
             let scratch_bytes = llvm.constant(64, launch.scratch_bytes);
@@ -133,15 +137,23 @@ impl<'h> Function<'h> {
         self.ask_runtime(function, &[target, source, self.llvm.constant(64, bytes as i64)]);
     }
 
-    /// An array of the addresses of `buffers`. One that is private can dissolve into registers.
-    fn list(&mut self, buffers: &[Value], is_private: bool) -> Result<Value> {
+    /// An array of the addresses of `buffers`, and then of `scalars`. One that is private can
+    /// dissolve into registers.
+    fn list(&mut self, buffers: &[Value], scalars: &[i64], is_private: bool) -> Result<Value> {
+        let length = buffers.len() + scalars.len();
         let list = match is_private {
-            true => self.frame.alloca(buffers.len() * POINTER_BYTES),
-            false => self.shared_list(buffers.len()),
+            true => self.frame.alloca(length * POINTER_BYTES),
+            false => self.shared_list(length),
         };
         for (position, &buffer) in buffers.iter().enumerate() {
             let address = self.address(buffer)?;
             self.llvm.store(address, self.llvm.offset(list, position * POINTER_BYTES));
+        }
+        for (position, &scalar) in (buffers.len()..).zip(scalars) {
+            self.llvm.store(
+                self.llvm.constant(64, scalar),
+                self.llvm.offset(list, position * POINTER_BYTES),
+            );
         }
         Ok(list)
     }
@@ -161,10 +173,10 @@ impl<'h> Function<'h> {
         let address = match (self.addresses.get(&base), base.producer()) {
             (Some(&address), _) => address,
             (None, None) => parameter(base.position()),
-            (None, Some(op)) if op.is("loom.stack") => {
+            (None, Some(op)) if op.is(Opcode::Stack) => {
                 *self.addresses.entry(base).or_insert(self.frame.alloca(bytes(base).max(1)))
             }
-            (None, Some(op)) if op.is("loom.data") => match buffers::offset(op) {
+            (None, Some(op)) if op.is(Opcode::Data) => match buffers::offset(op) {
                 // The constants come after the arena, which is the body's last argument.
                 Some(offset) => llvm.offset(parameter(entry.body.argument_count()), offset),
                 None => llvm.address_of(self.global(op)?),

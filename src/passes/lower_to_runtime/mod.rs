@@ -17,9 +17,10 @@ use self::function::Function;
 use super::analysis::storage::host_ops;
 use super::rewrite::llvm::Llvm;
 use crate::artifact::abi;
+use crate::codegen::cpu::INLINE;
 use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::Launch;
-use crate::ir::{Attr, Cursor, Entry, Op, Value};
+use crate::ir::{Attr, Cursor, Entry, Op, Opcode, Value};
 use crate::types::{Result, invalid};
 
 /// What the functions of the host program share.
@@ -61,25 +62,38 @@ pub fn run(module: Op) -> Result<()> {
 }
 
 impl Host {
-    /// Makes an LLVM function of each kernel that runs on the host, so that its address can be taken.
+    /// Makes an LLVM function of each kernel that runs on the host, so that its address can be taken,
+    /// and of what those call.
     fn adopt_kernels(&mut self, module: Op, ops: &[Op]) -> Result<()> {
         let launches =
             ops.iter().filter_map(|&op| Launch::of(op)).filter(|it| it.dispatch.is_none());
         let mut missing: FxHashSet<String> = launches.map(|launch| launch.kernel).collect();
-        for op in module.region(0).ops().into_iter().filter(|op| op.is("func.func")) {
-            let name = op.attribute("sym_name");
-            let Some(name) = name.and_then(|name| missing.take(name.as_str()?)) else { continue };
-            let (llvm, body) = (Llvm(Cursor::before(op)), op.region(0));
+        let functions = module.region(0).ops().into_iter().filter(|op| op.is(Opcode::Function));
+        for op in functions.filter(|&op| op != self.entry.function && op.regions().len() == 1) {
+            let name = op.attribute("sym_name").and_then(|name| name.as_str().map(String::from));
+            let (name, llvm, body, inner) =
+                (name.unwrap_or_default(), Llvm(Cursor::before(op)), op.region(0), op.nested());
+            missing.remove(&name);
             let mut attributes = vec![llvm.hidden()];
-            if op.attribute("loom.inline").is_some() {
+            if op.attribute(INLINE).is_some() {
                 attributes = vec![llvm.internal(), ("always_inline", Attr::unit(op.context()))];
-                self.inlined.insert(name.clone(), op.nested().len());
+                self.inlined.insert(name.clone(), inner.len());
             }
+            for call in inner.into_iter().filter(|op| op.is(Opcode::Call)) {
+                let callee = call.attribute("callee");
+                let callee = callee.as_ref().and_then(Attr::as_symbol);
+                call.replace_with(&Llvm(Cursor::before(call)).call(
+                    callee,
+                    &call.operands(),
+                    &call.result_types(),
+                ));
+            }
+            let result = body.yielded().first().map(|result| result.ty());
             if let Some(end) = body.terminator() {
-                Llvm(Cursor::before(end)).give(&[]);
+                Llvm(Cursor::before(end)).give(&end.operands());
                 end.erase();
             }
-            llvm.function(&name, body, false, &attributes);
+            llvm.function(&name, body, result, &attributes);
             op.erase();
         }
         match missing.iter().min() {

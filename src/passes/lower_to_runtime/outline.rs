@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Host;
 use super::function::Function;
 use crate::ir::buffers::{Launch, unviewed};
-use crate::ir::{Block, Op, Value};
+use crate::ir::{Block, Op, Opcode, Value};
 use crate::passes::analysis::storage::{host_ops, is_control_flow};
 use crate::types::Result;
 
@@ -29,7 +29,7 @@ impl Function<'_> {
         let ops = part.iter().copied().chain(nested).collect_vec();
         let counts = use_counts(&ops);
         let is_shared = |buffer: &Value| {
-            let is_on_stack = buffer.producer().is_some_and(|op| op.is("loom.stack"));
+            let is_on_stack = buffer.producer().is_some_and(|op| op.is(Opcode::Stack));
             self.addresses.contains_key(buffer)
                 || is_on_stack && counts[buffer] < self.host.use_counts[buffer]
         };
@@ -85,6 +85,6 @@ pub fn use_counts(ops: &[Op]) -> FxHashMap<Value, usize> {
 }
 
 fn used_buffers(ops: &[Op]) -> impl Iterator<Item = Value> {
-    let users = ops.iter().filter(|op| !op.is("loom.view"));
+    let users = ops.iter().filter(|op| !op.is(Opcode::View));
     users.flat_map(|op| op.operands()).map(|buffer| unviewed(buffer).0)
 }

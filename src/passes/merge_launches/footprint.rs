@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::iproduct;
 
 use crate::ir::buffers::{Buffers, Launch, unviewed};
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::analysis::storage::{accesses, bytes};
 
 /// Bytes of a buffer that is no view. Two such buffers share no memory that is written.
@@ -28,7 +28,7 @@ impl Footprint {
         };
         let (Buffers { ins, outs }, has_scratch) = match Launch::of(op) {
             Some(launch) => (launch.buffers, launch.scratch_bytes > 0),
-            None if op.is("loom.copy") => (accesses(op), false),
+            None if op.is(Opcode::Copy) => (accesses(op), false),
             None => return Self { is_unknown: true, ..Self::default() },
         };
         let [reads, writes] = [ins, outs].map(|buffers| buffers.into_iter().map(stretch).collect());

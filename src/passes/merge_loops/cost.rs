@@ -1,37 +1,23 @@
 //! Whether a loop is faster in one block of a GPU than as launches, and with how many threads.
-//!
-//! Times are rough, and in cycles of a multiprocessor.
 
 use itertools::{Itertools, chain};
 
-use crate::codegen::gpu::persistent::{MOST_LOOPS, Work, threads_for};
+use crate::codegen::gpu::persistent::{MOST_LOOPS, threads_for};
+use crate::codegen::graph::scalarize::Computation;
+use crate::codegen::graph::volume;
+use crate::codegen::schedule::Machine;
+use crate::codegen::schedule::gpu::MOST_SERIAL_POINTS;
 use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::buffers::{Buffers, TRIPS, unviewed};
-use crate::ir::{Attr, Op, Value};
+use crate::ir::{Attr, Op, Opcode, Value};
 use crate::passes::analysis::storage::host_ops;
 use crate::types::Result;
-
-/// From the start of one tiny kernel to that of the next, and from a kernel to the host and back.
-const LAUNCH: i64 = 3000;
-const WAIT: i64 = 15_000;
-
-/// A barrier, with a store to shared memory before it and a load after it.
-const MEETING: i64 = 120;
-
-/// The cycles that an instruction waits for the one that it needs.
-const LATENCY: i64 = 4;
 
 /// The most instructions of one point that are taken to follow each other.
 const LONGEST_CHAIN: i64 = 400;
 
-/// The instructions that a block does in a cycle, when it has its share of waits for memory.
-const THROUGHPUT: i64 = 16;
-
-/// The most points of a kernel that are written out for a thread that works alone.
-const MOST_LONE_POINTS: i64 = 32;
-
-/// Some tens of milliseconds.
-const LONGEST_KERNEL: i64 = 1 << 26;
+/// The longest that a kernel may keep a program from being cancelled.
+const LONGEST_KERNEL_NANOS: f64 = 45e6;
 
 /// Each is a parameter, of which a kernel cannot have many more.
 const MOST_BUFFERS: usize = 256;
@@ -46,69 +32,106 @@ pub struct Plan {
 /// The time of some steps: as launches, in one block, and in one thread.
 #[derive(Clone, Copy, Default)]
 struct Time {
-    launched: i64,
-    together: i64,
-    alone: i64,
+    launched: f64,
+    together: f64,
+    alone: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Work {
+    instructions: i64,
+    /// The points of its loops, if a single thread can take them.
+    points: Option<i64>,
+}
+
+impl Work {
+    /// That of a `loom.kernel`, unless it must be launched.
+    fn of(kernel: Op) -> Result<Option<Self>> {
+        let (graph, computation) = Computation::read(kernel)?;
+        Ok(match &computation {
+            Computation::Scan(scan) => {
+                let each = graph.size(&scan.nest.roots) + 8 * scan.combiner.cost();
+                let count = volume(&scan.nest.vars) * scan.along.extent;
+                Some(Self { instructions: count.saturating_mul(each), points: None })
+            }
+            _ => computation.nest().map(|nest| Self {
+                instructions: graph.work(nest),
+                points: Some(volume(&nest.vars)),
+            }),
+        })
+    }
+
+    /// That of copying each of `buffers` but the last to the next.
+    fn of_copies(buffers: &[Value]) -> Self {
+        let counts = buffers.iter().skip(1).map(|buffer| buffer.shape().count());
+        let count = counts.fold(0, i64::saturating_add);
+        Self { instructions: count.saturating_mul(2), points: Some(count) }
+    }
 }
 
 impl Plan {
     /// Nothing, unless `op` is a loop that should be one kernel.
-    pub fn of(op: Op, gpu: GpuTarget) -> Result<Option<Self>> {
+    pub fn of(op: Op, gpu: GpuTarget, machine: &Machine) -> Result<Option<Self>> {
         let ops = chain([op], host_ops(op)).collect_vec();
-        let loops = ops.iter().copied().filter(|op| op.is("loom.loop")).collect_vec();
+        let loops = ops.iter().copied().filter(|op| op.is(Opcode::Loop)).collect_vec();
         let buffers = ops.iter().flat_map(|op| op.operands()).map(|it| unviewed(it).0).unique();
-        if !op.is("loom.loop") || loops.len() > MOST_LOOPS || buffers.count() > MOST_BUFFERS {
+        if !op.is(Opcode::Loop) || loops.len() > MOST_LOOPS || buffers.count() > MOST_BUFFERS {
             return Ok(None);
         }
         // With each step taken once, and as often as it is known to be.
         let (mut once, mut whole, mut largest) = (Time::default(), Time::default(), 0);
         for step in ops {
-            let work = match step.name() {
-                "loom.kernel" => Work::of(step)?,
-                "loom.copy" | "loom.loop" => Some(Work::of_copies(&step.operands())),
-                "loom.alloc" | "loom.data" | "loom.view" | "loom.switch" | "loom.yield" => continue,
+            let work = match step.opcode() {
+                Opcode::Kernel => Work::of(step)?,
+                Opcode::Copy | Opcode::Loop => Some(Work::of_copies(&step.operands())),
+                Opcode::Alloc | Opcode::Data | Opcode::View | Opcode::Switch | Opcode::Yield => {
+                    continue;
+                }
                 _ => None,
             };
             let Some(work) = work else { return Ok(None) };
             let around = step.ancestors().filter(|outer| loops.contains(outer));
-            let time = Time::of(step, work);
-            once.add(time, 1);
-            whole.add(time, around.filter_map(trips).fold(1, i64::saturating_mul));
+            let time = Time::of(step, work, machine);
+            once.add(time, 1.0);
+            whole.add(time, around.filter_map(trips).map(|trips| trips as f64).product());
             largest = largest.max(work.instructions);
         }
 
         let is_alone = whole.alone <= whole.together;
         let [trip, time] = [once, whole].map(|it| if is_alone { it.alone } else { it.together });
-        let is_short = time <= LONGEST_KERNEL && loops.into_iter().all(|it| trips(it).is_some());
-        Ok((time <= whole.launched && trip < LONGEST_KERNEL).then(|| Self {
+        let is_short =
+            time <= LONGEST_KERNEL_NANOS && loops.into_iter().all(|it| trips(it).is_some());
+        Ok((time <= whole.launched && trip < LONGEST_KERNEL_NANOS).then(|| Self {
             threads: if is_alone { 1 } else { threads_for(largest, gpu) },
-            most_trips: (!is_short).then(|| LONGEST_KERNEL / trip.max(1)),
+            most_trips: (!is_short).then(|| (LONGEST_KERNEL_NANOS / trip.max(1.0)) as i64),
         }))
     }
 }
 
 impl Time {
-    fn of(step: Op, Work { instructions, points }: Work) -> Self {
-        let launched = match step.name() {
+    fn of(step: Op, Work { instructions, points }: Work, machine: &Machine) -> Self {
+        let launched = match step.opcode() {
             // The host may have to wait for the predicate, and its own counting is not free.
-            "loom.loop" => trips(step).map_or(WAIT / 2, |_| LAUNCH / 4),
-            "loom.kernel" if is_counting(step) => 0,
-            _ => LAUNCH,
+            Opcode::Loop => {
+                trips(step).map_or(machine.readback_nanos / 2.0, |_| machine.launch_nanos / 4.0)
+            }
+            Opcode::Kernel if is_counting(step) => 0.0,
+            _ => machine.launch_nanos,
         };
         // Threads share the steps of long folds.
         let chain = points.map_or(0, |points| instructions / points.max(1)).min(LONGEST_CHAIN);
-        let is_few = points.is_some_and(|points| points <= MOST_LONE_POINTS);
-        Self {
-            launched,
-            together: MEETING + (chain * LATENCY).max(instructions / THROUGHPUT),
-            alone: if is_few { instructions.saturating_mul(2) } else { i64::MAX },
-        }
+        let waiting = machine.nanos(chain as f64 * machine.latency_cycles);
+        // One block has too few warps to hide its waits, and reaches an eighth of a core's rate.
+        let together = machine.barrier_nanos + waiting.max(8.0 * machine.arithmetic(instructions));
+        let is_few = points.is_some_and(|points| points <= MOST_SERIAL_POINTS);
+        let alone = machine.nanos(instructions as f64 * machine.latency_cycles / 2.0);
+        Self { launched, together, alone: if is_few { alone } else { f64::INFINITY } }
     }
 
-    fn add(&mut self, other: Self, times: i64) {
-        self.launched = self.launched.saturating_add(other.launched.saturating_mul(times));
-        self.together = self.together.saturating_add(other.together.saturating_mul(times));
-        self.alone = self.alone.saturating_add(other.alone.saturating_mul(times));
+    fn add(&mut self, other: Self, times: f64) {
+        self.launched += other.launched * times;
+        self.together += other.together * times;
+        self.alone += other.alone * times;
     }
 }
 

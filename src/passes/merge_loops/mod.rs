@@ -15,31 +15,34 @@ use itertools::{Itertools, chain, izip};
 use self::cost::Plan;
 use super::analysis::storage::{accesses, bytes, host_ops, is_control_flow};
 use crate::codegen::gpu::persistent::{MOST_TRIPS, THREADS, room_for};
+use crate::codegen::schedule::Machine;
 use crate::codegen::schedule::target::{GpuTarget, Settings};
-use crate::ir::buffers::{Buffers, unviewed, view};
-use crate::ir::{Attr, Block, Cursor, Entry, Op, Type, Value};
+use crate::ir::buffers::{Buffers, SCHEDULE, unviewed, view};
+use crate::ir::{Attr, Block, Cursor, Entry, Op, Opcode, Type, Value};
 use crate::types::{ElementType, Result, Shape};
 
 pub fn run(module: Op) -> Result<()> {
     let settings = Settings::of(module)?;
     match settings.gpu.filter(|_| settings.optimize) {
-        Some(gpu) => merge_in(Entry::of(module)?.body, gpu),
+        Some(gpu) => merge_in(Entry::of(module)?.body, gpu, &settings.machine),
         None => Ok(()),
     }
 }
 
-fn merge_in(block: Block, gpu: GpuTarget) -> Result<()> {
+fn merge_in(block: Block, gpu: GpuTarget, machine: &Machine) -> Result<()> {
     for op in block.ops().into_iter().filter(|&op| is_control_flow(op)) {
-        match Plan::of(op, gpu)? {
+        match Plan::of(op, gpu, machine)? {
             Some(plan) => merge(op, plan),
-            None => op.regions().into_iter().try_for_each(|region| merge_in(region, gpu))?,
+            None => {
+                op.regions().into_iter().try_for_each(|region| merge_in(region, gpu, machine))?
+            }
         }
     }
     Ok(())
 }
 
 fn merge(repeat: Op, Plan { threads, most_trips }: Plan) {
-    let loops = chain([repeat], host_ops(repeat)).filter(|op| op.is("loom.loop"));
+    let loops = chain([repeat], host_ops(repeat)).filter(|op| op.is(Opcode::Loop));
     let loops = loops.collect_vec();
     loops.iter().copied().for_each(copy_instead_of_rotating);
     let (outer, phase) = most_trips.map(|_| resume_from_the_host(repeat)).unzip();
@@ -47,6 +50,7 @@ fn merge(repeat: Op, Plan { threads, most_trips }: Plan) {
     let keeps_temporaries = phase.is_some() && loops.len() > 1;
 
     let ops = host_ops(repeat);
+    ops.iter().for_each(|op| op.remove_attribute(SCHEDULE));
     let base = |buffer| unviewed(buffer).0;
     let written: IndexSet<Value> = ops.iter().flat_map(|&op| accesses(op).outs).map(base).collect();
     let used = ops.iter().flat_map(|op| op.operands()).map(base).unique().collect_vec();
@@ -54,8 +58,8 @@ fn merge(repeat: Op, Plan { threads, most_trips }: Plan) {
     let kept: IndexSet<Value> =
         used.iter().copied().sorted_by_key(|&it| bytes(it)).take_while(|&it| room(it)).collect();
     for op in ops {
-        if op.is("loom.data")
-            || op.is("loom.alloc") && (keeps_temporaries || !kept.contains(&op.result(0)))
+        if op.is(Opcode::Data)
+            || op.is(Opcode::Alloc) && (keeps_temporaries || !kept.contains(&op.result(0)))
         {
             Cursor::before(outer.unwrap_or(repeat)).take(op);
         }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{CustomCall, OpKind, Schedule};
-use crate::ir::{Block, Op, Value};
+use crate::ir::{Block, Op, Opcode, Value};
 use crate::passes::analysis::storage::{self, TINY_BYTES, host_ops, is_control_flow, unreshaped};
 use crate::types::Result;
 
@@ -34,7 +34,7 @@ pub struct Array {
 }
 
 #[derive(Default)]
-pub struct Graph {
+pub struct Dependencies {
     /// In the order of the source.
     pub tasks: Vec<Task>,
     pub arrays: Vec<Array>,
@@ -44,7 +44,7 @@ pub struct Graph {
     array_ids: FxHashMap<Value, ArrayId>,
 }
 
-impl Graph {
+impl Dependencies {
     pub fn new(block: Block, heirs: &[(Value, Value)]) -> Result<Self> {
         let mut graph = Self::default();
         let mut last_effect = None;
@@ -76,7 +76,7 @@ impl Graph {
         reads.iter().for_each(|&array| self.arrays[array].readers.push(id));
 
         let mut writes = Vec::new();
-        if op.is("stablehlo.reshape") {
+        if op.is(Opcode::Reshape) {
             self.array_ids.insert(op.result(0), reads[0]);
         } else {
             for result in op.results() {
@@ -121,11 +121,11 @@ pub fn inputs(op: Op) -> Vec<Value> {
 }
 
 pub fn is_constant(op: Op) -> bool {
-    op.is("stablehlo.constant")
+    op.is(Opcode::Constant)
 }
 
 fn custom_call(op: Op) -> Result<Option<Box<CustomCall>>> {
-    if !op.is("stablehlo.custom_call") {
+    if !op.is(Opcode::CustomCall) {
         return Ok(None);
     }
     let OpKind::CustomCall(call) = OpKind::of(op)? else { unreachable!() };

@@ -9,12 +9,12 @@ mod order;
 
 use rustc_hash::FxHashSet;
 
-use self::graph::Graph;
+use self::graph::Dependencies;
+use super::analysis::aliasing;
 use super::analysis::storage::{host_ops, is_control_flow};
-use super::donation;
 use crate::artifact::AliasKind;
 use crate::codegen::schedule::target::Settings;
-use crate::ir::{Block, Cursor, Entry, Op, Value};
+use crate::ir::{Block, Cursor, Entry, Op, Opcode, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
@@ -23,25 +23,25 @@ pub fn run(module: Op) -> Result<()> {
     }
     let entry = Entry::of(module)?;
     let returned = entry.body.yielded();
-    let aliases = donation::settle(entry)?.aliases.into_iter();
+    let aliases = aliasing::of(entry)?.aliases.into_iter();
     let donated = aliases.filter(|alias| alias.kind != AliasKind::PassThrough);
     let heirs = donated.map(|alias| (entry.body.argument(alias.argument), returned[alias.result]));
-    schedule(entry.body, heirs.collect())?;
+    reorder(entry.body, heirs.collect())?;
 
     for op in host_ops(entry.function).into_iter().filter(|&op| is_control_flow(op)) {
         for (position, block) in op.regions().into_iter().enumerate() {
-            let is_loop_body = op.is("stablehlo.while") && position == 1;
+            let is_loop_body = op.is(Opcode::While) && position == 1;
             let carries = block.arguments().into_iter().zip(block.yielded());
-            schedule(block, carries.filter(|_| is_loop_body).collect())?;
+            reorder(block, carries.filter(|_| is_loop_body).collect())?;
         }
     }
     Ok(())
 }
 
 /// `heirs` pairs arguments of the block with the values that end up in their storage.
-fn schedule(block: Block, heirs: Vec<(Value, Value)>) -> Result<()> {
+fn reorder(block: Block, heirs: Vec<(Value, Value)>) -> Result<()> {
     let Some(terminator) = block.terminator() else { return Ok(()) };
-    let graph = Graph::new(block, &heirs)?;
+    let graph = Dependencies::new(block, &heirs)?;
     let end = Cursor::before(terminator);
     for task in order::best(&graph) {
         end.take(graph.tasks[task].op);

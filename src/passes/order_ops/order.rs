@@ -6,13 +6,13 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::graph::{Graph, TaskId};
+use super::graph::{Dependencies, TaskId};
 use crate::ir::ops::Schedule;
 
 /// Bounds each search for readers that can go before an update, which keeps the pass linear.
 const SEARCH_LIMIT: usize = 128;
 
-pub fn best(graph: &Graph) -> Vec<TaskId> {
+pub fn best(graph: &Dependencies) -> Vec<TaskId> {
     let source = Order::from_roots(graph, source_roots(graph));
     if graph.tasks.iter().any(|task| task.hint != Schedule::None) {
         return source.tasks;
@@ -22,7 +22,7 @@ pub fn best(graph: &Graph) -> Vec<TaskId> {
 }
 
 /// The order of the source, but for hints, and for tasks that need none and so can wait for a user.
-fn source_roots(graph: &Graph) -> Vec<TaskId> {
+fn source_roots(graph: &Dependencies) -> Vec<TaskId> {
     let mut is_late = Vec::new();
     for task in &graph.tasks {
         is_late.push(task.hint == Schedule::Latest || task.needs.iter().any(|&id| is_late[id]));
@@ -45,7 +45,7 @@ enum State {
 }
 
 struct Order<'g> {
-    graph: &'g Graph,
+    graph: &'g Dependencies,
     tasks: Vec<TaskId>,
     states: Vec<State>,
     /// For each task, how many of those that it needs have not run.
@@ -57,7 +57,7 @@ struct Order<'g> {
 }
 
 impl<'g> Order<'g> {
-    fn from_roots(graph: &'g Graph, roots: Vec<TaskId>) -> Self {
+    fn from_roots(graph: &'g Dependencies, roots: Vec<TaskId>) -> Self {
         let reads = graph.arrays.iter().map(|it| it.readers.len() + usize::from(it.is_yielded));
         let mut order = Self {
             graph,
@@ -160,7 +160,7 @@ impl<'g> Order<'g> {
 }
 
 /// The other readers of what a task wants to overwrite.
-fn rivals(graph: &Graph, id: TaskId) -> impl Iterator<Item = TaskId> {
+fn rivals(graph: &Dependencies, id: TaskId) -> impl Iterator<Item = TaskId> {
     let readers = |&array: &usize| graph.arrays[array].readers.iter().take(SEARCH_LIMIT).copied();
     graph.tasks[id].clobbers.iter().flat_map(readers).filter(move |&reader| reader != id)
 }

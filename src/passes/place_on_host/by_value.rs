@@ -7,9 +7,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codegen::gpu::private_memory;
-use crate::codegen::schedule::target::{Settings, Vendor};
+use crate::codegen::schedule::target::{InstructionSet, Settings};
 use crate::ir::buffers::{Launch, is_on_host};
-use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Type, Value};
+use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Opcode, Type, Value};
 use crate::passes::analysis::storage::host_ops;
 use crate::passes::lower_to_device;
 use crate::passes::rewrite::llvm::Llvm;
@@ -21,7 +21,7 @@ pub fn run(module: Op) -> Result<()> {
         return Ok(());
     };
     let named = |op: Op| Some((op.attribute("sym_name")?.as_str()?.to_owned(), op));
-    let functions = kernels.region(0).ops().into_iter().filter(|op| op.is("gpu.func"));
+    let functions = kernels.region(0).ops().into_iter().filter(|op| op.is(Opcode::GpuFunction));
     let functions: FxHashMap<String, Op> = functions.filter_map(named).collect();
     let mut launched = FxHashSet::default();
     for op in host_ops(Entry::of(module)?.function) {
@@ -33,7 +33,7 @@ pub fn run(module: Op) -> Result<()> {
             let original = *functions.get(&kernel).ok_or_else(undefined)?;
             let variant = Cursor::after(original).copy(original, &mut Mapping::default());
             variant.set_attribute("sym_name", Attr::string(op.context(), &name));
-            take_by_value(variant, &positions, gpu.vendor);
+            take_by_value(variant, &positions, gpu.instructions);
         }
         op.set_attribute("kernel", Attr::symbol(op.context(), &name));
     }
@@ -44,13 +44,13 @@ pub fn run(module: Op) -> Result<()> {
     Ok(())
 }
 
-fn take_by_value(kernel: Op, positions: &[usize], vendor: Vendor) {
+fn take_by_value(kernel: Op, positions: &[usize], instructions: InstructionSet) {
     let (body, context) = (kernel.region(0), kernel.context());
     let llvm = Llvm(Cursor::before(body.first().expect("a kernel ends in a return")));
     let mut promises = kernel.attribute("arg_attrs").and_then(Attr::as_array);
     for &position in positions {
         let (parameter, copy) =
-            (body.argument(position), private_memory(llvm.0, size_of::<u64>(), vendor));
+            (body.argument(position), private_memory(llvm.0, size_of::<u64>(), instructions));
         parameter.replace_uses_with(copy);
         parameter.set_type(llvm.integer(64));
         llvm.store(parameter, copy);

@@ -12,9 +12,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::codegen::schedule::target::Settings;
-use crate::ir::buffers::{Buffers, Kernel, ON_HOST, unviewed};
+use crate::ir::buffers::{Buffers, Kernel, ON_HOST, SCHEDULE, unviewed};
 use crate::ir::ops::OpKind;
-use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Value};
+use crate::ir::{Attr, Cursor, Entry, Mapping, Op, Opcode, Value};
 use crate::passes::analysis::storage::{accesses, host_ops};
 use crate::types::Result;
 
@@ -58,7 +58,7 @@ impl Placement {
     }
 
     fn can_host(&self, buffer: Value) -> bool {
-        is_made_by(buffer, "loom.alloc")
+        is_made_by(buffer, Opcode::Alloc)
             && is_scalar(buffer)
             && self.writers(buffer).iter().all(|&op| is_scalar_work(op))
     }
@@ -76,14 +76,14 @@ impl Placement {
         let candidates = self.writers.keys().copied().filter(|&buffer| self.can_host(buffer));
         let mut free: IndexSet<Value> = candidates.collect();
         loop {
-            let is_known = |source| free.contains(&source) || is_made_by(source, "loom.data");
+            let is_known = |source| free.contains(&source) || is_made_by(source, Opcode::Data);
             let stays = |it: &Value| self.hosted.contains(it) || self.sources(*it).all(is_known);
             let staying: IndexSet<Value> = free.iter().copied().filter(stays).collect();
             if std::mem::replace(&mut free, staying).len() == free.len() {
                 break;
             }
         }
-        let counts = |op: &Op| op.is("loom.kernel") && loops_around(*op).next().is_some();
+        let counts = |op: &Op| op.is(Opcode::Kernel) && loops_around(*op).next().is_some();
         let is_counter =
             |it: &Value| it.shape().element().is_integer() && self.writers(*it).iter().any(counts);
         free.into_iter().filter(is_counter).collect()
@@ -93,11 +93,12 @@ impl Placement {
     fn connect(&mut self, op: Op) {
         let Buffers { ins, outs } = accesses(op);
         let is_hosted = |buffer: &Value| self.hosted.contains(&base(*buffer));
-        if op.is("loom.call") {
+        if op.is(Opcode::RuntimeCall) {
             for (position, buffer) in ins.into_iter().enumerate().filter(|(_, it)| is_hosted(it)) {
                 op.set_operand(position, copied(Cursor::before(op), buffer, "loom.alloc", buffer));
             }
         } else if outs.iter().any(is_hosted) {
+            op.remove_attribute(SCHEDULE);
             for (position, buffer) in (ins.len()..).zip(outs).filter(|(_, it)| !is_hosted(it)) {
                 let own = new_buffer(Cursor::before(op), "loom.stack", buffer);
                 op.set_operand(position, own);
@@ -113,7 +114,7 @@ impl Placement {
     /// A host buffer with the contents that `reader` would find in `buffer`.
     fn fetch(&mut self, buffer: Value, reader: Op) -> Value {
         let source = base(buffer);
-        if let Some(data) = source.producer().filter(|op| op.is("loom.data")) {
+        if let Some(data) = source.producer().filter(|op| op.is(Opcode::Data)) {
             let constant = Cursor::before(reader).copy(data, &mut Mapping::default());
             constant.set_attribute(ON_HOST, Attr::unit(data.context()));
             constant.result(0).set_type(buffer.ty());
@@ -130,16 +131,16 @@ impl Placement {
 
 /// The buffer that decides what a loop or a branch does.
 fn steering(op: Op) -> Option<Value> {
-    match op.name() {
-        "loom.loop" => Some(op.region(0).yielded()[0]),
-        "loom.switch" => Some(op.operand(0)),
+    match op.opcode() {
+        Opcode::Loop => Some(op.region(0).yielded()[0]),
+        Opcode::Switch => Some(op.operand(0)),
         _ => None,
     }
 }
 
 /// Whether `op` is a copy, or a kernel that computes scalars afresh from scalars.
 fn is_scalar_work(op: Op) -> bool {
-    let Some(Kernel { buffers, .. }) = Kernel::of(op) else { return op.is("loom.copy") };
+    let Some(Kernel { buffers, .. }) = Kernel::of(op) else { return op.is(Opcode::Copy) };
     let is_small = |value: Value| value.ty().shape().is_some_and(|shape| shape.count() == 1);
     // A top-k needs scratch memory, and that is the device's.
     let is_top_k = |op: Op| matches!(OpKind::of(op), Ok(OpKind::TopK { .. }));
@@ -158,13 +159,13 @@ fn base(buffer: Value) -> Value {
     unviewed(buffer).0
 }
 
-fn is_made_by(buffer: Value, name: &str) -> bool {
-    buffer.producer().is_some_and(|op| op.is(name))
+fn is_made_by(buffer: Value, opcode: Opcode) -> bool {
+    buffer.producer().is_some_and(|op| op.is(opcode))
 }
 
 /// The innermost comes first.
 fn loops_around(op: Op) -> impl Iterator<Item = Op> {
-    op.ancestors().skip(1).filter(|outer| outer.is("loom.loop"))
+    op.ancestors().skip(1).filter(|outer| outer.is(Opcode::Loop))
 }
 
 fn new_buffer(cursor: Cursor, kind: &str, like: Value) -> Value {

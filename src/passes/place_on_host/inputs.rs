@@ -11,7 +11,7 @@ use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::ops::OpKind;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::analysis::compile_time::{Leaf, has_platform_index, is_invariant, needed_by};
 use crate::passes::analysis::constant::BUDGET;
 use crate::passes::refine_shapes::can_compute;
@@ -135,7 +135,7 @@ impl Analysis<'_> {
             let Some(op) = leaf.value.producer().or_else(|| leaf.value.block()?.parent()) else {
                 continue;
             };
-            if op.is("func.func") {
+            if op.is(Opcode::Function) {
                 reached.insert(leaf.position_among(&op.region(0).arguments()), step);
                 continue;
             }

@@ -4,7 +4,7 @@ use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
 use crate::ir::ops::{Elementwise, OpKind, SliceAxis};
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::analysis::constant::{BUDGET, Constant};
 use crate::passes::rewrite::edit::elementwise_producer;
 use crate::types::Shape;
@@ -90,9 +90,9 @@ impl Known {
     pub fn erase_unused(&self, function: Op) {
         let is_spent = |op: Op| {
             op.name().ends_with(".constant")
-                || op.is("stablehlo.tuple")
-                || op.is("stablehlo.get_tuple_element")
-                || (!op.is("stablehlo.while") && op.result_count() == 1 && self.has_computed(op))
+                || op.is(Opcode::Tuple)
+                || op.is(Opcode::GetTupleElement)
+                || (!op.is(Opcode::While) && op.result_count() == 1 && self.has_computed(op))
         };
         for op in function.nested().into_iter().rev() {
             if op.is_unused() && is_spent(op) {

@@ -19,7 +19,7 @@ use super::rewrite::edit::types_of;
 use super::rewrite::functions::Functions;
 use super::rewrite::sweep::sweep;
 use crate::ir::ops::{OpKind, are_compatible, check_type, list, require};
-use crate::ir::{Block, Cursor, Entry, Op, Value};
+use crate::ir::{Block, Cursor, Entry, Op, Opcode, Value};
 use crate::types::{Result, unsupported};
 use known::Known;
 pub use known::can_compute;
@@ -85,7 +85,7 @@ impl Refiner<'_> {
                 self.taken_branch(op).map(|branch| Cursor::before(op).inline(branch, &[]))
             }
             &OpKind::GetTupleElement { index } => {
-                let tuple = op.operand(0).producer().filter(|tuple| tuple.is("stablehlo.tuple"));
+                let tuple = op.operand(0).producer().filter(|tuple| tuple.is(Opcode::Tuple));
                 tuple.map(|tuple| vec![tuple.operand(index)])
             }
             OpKind::CustomCall(call) => {
@@ -98,7 +98,7 @@ impl Refiner<'_> {
     /// The others may be for other platforms, or for other shapes, and so must not be looked at.
     fn taken_branch(&self, op: Op) -> Option<Block> {
         let (selector, branches) = (*self.known.integers(op.operand(0))?.first()?, op.regions());
-        let index = if op.is("stablehlo.if") { i64::from(selector == 0) } else { selector };
+        let index = if op.is(Opcode::If) { i64::from(selector == 0) } else { selector };
         usize::try_from(index)
             .ok()
             .and_then(|index| branches.get(index))

@@ -98,7 +98,8 @@ impl Array {
     fn elementwise(self, op: Elementwise, operands: &[Self]) -> Self {
         let dims = operands.iter().map(|operand| operand.dims()).max_by_key(Vec::len);
         let dims = dims.unwrap_or_default();
-        let operands = values(operands.iter().map(|operand| operand.beside(self).spread(&dims)));
+        let operands =
+            values(operands.iter().map(|operand| operand.beside(self).broadcast_to(&dims)));
         self.with(self.cursor.elementwise(op, &operands))
     }
 
@@ -151,7 +152,7 @@ impl Array {
     }
 
     /// A broadcast that aligns the last axes, as NumPy does.
-    pub fn spread(self, dims: &[i64]) -> Self {
+    pub fn broadcast_to(self, dims: &[i64]) -> Self {
         self.broadcast(dims, &Vec::from_iter(dims.len() - self.dims().len()..dims.len()))
     }
 

@@ -42,7 +42,7 @@ pub fn apply_elementwise(cursor: Cursor, body: Block, arguments: &[Array]) -> Ve
     let mut whole: Mapping =
         body.arguments().into_iter().zip(values(arguments.iter().copied())).collect();
     let lookup = |whole: &Mapping, value| {
-        cursor.wrap(whole.get(&value).copied().unwrap_or(value)).spread(&dims)
+        cursor.wrap(whole.get(&value).copied().unwrap_or(value)).broadcast_to(&dims)
     };
     for op in body.ops().into_iter().filter(|op| op.result_count() > 0) {
         if op.operand_count() == 0 {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edit::types_of;
 use super::sweep::sweep;
 use crate::ir::ops::{Composite, Elementwise, MathFunction, OpKind};
-use crate::ir::{Block, Cursor, Op, Value};
+use crate::ir::{Block, Cursor, Op, Opcode, Value};
 use crate::types::{Result, invalid, unsupported};
 
 /// A few lines of nested calls can stand for billions of ops.
@@ -44,7 +44,10 @@ impl Functions {
     pub fn of(module: Op) -> Self {
         let named = |op: Op| Some((op.attribute("sym_name")?.as_str()?.to_owned(), op));
         let members = module.regions().into_iter().flat_map(Block::ops);
-        Self { module, named: members.filter(|op| op.is("func.func")).filter_map(named).collect() }
+        Self {
+            module,
+            named: members.filter(|op| op.is(Opcode::Function)).filter_map(named).collect(),
+        }
     }
 
     fn get(&self, name: &str) -> Result<Op> {
@@ -78,7 +81,7 @@ impl Functions {
 
     /// The function that `op` stands for or applies, if any.
     pub fn callee(&self, op: Op) -> Result<Option<Op>> {
-        if !["func.call", "stablehlo.composite", "stablehlo.custom_call"].contains(&op.name()) {
+        if !matches!(op.opcode(), Opcode::Call | Opcode::Composite | Opcode::CustomCall) {
             return Ok(None);
         }
         let name = match OpKind::of(op)? {
@@ -156,7 +159,7 @@ impl Functions {
 
     fn inline_within(&self, block: Block) -> Result<()> {
         sweep(block, |op| {
-            let Some(callee) = self.callee(op)?.filter(|_| !op.is("stablehlo.custom_call")) else {
+            let Some(callee) = self.callee(op)?.filter(|_| !op.is(Opcode::CustomCall)) else {
                 return op.regions().into_iter().try_for_each(|region| self.inline_within(region));
             };
             let cursor = Cursor::before(op);

@@ -150,11 +150,11 @@ impl Llvm {
         self,
         name: &str,
         body: Block,
-        gives_status: bool,
+        result: Option<Type>,
         extra: &[(&str, Attr)],
     ) -> Op {
         let arguments: Vec<_> = body.arguments().iter().map(|it| it.ty().to_string()).collect();
-        let result = if gives_status { "i32" } else { "void" };
+        let result = result.map_or("void".into(), |ty| ty.to_string());
         let ty = self.parse_type(&format!("!llvm.func<{result} ({})>", arguments.join(", ")));
         let attributes = [("sym_name", Attr::string(self.context(), name)), ("function_type", ty)];
         self.0.create("llvm.func", &[], &[], &[&attributes, extra].concat(), &[body])

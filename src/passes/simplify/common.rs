@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::dead::has_effect;
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Cursor, Mapping, Op, Type, Value};
+use crate::ir::{Cursor, Mapping, Op, Opcode, Type, Value};
 use crate::types::{ElementType, Result};
 
 /// The ops met so far, in the current block and in each around it.
@@ -40,7 +40,7 @@ impl Available {
         }
         let commutes = matches!(kind, OpKind::Elementwise(function) if commutes(function, op.result(0).shape().element()));
         let description = describe(op, kind)?;
-        let visible = if is_spread(op) { 1 } else { self.0.len() };
+        let visible = if is_broadcast(op) { 1 } else { self.0.len() };
         // A copy that `localize_operands` has added may be visited afterwards.
         let is_other = |found: &&Op| **found != op && found.block().is_some();
         let find = |description: &[Token]| {
@@ -59,10 +59,10 @@ impl Available {
         Ok(earlier)
     }
 
-    /// Gives the block of `op` its own copy of each spread that `op` takes from another block.
+    /// Gives the block of `op` its own copy of each broadcast that `op` takes from another block.
     pub fn localize_operands(&mut self, op: Op) -> Result<()> {
         for (position, operand) in op.operands().into_iter().enumerate() {
-            let is_foreign = |source: &Op| source.block() != op.block() && is_spread(*source);
+            let is_foreign = |source: &Op| source.block() != op.block() && is_broadcast(*source);
             let Some(source) = operand.producer().filter(is_foreign) else { continue };
             let copy = Cursor::before(op).copy(source, &mut Mapping::default());
             op.set_operand(position, copy.result(0));
@@ -75,10 +75,10 @@ impl Available {
 }
 
 /// Whether `op` makes many elements out of few.
-pub fn is_spread(op: Op) -> bool {
-    match op.name() {
-        "stablehlo.constant" => op.result(0).as_splat().is_some(),
-        name => name == "stablehlo.iota" || name == "stablehlo.broadcast_in_dim",
+pub fn is_broadcast(op: Op) -> bool {
+    match op.opcode() {
+        Opcode::Constant => op.result(0).as_splat().is_some(),
+        opcode => matches!(opcode, Opcode::Iota | Opcode::BroadcastInDim),
     }
 }
 

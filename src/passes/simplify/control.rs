@@ -7,7 +7,7 @@ use super::Site;
 use super::dead::has_effect;
 use super::ranges::Range;
 use crate::ir::ops::{Direction, Elementwise, OpKind};
-use crate::ir::{Block, Op, Value};
+use crate::ir::{Block, Op, Opcode, Value};
 use crate::passes::analysis::constant::integer;
 use crate::passes::rewrite::edit::elementwise_producer;
 
@@ -156,7 +156,7 @@ fn number(value: Value) -> Option<i128> {
 
 impl Loop {
     fn of(op: Op) -> Option<Self> {
-        op.is("stablehlo.while").then(|| Self { op, condition: op.region(0), body: op.region(1) })
+        op.is(Opcode::While).then(|| Self { op, condition: op.region(0), body: op.region(1) })
     }
 
     fn counter(self, lane: usize) -> Option<Counter> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::ir::ops::OpKind;
-use crate::ir::{Block, Op, Value};
+use crate::ir::{Block, Op, Opcode, Value};
 use crate::passes::rewrite::edit::{pick, rebuild};
 use crate::types::Result;
 
@@ -25,7 +25,7 @@ pub fn remove_dead_code(block: Block) -> Result<bool> {
 /// Whether `op` matters for more than its results. A terminator does.
 pub fn has_effect(op: Op) -> bool {
     let is_ordered = |op: Op| {
-        op.is("stablehlo.custom_call")
+        op.is(Opcode::CustomCall)
             && matches!(OpKind::of(op), Ok(OpKind::CustomCall(call)) if call.has_side_effect)
     };
     op.block().and_then(Block::terminator) == Some(op)

@@ -3,8 +3,8 @@
 use itertools::{Itertools, izip};
 
 use super::Site;
+use super::broadcast::Broadcast;
 use super::ranges::Range;
-use super::spread::Spread;
 use crate::ir::ops::{Gather, Indexing, SliceAxis};
 use crate::passes::rewrite::array::Array;
 use crate::passes::rewrite::edit::{apply_elementwise, window_sizes, window_starts};
@@ -13,7 +13,7 @@ use crate::types::{ElementType, Shape};
 pub fn dynamic_slice(site: Site, sizes: &[i64]) -> Option<Array> {
     let operands = site.operands();
     let (x, starts) = operands.split_first()?;
-    let varying = Spread::of(x.value).map(|spread| spread.axes);
+    let varying = Broadcast::of(x.value).map(|broadcast| broadcast.axes);
     let axes = izip!(0.., starts, sizes, x.dims()).map(|(axis, start, &size, dim)| {
         let range = site.ranges.of(start.value)?;
         let clamped = [range.least, range.most].map(|end| end.clamp(0, (dim - size).into()));
@@ -51,7 +51,7 @@ pub fn gather(site: Site, gather: &Gather) -> Option<Array> {
     if gather.slice_sizes.contains(&0) {
         return None;
     }
-    if let Some(uniform) = Spread::of(x.value).filter(|spread| spread.axes.is_empty()) {
+    if let Some(uniform) = Broadcast::of(x.value).filter(|broadcast| broadcast.axes.is_empty()) {
         return Some(uniform.over(site.cursor, shape.dims(), &[]));
     }
     let starts = sole_start(site, site.operand(1), &gather.indexing)?;

@@ -7,6 +7,7 @@
 //! away, and then removes dead code. A bounded number of rounds keeps the time linear.
 
 mod algebra;
+mod broadcast;
 mod common;
 mod control;
 mod dead;
@@ -17,7 +18,6 @@ mod products;
 mod ranges;
 mod reductions;
 mod sorts;
-mod spread;
 mod updates;
 
 use common::Available;
@@ -152,8 +152,8 @@ fn rewrite_one(site: Site, kind: &OpKind) -> Option<Array> {
     match kind {
         &Elementwise(function) => algebra::rewrite(site, function)
             .or_else(|| updates::rewrite(site, function))
-            .or_else(|| spread::compute_before(site, function)),
-        BroadcastInDim { axes } => spread::broadcast(site, axes),
+            .or_else(|| broadcast::compute_before(site, function)),
+        BroadcastInDim { axes } => broadcast::compose(site, axes),
         Reshape => movement::reshape(site),
         Transpose { permutation } => movement::transpose(site, permutation)
             .or_else(|| products::transposed(site, permutation)),

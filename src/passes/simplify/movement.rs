@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use super::Site;
-use super::spread::{Spread, long_axes, slice_before};
+use super::broadcast::{Broadcast, long_axes, slice_before};
 use crate::ir::ops::{OpKind, PadAxis, SliceAxis};
 use crate::passes::rewrite::array::{Array, values};
 use crate::passes::rewrite::edit::{inverse, pick, producer};
@@ -28,9 +28,9 @@ pub fn reshape(site: Site) -> Option<Array> {
     let kept = |&axis: &usize| {
         (0..to.len()).find(|&at| to[at] == from[axis] && before(to, at) == before(&from, axis))
     };
-    let spread = Spread::of(x.value).filter(|spread| spread.axes.len() < from.len())?;
-    let axes: Vec<usize> = spread.axes.iter().map(kept).collect::<Option<_>>()?;
-    Some(spread.over(site.cursor, to, &axes))
+    let broadcast = Broadcast::of(x.value).filter(|broadcast| broadcast.axes.len() < from.len())?;
+    let axes: Vec<usize> = broadcast.axes.iter().map(kept).collect::<Option<_>>()?;
+    Some(broadcast.over(site.cursor, to, &axes))
 }
 
 pub fn transpose(site: Site, permutation: &[usize]) -> Option<Array> {
@@ -41,9 +41,9 @@ pub fn transpose(site: Site, permutation: &[usize]) -> Option<Array> {
     if let (OpKind::Transpose { permutation: first }, operands) = source(site)? {
         return Some(operands[0].transpose(&pick(&first, permutation)));
     }
-    let spread = Spread::of(x.value)?;
-    let axes = pick(&inverse(permutation), &spread.axes);
-    axes.is_sorted().then(|| spread.over(site.cursor, shape.dims(), &axes))
+    let broadcast = Broadcast::of(x.value)?;
+    let axes = pick(&inverse(permutation), &broadcast.axes);
+    axes.is_sorted().then(|| broadcast.over(site.cursor, shape.dims(), &axes))
 }
 
 pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
@@ -90,7 +90,7 @@ pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
                 izip!(0.., padding).map(|(axis, pad)| shifted(axis, pad.low)).collect_vec();
             let ends = || izip!(&within, operands[0].dims());
             if ends().any(|(taken, dim)| taken.limit <= 0 || taken.start >= dim) {
-                return Some(operands[1].spread(shape.dims()));
+                return Some(operands[1].broadcast_to(shape.dims()));
             }
             ends()
                 .all(|(taken, dim)| taken.start >= 0 && taken.limit <= dim)
@@ -103,7 +103,7 @@ pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
 pub fn pad(site: Site, axes: &[PadAxis]) -> Option<Array> {
     let (x, fill) = (site.operand(0), site.operand(1));
     if x.shape().count() == 0 {
-        return Some(fill.spread(site.shape().dims()));
+        return Some(fill.broadcast_to(site.shape().dims()));
     }
     let cropped = izip!(axes, x.dims()).map(|(axis, dim)| {
         let only_crops = axis.low <= 0 && axis.high <= 0 && (axis.interior == 0 || dim == 1);
@@ -114,7 +114,8 @@ pub fn pad(site: Site, axes: &[PadAxis]) -> Option<Array> {
 
 pub fn reverse(site: Site, axes: &[usize]) -> Option<Array> {
     let x = site.operand(0);
-    let varying = Spread::of(x.value).map_or_else(|| long_axes(&x.dims()), |spread| spread.axes);
+    let varying =
+        Broadcast::of(x.value).map_or_else(|| long_axes(&x.dims()), |broadcast| broadcast.axes);
     if !axes.iter().any(|axis| varying.contains(axis)) {
         return Some(x);
     }

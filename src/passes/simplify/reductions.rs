@@ -15,7 +15,7 @@ pub fn reduce(site: Site, axes: &[usize]) -> Option<Vec<Array>> {
     let (operands, shape) = (site.operands(), site.shape());
     let (inputs, initial) = operands.split_at(site.op.result_count());
     let count: i64 = pick(&inputs[0].dims(), axes).iter().product();
-    let initial = initial.iter().map(|initial| initial.spread(shape.dims()));
+    let initial = initial.iter().map(|initial| initial.broadcast_to(shape.dims()));
     match count {
         0 => Some(initial.collect()),
         1 => {

@@ -4,10 +4,10 @@
 
 use std::iter::successors;
 
-use super::spread::Spread;
+use super::broadcast::Broadcast;
 use super::{Site, has_one_use};
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Opcode, Value};
 use crate::passes::rewrite::array::Array;
 use crate::passes::rewrite::edit::{elementwise_producer, producer};
 use crate::passes::rewrite::scatter_sum::ScatterSum;
@@ -37,7 +37,7 @@ struct Update {
 
 impl Update {
     fn of(site: Site, x: Array) -> Option<Self> {
-        let op = x.value.producer().filter(|op| op.is("stablehlo.dynamic_update_slice"))?;
+        let op = x.value.producer().filter(|op| op.is(Opcode::DynamicUpdateSlice))?;
         let operands = site.cursor.wrap_all(&op.operands());
         let update =
             Self { base: operands[0], window: operands[1], starts: operands[2..].to_vec() };
@@ -106,7 +106,7 @@ fn adds_nothing(total: Value, term: Value) -> bool {
 /// One choice for all elements between an array and an update of it.
 fn select(site: Site, predicate: Array, on_true: Array, on_false: Array) -> Option<Array> {
     let update_of = |new, old: Array| Update::of(site, new).filter(|it| it.base.value == old.value);
-    let uniform = Spread::of(predicate.value).filter(|spread| spread.axes.is_empty());
+    let uniform = Broadcast::of(predicate.value).filter(|broadcast| broadcast.axes.is_empty());
     let holds = || match predicate.dims().is_empty() {
         true => Some(predicate),
         false => Some(uniform?.over(site.cursor, &[], &[])),
@@ -128,7 +128,7 @@ fn lacks_negative_zero(total: Value) -> bool {
         _ => false,
     };
     let is_running_total = |carry: Value| {
-        let looped = carry.block()?.parent().filter(|op| op.is("stablehlo.while"))?;
+        let looped = carry.block()?.parent().filter(|op| op.is(Opcode::While))?;
         let (body, lane) = (looped.region(1), carry.position());
         let start = carry.producer().is_none().then(|| looped.operand(lane))?;
         Some(starts_without(start) && terms(body.yielded()[lane]).contains(&body.argument(lane)))
@@ -161,7 +161,7 @@ fn addends(sum: Value) -> Option<Vec<Value>> {
         (OpKind::DynamicUpdateSlice, op) => {
             let (function, operands) = elementwise_producer(op.operand(1))?;
             let is_part =
-                |part: Op| part.is("stablehlo.dynamic_slice") && part.operand(0) == op.operand(0);
+                |part: Op| part.is(Opcode::DynamicSlice) && part.operand(0) == op.operand(0);
             let adds = function == Elementwise::Add
                 && operands.iter().filter_map(|operand| operand.producer()).any(is_part);
             adds.then(|| vec![op.operand(0)])

@@ -22,7 +22,7 @@ pub struct Processor<'l> {
 }
 
 /// Why a thread has stopped, and at which point of the kernel.
-type Meeting = (Stop, u64);
+type Rendezvous = (Stop, u64);
 
 const IDLE: Thread = Thread {
     index: [0; 3],
@@ -113,7 +113,7 @@ unsafe fn advance(
     lanes: &mut [Thread],
     mut starts: Option<&Block>,
     order: &mut Order,
-) -> Result<Meeting> {
+) -> Result<Rendezvous> {
     let (threads, count) = (lanes.as_mut_ptr(), lanes.len());
     let (first, step) = order.next(count);
     loop {
@@ -177,10 +177,10 @@ fn bad_access(&Thread { index, stop, detail: alignment, address, .. }: &Thread) 
     }
 }
 
-fn divergence(thread: &Thread, others: Meeting) -> Error {
-    let describe = |(stop, point): Meeting| match stop {
-        Stop::Barrier => format!("the barrier at meeting point {point}"),
-        Stop::Exchange => format!("the warp instruction at meeting point {point}"),
+fn divergence(thread: &Thread, others: Rendezvous) -> Error {
+    let describe = |(stop, point): Rendezvous| match stop {
+        Stop::Barrier => format!("the barrier at sync point {point}"),
+        Stop::Exchange => format!("the warp instruction at sync point {point}"),
         _ => "the end".into(),
     };
     let (own, others) = (describe((thread.stop, thread.detail)), describe(others));

@@ -70,13 +70,13 @@ impl Module for Image {
 }
 
 /// A launch that a device would accept.
-pub struct Launch {
+pub struct GridLaunch {
     kernel: Arc<Kernel>,
     grid: [u32; 3],
     parameters: Vec<u64>,
 }
 
-impl Launch {
+impl GridLaunch {
     /// # Safety
     ///
     /// `handle` must come from an [`Image`] that is still loaded.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Hardware;
-use super::kernel::Launch;
+use super::kernel::GridLaunch;
 use super::memory::Side;
 use super::worker::{Job, Worker};
 use crate::artifact::DeviceLaunch;
@@ -79,7 +79,7 @@ impl Queue for Stream {
         parameters: &[u64],
     ) -> Result<()> {
         // SAFETY: a kernel's module stays loaded while it is launched.
-        let launch = unsafe { Launch::new(kernel, shape, parameters) }?;
+        let launch = unsafe { GridLaunch::new(kernel, shape, parameters) }?;
         self.submit(move |hardware| launch.run(hardware));
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::artifact::DeviceLaunch;
 use crate::backend;
 use crate::codegen::schedule::target::Settings;
-use crate::ir::Program;
+use crate::ir::OwnedModule;
 use crate::passes::TO_DEVICE;
 use crate::runtime::Memory;
 use crate::runtime::gpu::driver::{Direction, Driver, Queue};
@@ -86,7 +86,7 @@ impl Bench {
         data: &Memory,
     ) -> Result<[i32; THREADS]> {
         let source = KERNEL.replace("TARGET", target).replace("BODY", body);
-        let program = Program::parse(source.as_bytes(), "kernel.mlir")?;
+        let program = OwnedModule::parse(source.as_bytes(), "kernel.mlir")?;
         program.run_passes(TO_DEVICE)?;
         let gpu = Settings::of(program.module())?.gpu.unwrap();
         let module = self.driver.load(&backend::device::image(program.module(), gpu)?)?;

@@ -18,8 +18,8 @@ pub(super) use code::LoadedKernels;
 pub(super) use session::Session;
 pub(super) use staging::Staging;
 
-use super::memory_cache::CachingAllocator;
-use super::worker::Worker;
+use super::execute::worker::Worker;
+use super::memory::cache::CachingAllocator;
 use super::{Allocator, Event, Memory, Platform};
 use crate::types::Result;
 use driver::{Driver, Queue};

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::batch::Batch;
 use super::driver::Fence;
 use super::{Gpu, LoadedKernels};
-use crate::runtime::profile::{Activity, Recorder};
+use crate::runtime::execute::profile::{Activity, Recorder};
 use crate::types::Result;
 
 /// The size of a full batch. The host stays at most two ahead of the device, so that a loop that

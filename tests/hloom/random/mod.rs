@@ -11,6 +11,7 @@ mod dice;
 mod movement;
 mod operands;
 mod program;
+pub mod schedules;
 mod writer;
 
 use std::cell::{Cell, RefCell};
@@ -61,6 +62,23 @@ fn programs_agree_on_the_emulated_gpu() {
         let executable = gpu.compile(&Module::new(&program.donating))?;
         compare(&executable.run(&whole)?, &reference.run(&whole)?)?;
         claims::check(&program.claims, &executable.run(&rough)?, &reference.run(&rough)?)
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+fn programs_agree_under_any_legal_schedule() {
+    let (client, turn) = (Client::new(ClientOptions::default().threads(3)).unwrap(), Cell::new(0));
+    let outcome = random_runner(25).run(&programs(), |program| {
+        let [whole, rough] = [false, true].map(|with_fractions| inputs(&program, with_fractions));
+        let (reference, mut dice) =
+            (reference(&program, &client)?, Dice::new(turn.replace(turn.get() + 1)));
+        let (executable, schedules) =
+            schedules::compile(&client, "cpu", &program.donating, &mut dice);
+        let outcome = compare(&executable.run(&whole)?, &reference.run(&whole)?).and_then(|()| {
+            claims::check(&program.claims, &executable.run(&rough)?, &reference.run(&rough)?)
+        });
+        outcome.map_err(|error| TestCaseError::fail(format!("{error}, under\n{schedules}")))
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }

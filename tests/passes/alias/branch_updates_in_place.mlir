@@ -1,3 +1,4 @@
+// passes: --settle-aliases --alias
 // The branches exclude each other, so neither copies.
 func.func @main(%x: tensor<1024xf32> {jax.buffer_donor = true}, %u: tensor<4xf32>, %i: tensor<i32>) -> (tensor<1024xf32>) {
   %0 = "stablehlo.case"(%i) ({

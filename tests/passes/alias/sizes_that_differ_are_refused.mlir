@@ -1,3 +1,4 @@
+// passes: --settle-aliases --alias
 // An alias that cannot hold.
 // error below
 func.func @main(%x: tensor<1024xf32> {tf.aliasing_output = 0 : i32}) -> (tensor<4xf32>) {

@@ -1,3 +1,4 @@
+// passes: --settle-aliases --alias
 // The kernel reads `x` while it writes, so it cannot write `x`.
 func.func @main(%x: tensor<1024xf32> {tf.aliasing_output = 0 : i32}, %i: tensor<i32>) -> (tensor<1024xf32>) {
   %0 = "loom.fusion"(%x, %x, %i) ({

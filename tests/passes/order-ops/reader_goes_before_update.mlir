@@ -1,3 +1,4 @@
+// passes: --settle-aliases --order-ops
 // The slice moves up, so that the update needs no copy.
 func.func @main(%x: tensor<1024xf32> {tf.aliasing_output = 0 : i32}, %u: tensor<4xf32>, %i: tensor<i32>) -> (tensor<1024xf32>, tensor<4xf32>) {
   %0 = "loom.fusion"(%x, %u, %i) ({

@@ -1,205 +1,125 @@
-//! The kernel for matrix products, convolutions and sums down columns.
-//!
-//! All are a fold of `left(m, k) * right(k, n)`, whatever the two factors compute:
-//!
-//! ```text
-//! for each task: a block of n and a block of m
-//!   for each block of k
-//!     pack right[k block, n block] into panels one tile wide, unless they hold it already
-//!     for each tile of m, for each tile of n
-//!       sum over the k block in registers: left is broadcast, right is in the lanes
-//!   compute the results from the sums
-//! ```
-//!
-//! So whatever feeds `right` is done while packing, and whatever follows is done from the cache.
+//! The kernels for matrix products, convolutions and sums down columns.
 
-mod blocking;
-mod pairs;
-mod prefetch;
-mod shape;
+mod panels;
 mod sums;
 
 use itertools::Itertools;
 
-use self::blocking::Blocking;
-use self::prefetch::Prefetch;
-use self::shape::Product;
+use self::panels::Packed;
 use self::sums::Sums;
 use super::evaluate::{Evaluator, Role, Span};
-use super::grid::Block;
-use super::scratch::Scratch;
+use super::ranges::Ranges;
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::{Expr, Fold, Memory, Nest, Node, volume};
+use crate::codegen::graph::index::{Var, ceil_div};
+use crate::codegen::graph::{Expr, Fold, Memory, volume};
+use crate::codegen::schedule::cpu::{Gemm, NextBlock, Orientation};
 use crate::types::ElementType::I64;
 
-/// Emits `nest` and gives the number of tasks, if it is a product.
-pub fn emit(evaluator: &mut Evaluator, nest: &Nest) -> Option<i64> {
-    let product = Product::find(&mut evaluator.graph, evaluator.machine, nest)?;
-    let paired = evaluator
-        .emitter
-        .features()
-        .pair_products
-        .then(|| pairs::pair_up(&mut evaluator.graph, &product));
-    let product = paired.flatten().unwrap_or(product);
-    let blocking = Blocking::choose(&evaluator.graph, evaluator.machine, &product);
-    let kernel = Kernel::new(evaluator, product, blocking);
-    let tasks = &kernel.blocking.tasks;
-    let (span, count) = match kernel.blocking.is_parallel {
-        true => (evaluator.tasks(), tasks.count()),
-        false => (Span::Whole, 1),
-    };
-    tasks
-        .each(evaluator, span, &mut |evaluator, number, task| kernel.task(evaluator, number, task));
-    Some(count)
+/// Emits the kernel that packs the panels which all threads share.
+pub fn emit_packing(evaluator: &mut Evaluator, gemm: &Gemm) {
+    let shared = gemm.panels.as_ref().and_then(|panels| panels.shared.as_ref());
+    let ((_, tasks), panels) =
+        shared.zip(Packed::new(evaluator, gemm)).expect("it has shared panels");
+    evaluator.each_task(tasks, &mut |evaluator, _, task| {
+        let batch = gemm.product.batch.iter().map(|&var| task.over(var, Role::Plain)).collect_vec();
+        evaluator.each(&batch, &mut |evaluator| panels.pack(evaluator, task));
+    });
 }
 
-struct Kernel {
-    product: Product,
-    blocking: Blocking,
+pub fn emit<'e>(evaluator: &mut Evaluator<'e>, gemm: &Gemm) {
+    let (product, panels) = (&gemm.product, Packed::new(evaluator, gemm));
+    let mut fold = product.fold(&evaluator.graph).clone();
+    if let Some(panels) = &panels {
+        let packed = panels.load(evaluator);
+        fold.inputs = evaluator.graph.replace(&fold.inputs, product.right, packed);
+    }
+    let sums = gemm.epilogue.as_ref().map(|_| Sums::new(evaluator, gemm));
+    let kernel = GemmEmitter { gemm, product, fold, panels, sums };
+
+    let ((begin, end), row_tasks) = (evaluator.task_range(), gemm.row_tasks());
+    let columns = match gemm.task_rows {
+        None => Span::Whole,
+        Some(_) => Span::Part(begin / row_tasks, (end + (row_tasks - 1)) / row_tasks),
+    };
+    evaluator.each_block(&gemm.columns, columns, &mut |evaluator, number, block| {
+        let extent = product.row_count();
+        let (first, last) = match gemm.task_rows.filter(|_| row_tasks > 1) {
+            Some(rows) => {
+                let row = |task: Lanes<'e>| (task - number * row_tasks) * rows;
+                (row(begin).max(0), row(end).min(extent))
+            }
+            None => (evaluator.number(0), evaluator.number(extent)),
+        };
+        let Some(m) = product.m.filter(|_| row_tasks > 1 || gemm.height < extent) else {
+            return kernel.block(evaluator, number, block);
+        };
+        if gemm.height >= extent {
+            return kernel.block(evaluator, number, &block.and(m, Span::Part(first, last)));
+        }
+        evaluator.count((first, last, gemm.height), |evaluator, top| {
+            let rows = Span::Part(top, (top + gemm.height).min(last));
+            kernel.block(evaluator, number, &block.and(m, rows));
+        });
+    });
+}
+
+struct GemmEmitter<'a> {
+    gemm: &'a Gemm,
+    product: &'a Orientation,
     /// The fold, reading the panels if there are any.
     fold: Fold,
-    panels: Option<Scratch>,
+    panels: Option<Packed<'a>>,
     /// Where the sums wait, unless the results are stored straight from registers.
     sums: Option<Sums>,
-    prefetch: Prefetch,
 }
 
-impl Kernel {
-    fn new(evaluator: &mut Evaluator, product: Product, blocking: Blocking) -> Self {
-        let ty = evaluator.graph.ty(product.sum);
-        let (bytes, n) = (ty.bytes() as i64, product.n);
-        let mut fold = product.fold(&evaluator.graph).clone();
-        let panels = blocking.packs.then(|| {
-            let k = Index::over(&fold.vars[blocking.depth_var..]);
-            let panels = Scratch::new(
-                evaluator,
-                blocking.depth * blocking.width * bytes,
-                k * blocking.lanes + n,
-            );
-            let packed = evaluator.graph.add(Expr::Load(panels.access.clone()), ty);
-            fold.inputs = evaluator.graph.replace(&fold.inputs, product.right, packed);
-            panels
-        });
-        let sums = blocking.keeps_sums.then(|| Sums::new(evaluator, &product, &blocking));
-        let prefetch = Prefetch::plan(evaluator, &product, &blocking);
-        Self { product, blocking, fold, panels, sums, prefetch }
-    }
-
-    fn start<'e>(&self, evaluator: &Evaluator<'e>, block: &Block<'e>, var: Var) -> Lanes<'e> {
-        evaluator.limits(block.over(var, Role::Plain)).0
-    }
-
-    fn task<'e>(&self, evaluator: &mut Evaluator<'e>, number: Lanes<'e>, task: &Block<'e>) {
-        let Self { product, blocking, .. } = self;
-        let outer = product.outer().map(|var| task.over(var, Role::Plain)).collect_vec();
+impl GemmEmitter<'_> {
+    /// Does a block of m in the block of n that has this `number`.
+    fn block<'e>(&self, evaluator: &mut Evaluator<'e>, number: Lanes<'e>, block: &Ranges<'e>) {
+        let Self { gemm, product, .. } = self;
+        let outer = product.outer().map(|var| block.over(var, Role::Plain)).collect_vec();
         let origin = self.sums.as_ref().map(|sums| {
-            let row = product.m.map_or(evaluator.number(0), |m| self.start(evaluator, task, m));
-            (sums.origin, -(row * blocking.pitch() + self.start(evaluator, task, product.n)))
+            let row = product.m.map_or(evaluator.number(0), |m| evaluator.start(block, m));
+            (sums.origin, -(row * gemm.pitch() + evaluator.start(block, product.n)))
         });
         evaluator.each(&outer, &mut |evaluator| {
             evaluator.bind(origin.as_slice(), |evaluator| {
-                blocking.depths.each(evaluator, Span::Whole, &mut |evaluator, nth, depths| {
-                    self.pack_once(evaluator, number, task, depths);
-                    self.multiply(evaluator, task, depths, nth);
+                evaluator.each_block(&gemm.depths, Span::Whole, &mut |evaluator, nth, depths| {
+                    let block = block.with(depths);
+                    self.pack_once(evaluator, number, &block);
+                    self.multiply(evaluator, &block, nth);
                 });
-                self.finish(evaluator, task);
+                self.finish(evaluator, block);
             });
         });
     }
 
-    /// Runs `body` with the panels' origin bound for the current tile of n.
-    fn in_panel<'e, T>(
-        &self,
-        evaluator: &mut Evaluator<'e>,
-        (task, depths): (&Block<'e>, &Block<'e>),
-        body: impl FnOnce(&mut Evaluator<'e>) -> T,
-    ) -> T {
-        let Self { product, blocking, fold, .. } = self;
-        let origin = self.panels.as_ref().map(|panels| {
-            let first = self.start(evaluator, task, product.n);
-            let panel = ((evaluator.binding(product.n) - first).unsigned() / blocking.lanes)
-                .signed()
-                * blocking.lanes;
-            let inner = volume(&fold.vars[blocking.depth_var + 1..]);
-            let skipped = self.start(evaluator, depths, fold.vars[blocking.depth_var])
-                * (inner * blocking.lanes);
-            (panels.origin, panel * (blocking.depth - 1) - first - skipped)
-        });
-        evaluator.bind(origin.as_slice(), body)
-    }
-
-    /// Packs the panels, unless this thread's last task has left the same ones.
-    fn pack_once<'e>(
-        &self,
-        evaluator: &mut Evaluator<'e>,
-        number: Lanes<'e>,
-        task: &Block<'e>,
-        depths: &Block<'e>,
-    ) {
-        let Some(panels) = &self.panels else { return };
-        if self.blocking.tasks_per_pack == 1 {
-            return self.pack(evaluator, panels, task, depths);
+    /// Packs this thread's panels, unless its last block has left the same ones.
+    fn pack_once<'e>(&self, evaluator: &mut Evaluator<'e>, number: Lanes<'e>, block: &Ranges<'e>) {
+        let Self { gemm, product, .. } = self;
+        let Some(panels) = self.panels.as_ref().filter(|_| gemm.packs_privately()) else { return };
+        let repeats = volume(&product.repeats);
+        let is_used_once = repeats * gemm.row_tasks() == 1 && gemm.height >= product.row_count();
+        if is_used_once || gemm.depths.count() > 1 {
+            return panels.pack(evaluator, block);
         }
-        let header = evaluator.base(Memory::Scratch(0));
-        let key = number / self.blocking.tasks_per_pack + 1;
+        let (header, key) = (evaluator.base(Memory::Scratch(0)), number / repeats + 1);
         evaluator.when(header.load(I64, 1).ne(key), |evaluator| {
             header.store(key);
-            self.pack(evaluator, panels, task, depths);
+            panels.pack(evaluator, block);
         });
     }
 
-    fn pack<'e>(
-        &self,
-        evaluator: &mut Evaluator<'e>,
-        panels: &Scratch,
-        task: &Block<'e>,
-        depths: &Block<'e>,
-    ) {
-        let Product { n, right, .. } = self.product;
-        let store =
-            evaluator.graph.store(panels.access.memory, panels.access.offset.clone(), right);
-        let mut tiling = evaluator.machine.tiling(
-            &evaluator.graph,
-            &[&self.fold.vars[..], &[n]].concat(),
-            &[store],
-        );
-        let last = tiling.len() - 1;
-        match tiling[last - 1] {
-            // A transposed source is read along its own rows.
-            (var, role @ Role::Rows(_))
-                if self.blocking.depths.cuts_at_multiples(var, role.step()) =>
-            {
-                tiling.swap(last - 1, last);
-            }
-            (var, _) => {
-                tiling[last - 1] = (var, Role::Plain);
-                tiling[last] = (n, Role::Lanes(self.blocking.lanes as usize));
-            }
-        }
-        let over =
-            |&(var, role): &(Var, Role)| if var == n { task } else { depths }.over(var, role);
-        evaluator.each(&tiling.iter().map(over).collect_vec(), &mut |evaluator| {
-            self.in_panel(evaluator, (task, depths), |evaluator| evaluator.write(&[store]));
-        });
-    }
-
-    /// Sums the `nth` block of k for each tile of the task.
-    fn multiply<'e>(
-        &self,
-        evaluator: &mut Evaluator<'e>,
-        task: &Block<'e>,
-        depths: &Block<'e>,
-        nth: Lanes<'e>,
-    ) {
-        let Self { product, blocking, fold, .. } = self;
-        let rows = product.m.map(|m| task.over(m, Role::Rows(blocking.rows as usize)));
-        let columns = task.over(product.n, Role::Lanes(blocking.lanes as usize));
-        let step = |&var: &Var| (depths.over(var, Role::Plain), blocking.depths.length(var));
+    /// Sums the `nth` block of k for each tile of the block.
+    fn multiply<'e>(&self, evaluator: &mut Evaluator<'e>, block: &Ranges<'e>, nth: Lanes<'e>) {
+        let Self { gemm, product, fold, .. } = self;
+        let rows = product.m.map(|m| block.over(m, Role::Unroll(gemm.rows)));
+        let columns = block.over(product.n, Role::Vector(gemm.lanes));
+        let step = |&var: &Var| (block.over(var, Role::Plain), gemm.depths.length(var));
         let steps = fold.vars.iter().map(step).collect_vec();
         let ty = evaluator.graph.ty(product.sum);
-        let is_partial = blocking.depths.count() > 1;
+        let is_partial = gemm.depths.count() > 1;
         let identity = fold.combiner.identity(evaluator.emitter, &[ty]).filter(|_| is_partial);
 
         evaluator.each(&rows.into_iter().chain([columns]).collect_vec(), &mut |evaluator| {
@@ -211,45 +131,57 @@ impl Kernel {
                 identity.as_ref().map_or(initial, later).splat(lanes)
             };
             let start = rows.map(start).collect();
-            let first_k = self.start(evaluator, depths, fold.vars[blocking.depth_var]);
-            let ahead = self.prefetch.binding(evaluator, (product, blocking), first_k);
-            let totals = evaluator.bind(ahead.as_slice(), |evaluator| {
-                let sum = |evaluator: &mut Evaluator<'e>| {
-                    evaluator.accumulate(fold, &steps, start, &self.prefetch.loads)
-                };
-                self.in_panel(evaluator, (task, depths), sum)
-            });
-            let Some(sums) = &self.sums else {
-                totals
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(row, total)| evaluator.remember(product.sum, row, total));
-                return evaluator.write(&product.roots);
-            };
+            let totals =
+                evaluator.bind(self.next_block(evaluator, block).as_slice(), |evaluator| {
+                    let sum = |evaluator: &mut Evaluator<'e>| {
+                        evaluator.accumulate(fold, &steps, start, &gemm.prefetches.loads)
+                    };
+                    match &self.panels {
+                        Some(panels) => panels.at_panel(evaluator, block, sum),
+                        None => sum(evaluator),
+                    }
+                });
             for (row, total) in totals.into_iter().enumerate() {
-                sums.add(evaluator, nth, row, total);
+                match &self.sums {
+                    Some(sums) => sums.add(evaluator, nth, row, total),
+                    None => evaluator.remember(product.sum, row, total),
+                }
+            }
+            if self.sums.is_none() {
+                evaluator.write(&product.roots);
             }
         });
         if let Some(sums) = &self.sums {
-            let rows = product.m.map(|m| task.over(m, Role::Plain));
+            let rows = product.m.map(|m| block.over(m, Role::Plain));
             sums.carry(evaluator, nth, &rows.into_iter().chain([columns]).collect_vec());
         }
     }
 
-    /// Computes the task's results from its sums.
-    fn finish<'e>(&self, evaluator: &mut Evaluator<'e>, task: &Block<'e>) {
-        let Some(sums) = &self.sums else { return };
-        let Product { sum, n, m, ref roots, is_transposed, .. } = self.product;
-        let graph = &mut evaluator.graph;
+    /// The distance to what the current tile prefetches of the next block's source.
+    fn next_block<'e>(
+        &self,
+        evaluator: &Evaluator<'e>,
+        block: &Ranges<'e>,
+    ) -> Option<(Var, Lanes<'e>)> {
+        let Self { gemm, product, .. } = self;
+        let NextBlock { distance, along_n, along_k, share } = gemm.prefetches.next_block?;
+        let tile =
+            product.m.map_or(evaluator.number(0), |m| evaluator.binding(m)).unsigned() / gemm.rows;
+        let turn = (tile % ceil_div(gemm.lanes, share)).signed() * (share * along_n);
+        let (k, length) = gemm.depths.0[gemm.depth_var];
+        let first = evaluator.start(block, k);
+        let sideways = gemm.width * along_n - first * along_k;
+        Some((distance, turn + sideways.unless((first + length).lt(k.extent), length * along_k)))
+    }
+
+    /// Computes the block's results from its sums.
+    fn finish<'e>(&self, evaluator: &mut Evaluator<'e>, block: &Ranges<'e>) {
+        let Some((sums, loops)) = self.sums.as_ref().zip(self.gemm.epilogue.as_ref()) else {
+            return;
+        };
+        let (graph, sum) = (&mut evaluator.graph, self.product.sum);
         let kept = graph.add(Expr::Load(sums.complete().clone()), graph.ty(sum));
-        let roots: Vec<Node> = graph.replace(roots, sum, kept);
-        let mut vars = m.into_iter().chain([n]).collect_vec();
-        if is_transposed {
-            vars.reverse();
-        }
-        let fit = |(var, role)| task.over(var, self.blocking.tasks.fit(var, role));
-        let loops =
-            evaluator.machine.tiling(graph, &vars, &roots).into_iter().map(fit).collect_vec();
-        evaluator.each(&loops, &mut |evaluator| evaluator.write(&roots));
+        let roots = graph.replace(&self.product.roots, sum, kept);
+        evaluator.each(&block.loops(loops), &mut |evaluator| evaluator.write(&roots));
     }
 }

@@ -7,8 +7,6 @@ use std::iter::successors;
 
 use itertools::{Itertools, izip};
 
-use super::blocking::Blocking;
-use super::shape::Product;
 use crate::codegen::cpu::evaluate::{Evaluator, Loop};
 use crate::codegen::cpu::scratch::Scratch;
 use crate::codegen::element::Element;
@@ -16,6 +14,7 @@ use crate::codegen::emit::Lanes;
 use crate::codegen::evaluate::SUM_BLOCK;
 use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Combiner};
+use crate::codegen::schedule::cpu::Gemm;
 use crate::types::ElementType;
 
 pub struct Sums {
@@ -28,12 +27,12 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn new(evaluator: &mut Evaluator, product: &Product, blocking: &Blocking) -> Self {
-        let (graph, blocks) = (&mut evaluator.graph, blocking.depths.count());
+    pub fn new(evaluator: &mut Evaluator, gemm: &Gemm) -> Self {
+        let product = &gemm.product;
+        let (graph, blocks) = (&mut evaluator.graph, gemm.depths.count());
         let (ty, combiner) = (graph.ty(product.sum), product.fold(graph).combiner.clone());
-        let offset = product.m.map_or(0.into(), |m| Index::from(m) * blocking.pitch()) + product.n;
-        let (origin, bytes) =
-            (graph.var(2), blocking.height * blocking.pitch() * ty.bytes() as i64);
+        let offset = product.m.map_or(0.into(), |m| Index::from(m) * gemm.pitch()) + product.n;
+        let (origin, bytes) = (graph.var(2), gemm.height * gemm.pitch() * ty.bytes() as i64);
         let higher = |&weight: &i64| {
             Some(weight * SUM_BLOCK).filter(|&next| next < blocks && combiner.rounds(&[ty]))
         };

@@ -5,19 +5,17 @@
 
 use itertools::{Itertools, izip};
 
-use super::Sort;
-use super::network::Network;
 use super::record::{Layout, Record, Table};
+use super::{Piece, Sort};
 use crate::codegen::cpu::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::keys::Keys;
-use crate::types::ElementType::{Bool, I64};
-
-/// The scalar instructions that take as long as a cycle of this kernel.
-pub const WORK_PER_CYCLE: i64 = 8;
+use crate::codegen::schedule::cpu::{Network, Shared, SortNest, SortPhase};
+use crate::types::ElementType::{Bool, I8, I64};
 
 pub struct Blocks<'a> {
+    nest: &'a SortNest,
     sort: &'a Sort,
     keys: &'a Keys<'a>,
     /// For records without positions: the keys that elements may share.
@@ -27,27 +25,30 @@ pub struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(sort: &'a Sort, keys: &'a Keys, evaluator: &Evaluator) -> Self {
-        let (shared_keys, length) = (keys.shared_keys(), sort.along.extent);
-        let positions = shared_keys.is_none().then_some(length);
+    pub fn new(
+        nest: &'a SortNest,
+        keys: &'a Keys,
+        network: Network,
+        evaluator: &Evaluator,
+    ) -> Self {
+        let (sort, shared_keys) = (&nest.sort, keys.shared_keys());
+        let positions = shared_keys.is_none().then_some(sort.along.extent);
         let layout = Layout::new(evaluator.emitter, &keys.keys, positions);
-        let network = Network::new(evaluator.machine, &layout, sort);
-        Self { sort, keys, shared_keys, layout, network }
+        Self { nest, sort, keys, shared_keys, layout, network }
     }
 
-    /// Roughly the cycles for a row.
-    pub fn cost(&self) -> i64 {
-        self.network.comparisons() * (2 * self.layout.words() as i64 - 1) + self.network.run
-    }
-
-    /// Emits the sort, and gives the number of tasks.
-    pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
-        let Self { sort, network, layout, .. } = self;
+    pub fn emit(&self, evaluator: &mut Evaluator) {
+        let Self { nest, sort, network, layout, .. } = self;
+        if let Some(shared) = &nest.shared {
+            let tables = [0, 1].map(|at| Table::of(evaluator, layout, &shared.tables[at]));
+            return Piece::each(evaluator, (nest, shared), &mut |this, piece| {
+                self.piece(this, shared, &tables, piece)
+            });
+        }
         // The spare record takes the stores that are not wanted.
         let sorted = Table::new(evaluator, layout, network.size() + 1);
         let working = Table::new(evaluator, layout, network.size());
-        let grid = sort.tasks(evaluator, network.rows(), self.cost() * WORK_PER_CYCLE);
-        grid.each(evaluator, evaluator.tasks(), &mut |evaluator, _, task| {
+        evaluator.each_task(&nest.tasks, &mut |evaluator, _, task| {
             let (start, end) = evaluator.limits(task.over(sort.row, Role::Plain));
             evaluator.count((start, end, network.rows()), |evaluator, first| {
                 let span = match network.rows() {
@@ -58,7 +59,53 @@ impl<'a> Blocks<'a> {
                 self.sort_block(evaluator, rows, &sorted, &working);
             });
         });
-        grid.count()
+    }
+
+    /// Does a phase for one piece of a row that threads share.
+    fn piece<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        shared: &Shared,
+        tables: &[Table<'e>; 2],
+        piece: Piece<'e>,
+    ) {
+        let Self { sort, network, .. } = *self;
+        let [sorted, working] = tables.each_ref().map(|table| table.after(piece.base));
+        let first = piece.number * network.piece;
+        let flags =
+            evaluator.base(shared.flags).offset(evaluator.binding(sort.row) * network.pieces(), I8);
+        let none = vec![evaluator.emitter.int(Bool, 0).into()];
+        match shared.phase {
+            SortPhase::Start => {
+                self.pad(evaluator, &working, (piece.first, piece.end));
+                let loses = self.read_row(evaluator, &working, piece.of(sort.along), none);
+                flags.offset(piece.number, I8).store(loses[0].part().cast(I8));
+                network.sort(evaluator, &self.layout, &working, first);
+            }
+            SortPhase::Merge => {
+                let scalars = [0, 1, 2].map(|position| evaluator.scalar(position));
+                network.round(evaluator, &working, first, scalars);
+            }
+            SortPhase::Transpose => network.leave(evaluator, &working, &sorted, first),
+            SortPhase::Restore => {
+                let all = (evaluator.number(0), evaluator.number(network.pieces()), 1);
+                let loses = evaluator.repeat(all, none, |_, at, loses| {
+                    vec![(loses[0].part() | flags.offset(at, I8).load(I8, 1).ne(0)).into()]
+                });
+                let keys = self.shared_keys.as_deref().unwrap_or_default();
+                evaluator.when(loses[0].part(), |this| {
+                    self.restore_row(this, &sorted, this.number(0), keys)
+                });
+            }
+            SortPhase::Finish => {
+                self.write_row(evaluator, &tables[0], piece.base, piece.of(sort.place))
+            }
+        }
+    }
+
+    /// The most lanes in which a row, or a piece of one, is read or written.
+    fn most_lanes(&self) -> i64 {
+        self.nest.shared.as_ref().map_or(i64::MAX, |shared| shared.piece)
     }
 
     fn sort_block<'e>(
@@ -72,16 +119,17 @@ impl<'a> Blocks<'a> {
         let start = |evaluator: &Evaluator<'e>| (evaluator.binding(rows.var) - first) * network.run;
         // The order in which a single row enters the network does not matter.
         let unsorted = if network.rows() == 1 { working } else { sorted };
-        self.pad(evaluator, unsorted);
+        let zero = evaluator.number(0);
+        self.pad(evaluator, unsorted, (zero, zero.constant(network.size())));
         let none = vec![evaluator.emitter.int(Bool, 0).into()];
         let loses = evaluator.tiles(rows, none, &mut |evaluator, loses| {
-            self.read_row(evaluator, &unsorted.after(start(evaluator)), loses)
+            self.read_row(evaluator, &unsorted.after(start(evaluator)), Span::Whole, loses)
         });
         if network.rows() > 1 {
             network.enter(evaluator, sorted, working);
         }
-        network.sort(evaluator, &self.layout, working);
-        network.leave(evaluator, working, sorted);
+        network.sort(evaluator, &self.layout, working, zero);
+        network.leave(evaluator, working, sorted, zero);
         if let Some(shared) = self.shared_keys.as_ref().filter(|keys| !keys.is_empty()) {
             evaluator.when(loses[0].part(), |evaluator| {
                 evaluator.each(&[rows], &mut |evaluator| {
@@ -89,32 +137,39 @@ impl<'a> Blocks<'a> {
                 });
             });
         }
-        evaluator
-            .each(&[rows], &mut |evaluator| self.write_row(evaluator, sorted, start(evaluator)));
+        evaluator.each(&[rows], &mut |evaluator| {
+            self.write_row(evaluator, sorted, start(evaluator), Span::Whole)
+        });
     }
 
-    /// Fills at least what lies beyond the ends of the rows.
-    fn pad<'e>(&self, evaluator: &mut Evaluator<'e>, table: &Table<'e>) {
+    /// Fills at least what lies beyond the ends of the rows, among the records `first..end`.
+    fn pad<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        (first, end): (Lanes<'e>, Lanes<'e>),
+    ) {
         let (network, length) = (self.network, self.sort.along.extent);
         if length < network.run {
             let lanes = network.lanes as i64;
-            let start = evaluator.number(length - length % lanes);
+            let start = first.max(length - length % lanes);
             let last = self.layout.last(evaluator.emitter, network.lanes);
-            let vectors = (start, evaluator.number(network.size()), lanes);
-            evaluator.count(vectors, |_, at| table.store(at, &last));
+            evaluator.count((start, end, lanes), |_, at| table.store(at, &last));
         }
     }
 
-    /// Packs a row. `loses` is whether any record so far fails to tell which element it stands for.
+    /// Packs a span of a row. `loses` is whether any record so far fails to tell which element it stands for.
     fn read_row<'e>(
         &self,
         evaluator: &mut Evaluator<'e>,
         records: &Table<'e>,
+        span: Span<'e>,
         loses: Vec<Element<'e>>,
     ) -> Vec<Element<'e>> {
         let Self { sort, keys, layout, .. } = self;
-        let along =
-            Loop::whole(sort.along, Role::Lanes(evaluator.machine.width(keys.keys[0].rank_type())));
+        let lanes =
+            evaluator.processor.machine.lanes(keys.keys[0].rank_type()).min(self.most_lanes());
+        let along = Loop { var: sort.along, span, role: Role::Vector(lanes) };
         evaluator.tiles(along, loses, &mut |evaluator, loses| {
             let ranks = sort.ranks(evaluator, keys);
             let record = layout.pack(&ranks, sort.positions(evaluator, layout.integer()));
@@ -167,14 +222,22 @@ impl<'a> Blocks<'a> {
         });
     }
 
-    fn write_row<'e>(&self, evaluator: &mut Evaluator<'e>, sorted: &Table<'e>, start: Lanes<'e>) {
+    fn write_row<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        sorted: &Table<'e>,
+        start: Lanes<'e>,
+        span: Span<'e>,
+    ) {
         let Self { sort, keys, layout, .. } = self;
         if self.shared_keys.is_none() {
-            return sort
-                .permute(evaluator, start, |graph, entry| sorted.position(graph, layout, entry));
+            return sort.permute(evaluator, start, (span, self.most_lanes()), |graph, entry| {
+                sorted.position(graph, layout, entry)
+            });
         }
         let records = sorted.after(start);
-        let places = Loop::whole(sort.place, Role::Lanes(evaluator.machine.width(layout.word)));
+        let lanes = evaluator.processor.machine.lanes(layout.word).min(self.most_lanes());
+        let places = Loop { var: sort.place, span, role: Role::Vector(lanes) };
         evaluator.each(&[places], &mut |evaluator| {
             let lanes = evaluator.lane_count(&[sort.place]);
             let rank = records.load(evaluator.binding(sort.place), lanes).0[0];

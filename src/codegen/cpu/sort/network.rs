@@ -1,109 +1,30 @@
 //! A bitonic sorting network over a block of records, in loops whose code is the same for any size.
 //!
-//! The block is a stack of vectors, and its order runs down the first lane, then down the second:
-//!
-//! ```text
-//! vector 0:   0  4  8 12
-//! vector 1:   1  5  9 13
-//! vector 2:   2  6 10 14
-//! vector 3:   3  7 11 15
-//! ```
-//!
-//! So nearly all comparisons are between whole vectors, and take no shuffle. Phase `p` merges
-//! sorted runs into runs of `2^p`: it compares each element with its mirror image in the run, and
-//! then with those a quarter, an eighth… of the run away. Only the last phases, whose runs span
-//! several lanes, begin with comparisons across lanes, and short rows never get that far.
-//!
 //! Invariant: every comparison moves the lesser record towards the start. So padding stays at the
 //! end, and a comparison that is repeated changes nothing.
 
 use itertools::{Itertools, izip};
 
-use super::Sort;
 use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
 use crate::codegen::cpu::evaluate::Evaluator;
-use crate::codegen::cpu::lanes::Machine;
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
-
-/// The stages of one pass, whose eight vectors stay in registers.
-const STAGES: u32 = 3;
+use crate::codegen::schedule::cpu::Network;
 
 /// The most rounds of a transposition in one loop. LLVM is slow on longer chains of shuffles.
 const MOST_ROUNDS: u32 = 3;
 
-/// The most registers for the leading records of rows, when only those are wanted.
-const MOST_KEPT_WORDS: usize = 8;
-
-/// Rows up to this length each have a lane to themselves, if there are enough of them.
-const LONGEST_IN_ONE_LANE: i64 = 256;
-
-#[derive(Clone, Copy)]
-pub struct Network {
-    pub lanes: usize,
-    /// The number of vectors.
-    height: i64,
-    /// The length of a row with its padding: a power of two.
-    pub run: i64,
-    /// The vectors from here on hold only padding, until lanes are merged.
-    used: i64,
-    /// So many vectors fit in the first-level cache.
-    chunk: i64,
-    /// For rows that fill a lane each, the length of their start, if so little is wanted.
-    kept: Option<usize>,
-}
-
 impl Network {
-    /// The network for a sort whose rows have at least two elements.
-    pub fn new(machine: Machine, layout: &Layout, sort: &Sort) -> Self {
-        let (rows, length, kept) = (sort.row.extent, sort.along.extent, sort.place.extent as usize);
-        let (width, run) = (machine.width(layout.word) as i64, ceil_power_of_two(length));
-        let has_own_lane = run <= LONGEST_IN_ONE_LANE && 2 * rows >= width.min(run / 2);
-        let (lanes, height, used) = if has_own_lane {
-            let lanes = width.min(ceil_power_of_two(rows));
-            (lanes, run.max(lanes), if run < lanes { lanes } else { length })
-        } else {
-            let lanes = width.min(1 << (run.ilog2() / 2));
-            (lanes, run / lanes, ceil_div(length, lanes))
-        };
-        let vector_bytes = lanes * (layout.words() * layout.word.bytes()) as i64;
-        let chunk = (1 << (machine.l1_bytes / vector_bytes).max(1 << STAGES).ilog2()).min(height);
-        let keeps_few = 2 * kept <= length as usize && kept * layout.words() <= MOST_KEPT_WORDS;
-        let kept = (run == height && keeps_few).then_some(kept);
-        Self { lanes: lanes as usize, height, run, used, chunk, kept }
-    }
-
-    /// The number of records in a block.
-    pub fn size(self) -> i64 {
-        self.height * self.lanes as i64
-    }
-
-    /// The number of rows in a block.
-    pub fn rows(self) -> i64 {
-        self.size() / self.run
-    }
-
-    /// The comparisons of two vectors that a row takes.
-    pub fn comparisons(self) -> i64 {
-        let phases = i64::from(self.run.ilog2());
-        let stages = self.kept.map_or(phases * (phases + 1) / 2, |kept| 2 * kept as i64);
-        stages * self.run / 2 / self.lanes as i64
-    }
-
-    /// The phases that stay within lanes.
-    fn vertical_phases(self) -> u32 {
-        self.run.min(self.height).ilog2()
-    }
-
-    fn stages(self) -> u32 {
-        self.vertical_phases().min(STAGES)
-    }
-
-    /// Sorts each run of `table`, as far as it is wanted.
-    pub fn sort<'e>(self, evaluator: &mut Evaluator<'e>, layout: &Layout, table: &Table<'e>) {
+    /// Sorts each run in the piece of `table` from vector `first` on, as far as it is wanted.
+    pub(super) fn sort<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        layout: &Layout,
+        table: &Table<'e>,
+        first: Lanes<'e>,
+    ) {
         match self.kept {
             Some(count) => self.keep_least(evaluator, layout, table, count),
-            None => self.merge_all(evaluator, table),
+            None => self.merge_all(evaluator, table, first),
         }
     }
 
@@ -128,17 +49,29 @@ impl Network {
         }
     }
 
-    /// Does all phases depth first, so that most passes find their vectors in cache.
-    fn merge_all<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>) {
-        let chunks = (evaluator.number(0), evaluator.number(self.height), self.chunk);
-        evaluator.count(chunks, |evaluator, start| {
+    /// The end of the piece that starts at vector `first`.
+    fn piece_end<'e>(self, first: Lanes<'e>) -> Lanes<'e> {
+        first
+            .as_int()
+            .map_or_else(|| first + self.piece, |start| first.constant(start + self.piece))
+    }
+
+    /// Does a piece's own phases depth first, so that most passes find their vectors in cache.
+    fn merge_all<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>, first: Lanes<'e>) {
+        evaluator.count((first, self.piece_end(first), self.chunk), |evaluator, start| {
             let end = start + self.chunk;
             let groups = (start, end.min(self.used), 1 << self.stages());
             evaluator.count(groups, |_, first| self.sort_group(table, first));
-            let [first, last] = [self.stages(), self.run.ilog2()].map(i64::from);
+            let [first, last] = [self.stages(), self.own_phases()].map(i64::from);
             let phases = (evaluator.number(first + 1), evaluator.number(last + 1), 1);
             evaluator.count(phases, |evaluator, phase| self.phase(evaluator, table, phase, end));
         });
+    }
+
+    /// The stages of a phase that compare whole vectors, and the vectors that are not all padding.
+    fn reach<'e>(self, phase: Lanes<'e>) -> (Lanes<'e>, Lanes<'e>) {
+        let vertical = i64::from(self.vertical_phases());
+        (phase.min(vertical), phase.le(vertical).select(phase.constant(self.used), self.height))
     }
 
     /// Does a phase for the runs that are complete now that the vectors up to `end` have come.
@@ -149,27 +82,70 @@ impl Network {
         phase: Lanes<'e>,
         end: Lanes<'e>,
     ) {
-        let (vertical, stages) = (i64::from(self.vertical_phases()), i64::from(self.stages()));
-        let (is_vertical, depth) = (phase.le(vertical), phase.min(vertical));
-        let used = is_vertical.select(evaluator.number(self.used), self.height);
+        let ((depth, used), zero) = (self.reach(phase), evaluator.number(0));
         let span = (1 << depth).max(self.chunk);
         let start = end - span;
         let has_two_halves = (start + (1 << (depth - 1))).lt(used);
         evaluator.when((end & (span - 1)).eq(0) & has_two_halves, |evaluator| {
-            for across in 1..=i64::from(self.run.ilog2()) - vertical {
-                let merge = |evaluator: &mut _| self.merge_lanes(evaluator, table, 1 << across);
-                evaluator.when(phase.eq(vertical + across), merge);
-            }
-            evaluator.count((start, end, self.chunk), |evaluator, chunk| {
-                evaluator.count((evaluator.number(0), depth, stages), |evaluator, done| {
-                    // The last pass repeats stages rather than have code of its own for fewer.
-                    let reach = 1 << (depth - done).max(stages);
-                    let span = reach.max(self.chunk);
-                    let stop = (chunk + span).min((used + reach - 1) & -reach);
-                    let stop = stop.unless((chunk & (span - 1)).ne(0), 0);
-                    let mirror = (is_vertical & done.eq(0)).select((reach >> 1) - 1, 0);
-                    self.pass(evaluator, table, (chunk, stop), reach >> stages, mirror);
-                });
+            self.across_lanes(evaluator, table, (phase, self.own_phases()), zero);
+            self.passes(evaluator, table, phase, (start, end), (zero, depth));
+        });
+    }
+
+    /// Does one piece's share of a round. That is the stages `from..to` of a phase, or its stages
+    /// across lanes if `from` is negative.
+    pub(super) fn round<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        first: Lanes<'e>,
+        [phase, from, to]: [Lanes<'e>; 3],
+    ) {
+        evaluator.when(from.lt(0), |this| {
+            self.across_lanes(this, table, (phase, self.run.ilog2()), first)
+        });
+        let (depth, used) = self.reach(phase);
+        let has_two_halves = ((first & -(1 << depth)) + (1 << (depth - 1))).lt(used);
+        evaluator.when(has_two_halves, |evaluator| {
+            self.passes(evaluator, table, phase, (first, self.piece_end(first)), (from, to));
+        });
+    }
+
+    /// The stages across lanes of `phase`, which is at most `last`, for the piece from `first` on.
+    fn across_lanes<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        (phase, last): (Lanes<'e>, u32),
+        first: Lanes<'e>,
+    ) {
+        let vertical = i64::from(self.vertical_phases());
+        for across in 1..=i64::from(last) - vertical {
+            let merge = |evaluator: &mut _| self.merge_lanes(evaluator, table, 1 << across, first);
+            evaluator.when(phase.eq(vertical + across), merge);
+        }
+    }
+
+    /// The stages `from..to` of `phase` that compare whole vectors, on the vectors `start..end`.
+    fn passes<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        phase: Lanes<'e>,
+        (start, end): (Lanes<'e>, Lanes<'e>),
+        (from, to): (Lanes<'e>, Lanes<'e>),
+    ) {
+        let ((depth, used), stages) = (self.reach(phase), i64::from(self.stages()));
+        let is_vertical = phase.le(i64::from(self.vertical_phases()));
+        evaluator.count((start, end, self.chunk), |evaluator, chunk| {
+            evaluator.count((from, to, stages), |evaluator, done| {
+                // The last pass repeats stages rather than have code of its own for fewer.
+                let reach = 1 << (depth - done).max(stages);
+                let span = reach.max(self.chunk).min(self.piece);
+                let stop = (chunk + span).min((used + reach - 1) & -reach);
+                let stop = stop.unless((chunk & (span - 1)).ne(0), 0);
+                let mirror = (is_vertical & done.eq(0)).select((reach >> 1) - 1, 0);
+                self.pass(evaluator, table, (chunk, stop), reach >> stages, mirror);
             });
         });
     }
@@ -230,8 +206,15 @@ impl Network {
         izip!(offsets, &vectors).for_each(|(at, vector)| group.store(at, vector));
     }
 
-    /// The stages across lanes of the phase whose runs are `width` lanes wide.
-    fn merge_lanes<'e>(self, evaluator: &mut Evaluator<'e>, table: &Table<'e>, width: usize) {
+    /// The stages across lanes of the phase whose runs are `width` lanes wide. A piece takes
+    /// half as many vectors from the top, and their mirror images.
+    fn merge_lanes<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        table: &Table<'e>,
+        width: usize,
+        first: Lanes<'e>,
+    ) {
         let lanes = self.lanes;
         // Lanes of two vectors are numbered on from the first to the second.
         let mirror = (0..lanes).map(|lane| [lane, lanes + (lane ^ (width - 1))]).collect_vec();
@@ -242,7 +225,9 @@ impl Network {
             };
             (0..lanes).map(pair).collect_vec()
         });
-        let half = (evaluator.number(0), evaluator.number(self.size() / 2), lanes as i64);
+        let [start, end] =
+            [first, self.piece_end(first)].map(|vector| (vector >> 1) * lanes as i64);
+        let half = (start, end, lanes as i64);
         evaluator.count(half, |_, top| {
             let bottom = self.size() - lanes as i64 - top;
             let (mut a, mut b) = (table.load(top, lanes), table.load(bottom, lanes));
@@ -262,22 +247,30 @@ impl Network {
     }
 
     /// Copies a block from the order of memory to that of the network.
-    pub fn enter<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
-        self.transpose(evaluator, self.height, (from, self.height), (to, self.lanes as i64));
+    pub(super) fn enter<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
+        let all = (evaluator.number(0), evaluator.number(self.height));
+        self.transpose(evaluator, all, (from, self.height), (to, self.lanes as i64));
     }
 
-    /// Copies a block from the order of the network to that of memory.
-    pub fn leave<'e>(self, evaluator: &mut Evaluator<'e>, from: &Table<'e>, to: &Table<'e>) {
-        let wanted = self.kept.map_or(self.height, |count| count as i64);
+    /// Copies the piece from vector `first` on from the order of the network to that of memory.
+    pub(super) fn leave<'e>(
+        self,
+        evaluator: &mut Evaluator<'e>,
+        from: &Table<'e>,
+        to: &Table<'e>,
+        first: Lanes<'e>,
+    ) {
+        let wanted =
+            (first, self.kept.map_or(self.piece_end(first), |count| first.constant(count as i64)));
         self.transpose(evaluator, wanted, (from, self.lanes as i64), (to, self.height));
     }
 
-    /// Transposes the squares that hold the network's first `vectors`, between two tables that each
+    /// Transposes the squares that hold the vectors `start..end`, between two tables that each
     /// have rows of the given length. It uses up the first.
     fn transpose<'e>(
         self,
         evaluator: &mut Evaluator<'e>,
-        vectors: i64,
+        (start, end): (Lanes<'e>, Lanes<'e>),
         from: (&Table<'e>, i64),
         to: (&Table<'e>, i64),
     ) {
@@ -285,7 +278,7 @@ impl Network {
         // The rounds between neighbouring rows, up to so many, are done in place beforehand.
         let near = if rounds > MOST_ROUNDS { 1 << (rounds / 2) } else { 1 };
         let zero = evaluator.number(0);
-        evaluator.count((zero, zero.constant(vectors), side), |evaluator, first| {
+        evaluator.count((start, end, side), |evaluator, first| {
             let swap_blocks = |top: Lanes<'e>, spacing: i64, count: i64, to| {
                 let rows = |(table, length): (&Table<'e>, i64)| {
                     let corner = if length == side { first * side } else { first };

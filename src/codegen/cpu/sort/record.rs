@@ -1,13 +1,12 @@
-//! Packs the ranks of an element's keys, and its position, into a few words that compare as it
-//! does. With the position in them no two records are equal, so any way to order them is stable.
+//! The records that a sort orders: a few words each, in vectors and in memory.
 
 use itertools::{Itertools, izip};
 
 use crate::codegen::cpu::evaluate::Evaluator;
 use crate::codegen::element::Element;
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
-use crate::codegen::graph::index::{Index, ceil_power_of_two};
-use crate::codegen::graph::keys::Key;
+use crate::codegen::graph::index::Index;
+use crate::codegen::graph::keys::{Key, RecordFields};
 use crate::codegen::graph::{Access, Expr, Graph, Memory, Node};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{self, F64, I32, I64};
@@ -107,38 +106,24 @@ pub fn insert<'e>(least: &mut [Record<'e>], mut new: Record<'e>) {
 #[derive(Clone)]
 pub struct Layout {
     pub word: ElementType,
-    /// The widths of the fields in each word. The position is the last field, if there is one.
-    fields: Vec<Vec<u32>>,
-    position_bits: Option<u32>,
+    fields: RecordFields,
 }
 
 impl Layout {
     /// The layout for `keys`, with positions below `length` if that is given.
     pub fn new(emitter: &Emitter, keys: &[Key], length: Option<i64>) -> Self {
-        let position_bits = length.map(|length| ceil_power_of_two(length).ilog2());
-        let mut fields: Vec<Vec<u32>> = Vec::new();
-        for bits in keys.iter().map(|key| key.bits()).chain(position_bits) {
-            match fields.last_mut().filter(|word| word.iter().sum::<u32>() + bits <= 64) {
-                Some(word) => word.push(bits),
-                None => fields.push(vec![bits]),
-            }
-        }
-        let word = match fields.iter().flatten().sum() {
-            ..=32 => I32,
-            // Only AVX-512 has a minimum of 64-bit integers, but every target has one of floats.
-            ..=FLOAT_BITS if !emitter.features().avx512 => F64,
-            _ => I64,
-        };
-        Self { word, fields, position_bits }
+        let fields = RecordFields::new(keys, length);
+        // Only AVX-512 has a minimum of 64-bit integers, but every target has one of floats.
+        let is_float = (33..=FLOAT_BITS).contains(&fields.bits()) && !emitter.features().avx512;
+        Self { word: if is_float { F64 } else { fields.integer() }, fields }
     }
 
     pub fn words(&self) -> usize {
-        self.fields.len()
+        self.fields.words()
     }
 
-    /// The integer type that is as wide as a word.
     pub fn integer(&self) -> ElementType {
-        if self.word == I32 { I32 } else { I64 }
+        self.fields.integer()
     }
 
     /// The record of `ranks`, and of `position` if the layout has one.
@@ -160,7 +145,7 @@ impl Layout {
             let word = word.splat(position.lanes());
             if self.word == F64 { (word + FLOAT_BIAS).bitcast(F64) } else { word }
         };
-        Record(self.fields.iter().map(word).collect())
+        Record(self.fields.widths.iter().map(word).collect())
     }
 
     /// A record that no other follows.
@@ -173,7 +158,7 @@ impl Layout {
     }
 
     fn position_mask(&self) -> i64 {
-        (1 << self.position_bits.expect("the records have positions")) - 1
+        (1 << self.fields.position_bits.expect("the records have positions")) - 1
     }
 
     pub fn position<'e>(&self, record: &Record<'e>) -> Lanes<'e> {
@@ -181,7 +166,7 @@ impl Layout {
     }
 }
 
-/// Records in scratch memory, with a column for each word.
+/// Records in memory, with a column for each word.
 #[derive(Clone)]
 pub struct Table<'e> {
     word: ElementType,
@@ -194,6 +179,11 @@ impl<'e> Table<'e> {
         let bytes = length as usize * layout.word.bytes() + COLUMN_GAP;
         let column = |_| Memory::Scratch(evaluator.reserve(bytes));
         let columns = (0..layout.words()).map(column).collect_vec();
+        Self::of(evaluator, layout, &columns)
+    }
+
+    /// The one whose columns are already there.
+    pub fn of(evaluator: &mut Evaluator<'e>, layout: &Layout, columns: &[Memory]) -> Self {
         let starts = columns.iter().map(|&column| evaluator.base(column)).collect();
         Self { word: layout.word, starts, last_column: columns[columns.len() - 1] }
     }

@@ -7,19 +7,16 @@
 //!
 //! Invariant: a group's records that have won are less than its entry, and the others are not.
 
-use super::Sort;
-use super::blocks::WORK_PER_CYCLE;
 use super::record::{Layout, Record, Table, from_carried, insert, to_carried};
+use super::{Piece, Sort};
 use crate::codegen::cpu::evaluate::{Evaluator, Loop, Role, Span};
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::index::ceil_div;
 use crate::codegen::graph::keys::Keys;
-
-/// The cycles spent on reductions across lanes: for a group's first entry, and in a round.
-const ENTRY_CYCLES: i64 = 10;
-const ROUND_CYCLES: i64 = 140;
+use crate::codegen::schedule::cpu::{SortNest, SortPhase};
 
 pub struct Tournament<'a> {
+    nest: &'a SortNest,
     sort: &'a Sort,
     keys: &'a Keys<'a>,
     layout: Layout,
@@ -29,61 +26,85 @@ pub struct Tournament<'a> {
 }
 
 impl<'a> Tournament<'a> {
-    /// The cheapest tournament, if there is one key and the rows are long enough for groups.
-    pub fn new(sort: &'a Sort, keys: &'a Keys, evaluator: &Evaluator) -> Option<Self> {
-        let (&[key], length) = (&keys.keys[..], sort.along.extent) else { return None };
-        let layout = Layout::new(evaluator.emitter, &[key], Some(length));
-        let lanes = evaluator.machine.width(key.rank_type());
-        let with_group = |group| Self { sort, keys, layout: layout.clone(), lanes, group };
-        let groups = (lanes.ilog2() + 1..=length.ilog2()).map(|bits| 1 << bits);
-        groups.map(with_group).min_by_key(Self::cost)
+    pub fn new(nest: &'a SortNest, keys: &'a Keys, group: i64, evaluator: &Evaluator) -> Self {
+        let layout = Layout::new(evaluator.emitter, &keys.keys, Some(nest.sort.along.extent));
+        Self { nest, sort: &nest.sort, keys, layout, lanes: nest.lanes as usize, group }
     }
 
     fn groups(&self) -> i64 {
         ceil_div(self.sort.along.extent, self.group)
     }
 
-    /// Roughly the cycles for a row.
-    pub fn cost(&self) -> i64 {
-        let (lanes, words) = (self.lanes as i64, self.layout.words() as i64);
-        let entering = 2 * self.sort.along.extent / lanes + ENTRY_CYCLES * self.groups();
-        let round = ROUND_CYCLES + (6 * self.group + 2 * self.groups()) * words / lanes;
-        entering + self.sort.place.extent * round
+    /// The entries of a row, in whole vectors.
+    fn padded(&self) -> i64 {
+        ceil_div(self.groups(), self.lanes as i64) * self.lanes as i64
     }
 
-    /// Emits the selection, and gives the number of tasks.
-    pub fn emit(&self, evaluator: &mut Evaluator) -> i64 {
-        let Self { sort, layout, lanes, .. } = self;
-        let padded = ceil_div(self.groups(), *lanes as i64) * *lanes as i64;
-        let entries = Table::new(evaluator, layout, padded);
+    pub fn emit(&self, evaluator: &mut Evaluator) {
+        let Self { nest, sort, layout, .. } = self;
         let winners = Table::new(evaluator, layout, sort.place.extent);
-        let grid = sort.tasks(evaluator, 1, self.cost() * WORK_PER_CYCLE);
-        grid.each(evaluator, evaluator.tasks(), &mut |evaluator, _, task| {
-            evaluator.each(&[task.over(sort.row, Role::Plain)], &mut |evaluator| {
-                let (emitter, zero) = (evaluator.emitter, evaluator.number(0));
-                entries.store(zero.constant(padded - *lanes as i64), &layout.last(emitter, *lanes));
-                evaluator.count((zero, zero.constant(self.groups()), 1), |evaluator, group| {
-                    entries.store(group, &self.first_entry(evaluator, group));
-                });
-                evaluator.count((zero, zero.constant(sort.place.extent), 1), |evaluator, place| {
-                    let entry = self.least_entry(evaluator, &entries, padded);
-                    let group = layout.position(&entry) >> i64::from(self.group.ilog2());
-                    let (winner, runner_up) = self.least_two(evaluator, group, &entry);
-                    winners.store(place, &winner);
-                    entries.store(group, &runner_up);
-                });
-                sort.permute(evaluator, zero, |graph, entry| {
-                    winners.position(graph, layout, entry)
+        let Some(shared) = &nest.shared else {
+            let entries = Table::new(evaluator, layout, self.padded());
+            return evaluator.each_task(&nest.tasks, &mut |evaluator, _, task| {
+                evaluator.each(&[task.over(sort.row, Role::Plain)], &mut |evaluator| {
+                    self.enter(
+                        evaluator,
+                        &entries,
+                        (evaluator.number(0), evaluator.number(self.groups())),
+                    );
+                    self.play(evaluator, &entries, &winners);
                 });
             });
+        };
+        let entries = Table::of(evaluator, layout, &shared.tables[0]);
+        Piece::each(evaluator, (nest, shared), &mut |evaluator, piece| {
+            let (entries, shift) = (entries.after(piece.base), i64::from(self.group.ilog2()));
+            match shared.phase {
+                SortPhase::Start => {
+                    self.enter(
+                        evaluator,
+                        &entries,
+                        (piece.first >> shift, (piece.end >> shift).min(self.groups())),
+                    );
+                }
+                _ => self.play(evaluator, &entries, &winners),
+            }
         });
-        grid.count()
+    }
+
+    /// Gives the groups `first..end` their first entries.
+    fn enter<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        entries: &Table<'e>,
+        (first, end): (Lanes<'e>, Lanes<'e>),
+    ) {
+        evaluator.count((first, end, 1), |this, group| {
+            entries.store(group, &self.first_entry(this, group))
+        });
+    }
+
+    /// Does a round for each place of a row, and writes the row.
+    fn play<'e>(&self, evaluator: &mut Evaluator<'e>, entries: &Table<'e>, winners: &Table<'e>) {
+        let (Self { sort, layout, .. }, zero) = (self, evaluator.number(0));
+        let spare = (zero.constant(self.groups()), zero.constant(self.padded()), 1);
+        evaluator.count(spare, |this, at| entries.store(at, &layout.last(this.emitter, 1)));
+        evaluator.count((zero, zero.constant(sort.place.extent), 1), |evaluator, place| {
+            let entry = self.least_entry(evaluator, entries, self.padded());
+            let group = layout.position(&entry) >> i64::from(self.group.ilog2());
+            let (winner, runner_up) = self.least_two(evaluator, group, &entry);
+            winners.store(place, &winner);
+            entries.store(group, &runner_up);
+        });
+        sort.permute(evaluator, zero, (Span::Whole, i64::MAX), |graph, entry| {
+            winners.position(graph, layout, entry)
+        });
     }
 
     fn over<'e>(&self, group: Lanes<'e>) -> Loop<'e> {
         let (var, start) = (self.sort.along, group * self.group);
         let span = Span::Part(start, (start + self.group).min(var.extent));
-        Loop { var, span, role: Role::Lanes(self.lanes) }
+        Loop { var, span, role: Role::Vector(self.lanes as i64) }
     }
 
     fn first_entry<'e>(&self, evaluator: &mut Evaluator<'e>, group: Lanes<'e>) -> Record<'e> {

@@ -11,8 +11,8 @@ use super::{MOST_LOOPS, MOST_TRIPS};
 use crate::codegen::element::stored_type;
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::gpu::private_memory;
-use crate::codegen::schedule::target::Vendor;
-use crate::ir::{Attr, Block, Op, Value};
+use crate::codegen::schedule::target::InstructionSet;
+use crate::ir::{Attr, Block, Op, Opcode, Value};
 use crate::types::ElementType::{I8, I32};
 use crate::types::{Result, invalid};
 
@@ -31,9 +31,9 @@ struct Pause<'e> {
 }
 
 impl<'e> Control<'_, 'e> {
-    pub fn emit(steps: &Steps<'e>, program: Op, vendor: Vendor) -> Result<()> {
+    pub fn emit(steps: &Steps<'e>, program: Op, instructions: InstructionSet) -> Result<()> {
         let (emitter, body) = (steps.emitter, program.region(0));
-        let loops = program.nested().into_iter().filter(|op| op.is("loom.loop")).collect_vec();
+        let loops = program.nested().into_iter().filter(|op| op.is(Opcode::Loop)).collect_vec();
         let most_trips = program.attribute(MOST_TRIPS).and_then(Attr::as_i64);
         let Some((most_trips, saved)) = most_trips.zip(body.arguments().pop()) else {
             return Control { steps, loops, pause: None }.block(body);
@@ -41,7 +41,7 @@ impl<'e> Control<'_, 'e> {
         if loops.len() > MOST_LOOPS {
             return Err(invalid!("a kernel that pauses can have at most {MOST_LOOPS} loops"));
         }
-        let word = || Pointer::new(emitter, private_memory(emitter.cursor(), 4, vendor));
+        let word = || Pointer::new(emitter, private_memory(emitter.cursor(), 4, instructions));
         let (phase, trips, saved) = (word(), word(), steps.address(saved)?);
         phase.store(saved.load(I8, 1).cast(I32));
         trips.store(emitter.int(I32, most_trips));
@@ -76,13 +76,13 @@ impl<'e> Control<'_, 'e> {
     }
 
     fn op(&self, op: Op) -> Result<()> {
-        let outcome = match op.name() {
-            "loom.kernel" => self.steps.fusion(op),
-            "loom.copy" => self.steps.copy(op.operand(0), op.operand(1)),
-            "loom.loop" if op.operand_count() == 0 => self.repeat(op),
-            "loom.switch" => self.choose(op),
-            "loom.alloc" | "loom.view" | "loom.yield" => Ok(()),
-            name => Err(invalid!("this `{name}` cannot be part of a kernel")),
+        let outcome = match op.opcode() {
+            Opcode::Kernel => self.steps.fusion(op),
+            Opcode::Copy => self.steps.copy(op.operand(0), op.operand(1)),
+            Opcode::Loop if op.operand_count() == 0 => self.repeat(op),
+            Opcode::Switch => self.choose(op),
+            Opcode::Alloc | Opcode::View | Opcode::Yield => Ok(()),
+            _ => Err(invalid!("this `{}` cannot be part of a kernel", op.name())),
         };
         outcome.map_err(|error| op.blame(error))
     }

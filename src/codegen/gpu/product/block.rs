@@ -2,17 +2,14 @@
 
 use itertools::{Itertools, iproduct, izip};
 
-use super::factor::{Factor, Stage};
+use super::factor::Stage;
 use super::in_lanes;
-use super::shape::Product;
-use super::tiling::Tiling;
-use super::unit::{FRAGMENT, Unit};
 use crate::codegen::element::{self, Element};
 use crate::codegen::evaluate::{Loop, PRODUCT_BLOCK, Role};
-use crate::codegen::gpu::VECTOR_BYTES;
 use crate::codegen::gpu::thread::Evaluator;
 use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Expr, Guard, Memory};
+use crate::codegen::schedule::gpu::{FRAGMENT, Gemm, Product, Tiling, Unit, VECTOR_BYTES};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType;
 
@@ -20,7 +17,7 @@ use crate::types::ElementType;
 type Sums<'e> = Vec<Element<'e>>;
 
 /// Pairs are for m and for n.
-pub struct Kernel<'a> {
+pub struct GemmEmitter<'a> {
     product: &'a Product,
     unit: Unit,
     tiling: Tiling,
@@ -38,15 +35,10 @@ pub struct Kernel<'a> {
     lane: Index,
 }
 
-impl<'a> Kernel<'a> {
-    pub fn new(
-        evaluator: &mut Evaluator,
-        product: &'a Product,
-        [left, right]: [Factor; 2],
-        (unit, tiling): (Unit, Tiling),
-        part: Var,
-    ) -> Self {
-        let (machine, ty) = (evaluator.machine, evaluator.graph.ty(product.sum));
+impl<'a> GemmEmitter<'a> {
+    pub fn new(evaluator: &mut Evaluator, gemm: &'a Gemm) -> Self {
+        let Gemm { ref product, factors: [left, right], unit, tiling, part, .. } = *gemm;
+        let (processor, ty) = (evaluator.processor, evaluator.graph.ty(product.sum));
         let bytes = tiling.stage_bytes(&[left, right]).max(tiling.band_bytes(ty.bytes() as i64));
         let start = evaluator.reserve(bytes as usize);
         let stage = |factor, skipped: i64| Stage {
@@ -55,14 +47,14 @@ impl<'a> Kernel<'a> {
             memory: Memory::Shared(start + skipped as usize),
         };
         let [rows, columns] = tiling.tiles(product);
-        let place = Index::from(machine.block).unravel(&[
+        let place = Index::from(processor.block).unravel(&[
             part.extent,
             product.batch.extent(),
             rows,
             columns,
         ]);
-        let thread = Index::from(machine.thread);
-        let warp = (thread.clone() / machine.gpu.warp).unravel(&tiling.warps);
+        let thread = Index::from(processor.thread);
+        let warp = (thread.clone() / processor.gpu.warp).unravel(&tiling.warps);
         Self {
             product,
             unit,
@@ -75,7 +67,7 @@ impl<'a> Kernel<'a> {
             origin: [0, 1].map(|side| place[2 + side].clone() * tiling.tile[side]),
             corner: [0, 1]
                 .map(|side| warp[side].clone() * (tiling.tile[side] / tiling.warps[side])),
-            lane: thread.clone() % machine.gpu.warp,
+            lane: thread.clone() % processor.gpu.warp,
             thread,
         }
     }

@@ -1,60 +1,19 @@
-//! The instructions by which a warp multiplies fragments, and which lane holds what for each.
+//! The code by which a warp multiplies fragments, and which lane holds what for each unit.
 //!
-//! A fragment of the result has 16 rows and 16 columns, and each lane keeps its share in vectors of
-//! four sums. A fragment of a factor has 16 rows or columns, and [`Unit::depth`] values of k.
+//! Each lane keeps its share of a fragment of the result in vectors of four sums.
 
 use itertools::{Itertools, izip};
 
 use super::factor::Stage;
-use super::shape::Product;
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::{Emitter, Lanes};
 use crate::codegen::gpu::thread::Evaluator;
 use crate::codegen::graph::index::Index;
-use crate::codegen::graph::{Expr, Graph, Node};
-use crate::codegen::schedule::target::{GpuTarget, MatrixUnit};
-use crate::ir::ops::Elementwise::{BitcastConvert, Convert};
+use crate::codegen::schedule::gpu::Unit;
 use crate::ir::{Attr, Type, Value};
-use crate::types::ElementType::{self, BF16, F16, F32, I32, U16};
-
-pub const FRAGMENT: i64 = 16;
-
-/// How fragments are multiplied. The matrix units take factors of the given type, and sum in f32.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
-    /// Ordinary arithmetic, on any type. Each lane has so many rows, and four columns.
-    Scalar { rows: i64 },
-    /// NVIDIA's tensor cores, to which f32 means TF32.
-    Mma(ElementType),
-    /// AMD's matrix cores, which are exact for f32.
-    Mfma(ElementType),
-}
+use crate::types::ElementType::{self, BF16, F16, F32, I32};
 
 impl Unit {
-    pub fn choose(graph: &Graph, product: &Product, gpu: GpuTarget, allows_tf32: bool) -> Self {
-        let sources = product.factors.map(|factor| graph.ty(unconverted(graph, factor)));
-        let fits_bf16 = |ty: &ElementType| *ty == BF16 || ty.is_float() && ty.bits() <= 8;
-        let ty = match sources {
-            [F16, F16] => F16,
-            _ if sources.iter().all(fits_bf16) => BF16,
-            _ => F32,
-        };
-        match gpu.matrix_unit.filter(|_| graph.ty(product.sum) == F32) {
-            Some(MatrixUnit::Mma) if ty != F32 || allows_tf32 => Self::Mma(ty),
-            Some(MatrixUnit::Mfma) => Self::Mfma(ty),
-            _ => Self::Scalar { rows: FRAGMENT * FRAGMENT / 4 / gpu.warp },
-        }
-    }
-
-    /// `factor` as it is kept in shared memory: a 16-bit float as its bits.
-    pub fn operand(self, graph: &mut Graph, factor: Node) -> Node {
-        let (Self::Mma(ty @ (F16 | BF16)) | Self::Mfma(ty @ (F16 | BF16))) = self else {
-            return factor;
-        };
-        let narrow = graph.convert(unconverted(graph, factor), ty);
-        graph.apply(BitcastConvert, &[narrow], U16)
-    }
-
     /// Rounds an operand on its way into shared memory. Tensor cores would cut its last bits off.
     pub fn round<'e>(self, operand: Element<'e>) -> Element<'e> {
         if self != Self::Mma(F32) {
@@ -67,19 +26,6 @@ impl Unit {
             emitter.wrap(bits, I32, 1).bitcast(F32)
         };
         vector((0..all.lanes()).map(round)).into()
-    }
-
-    pub fn depth(self) -> i64 {
-        match self {
-            Self::Scalar { .. } => 4,
-            Self::Mma(F32) => 8,
-            Self::Mma(_) | Self::Mfma(_) => 16,
-        }
-    }
-
-    /// The vectors of padding between the lines of a stage.
-    pub fn padding(self, is_along_k: bool) -> i64 {
-        if self == Self::Mma(F32) && !is_along_k { 2 } else { 1 }
     }
 
     /// For each of a lane's vectors of sums, the row and the column at which each of its runs of
@@ -155,14 +101,6 @@ impl Unit {
                 sums[0] = mfma(ty, [right.part(), left.part()], sums[0].part()).into()
             }
         }
-    }
-}
-
-/// What `node` is converted from, or else itself.
-fn unconverted(graph: &Graph, node: Node) -> Node {
-    match graph.expr(node) {
-        Expr::Apply(Convert, operands) => operands[0],
-        _ => node,
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! What is sorted are `record`s of what the comparator reads, each with its position; the inputs
 //! are evaluated at the sorted positions in the end. A block takes a *tile* of records through a
-//! bitonic `network` in shared memory. A row of several tiles goes through scratch memory: for a
+//! bitonic `network` in shared memory. A row of several tiles goes through the workspace: for a
 //! top-k only the best of each tile, and otherwise all, with a launch for each wide step.
 //!
 //! Invariant: every sort is stable, and whatever the comparator answers, gives a permutation.
@@ -12,24 +12,20 @@ mod record;
 
 use self::network::Network;
 use self::record::{Columns, Order, Record};
-use super::kernels::{Geometry, Kernels, Step};
-use super::layout::MOST_THREADS;
+use super::kernels::{Kernels, Step};
 use super::thread::Evaluator;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
 use crate::codegen::graph::scalarize::Sort;
-use crate::types::{Result, invalid};
-
-/// The records in a block that holds several short rows.
-const USUAL_TILE: i64 = 1024;
+use crate::codegen::schedule::gpu::{Geometry, SortTiles};
 
 /// Where the records of each row come from, or go to.
 #[derive(Clone, Copy)]
-enum Rows<'a> {
+enum Place<'a> {
     /// The inputs or the outputs of the sort.
     Own,
-    /// So many for each row, in scratch memory.
-    Scratch(&'a Columns, i64),
+    /// So many for each row, in the workspace.
+    Workspace(&'a Columns, i64),
 }
 
 /// What a kernel does to each tile between loading and storing it.
@@ -49,65 +45,63 @@ struct Tiling {
     width: i64,
 }
 
-pub fn emit(kernels: &mut Kernels, sort: &Sort) -> Result<()> {
+pub fn emit(kernels: &mut Kernels, sort: &Sort, tiles: SortTiles) {
     let order = Order::new(&kernels.graph, sort);
-    let network = Network::new(&order);
-    let fitting = kernels.gpu.shared_bytes / (order.bytes() * 9 / 8 + 1);
-    let tile = (ceil_power_of_two(fitting + 1) / 2).min(MOST_THREADS * network.group());
-    if tile < 16 * network.group() {
-        return Err(invalid!("the comparator reads too many arrays for a GPU's shared memory"));
-    }
-    let sorter = Sorter { sort, order: &order, network, tile };
+    let (network, tile) = (Network::new(&order, tiles.rounds), tiles.tile);
+    let sorter = Sorter { sort, order: &order, network, tiles };
     let kept = ceil_power_of_two(sort.place.extent).max(network.group());
     if sort.along.extent <= tile || kept <= tile / 4 {
-        sorter.keep_best(kernels, Rows::Own, sort.along.extent, kept);
+        sorter.keep_best(kernels, Place::Own, sort.along.extent, kept);
     } else {
         sorter.merge_tiles(kernels);
     }
-    Ok(())
 }
 
 struct Sorter<'a> {
     sort: &'a Sort,
     order: &'a Order<'a>,
     network: Network<'a>,
-    /// The most records that a block can take.
-    tile: i64,
+    tiles: SortTiles,
 }
 
 impl Sorter<'_> {
     /// Narrows rows of `length` records down to their first `kept`.
-    fn keep_best(&self, kernels: &mut Kernels, source: Rows, length: i64, kept: i64) {
-        let width = ceil_power_of_two(length).clamp(kept, self.tile);
+    fn keep_best(&self, kernels: &mut Kernels, source: Place, length: i64, kept: i64) {
+        let width = ceil_power_of_two(length).clamp(kept, self.tiles.tile);
         let runs = ceil_div(length, width);
         let (tiling, work) = (Tiling { length: runs * width, width }, Work::Best { kept });
         if runs == 1 {
-            return self.on_tiles(kernels, &tiling, [source, Rows::Own], work);
+            return self.on_tiles(kernels, &tiling, [source, Place::Own], work);
         }
-        let columns = self.order.in_scratch(kernels, self.sort.row.extent * runs * kept);
-        let best = Rows::Scratch(&columns, runs * kept);
+        let columns = self.order.in_workspace(kernels, self.sort.row.extent * runs * kept);
+        let best = Place::Workspace(&columns, runs * kept);
         self.on_tiles(kernels, &tiling, [source, best], work);
         self.keep_best(kernels, best, runs * kept, kept);
     }
 
     fn merge_tiles(&self, kernels: &mut Kernels) {
         let length = ceil_power_of_two(self.sort.along.extent);
-        let (tiling, count) = (Tiling { length, width: self.tile }, self.sort.row.extent * length);
-        let columns = self.order.in_scratch(kernels, count);
-        let all = Rows::Scratch(&columns, length);
-        self.on_tiles(kernels, &tiling, [Rows::Own, all], Work::Start);
+        let (tiling, count) =
+            (Tiling { length, width: self.tiles.tile }, self.sort.row.extent * length);
+        let columns = self.order.in_workspace(kernels, count);
+        let all = Place::Workspace(&columns, length);
+        self.on_tiles(kernels, &tiling, [Place::Own, all], Work::Start);
 
         let groups = count / self.network.group();
-        let wide = kernels.define(kernels.spread(groups), 2, |evaluator| {
-            let group = evaluator.index(&evaluator.machine.number(), 0);
-            let group = group.cast(evaluator.number(0).ty());
-            let (level, top) = (evaluator.scalar(0), evaluator.scalar(1));
-            evaluator.when(group.lt(groups), |this| {
-                let in_row = |entry| entry & group.constant(length - 1);
-                self.network.step(this, &columns, group, [level, top], in_row, |entry| entry);
-            });
-        });
-        let (last, in_tile) = (i64::from(length.ilog2()), i64::from(self.tile.ilog2()));
+        let wide = kernels.define(
+            Geometry { blocks: ceil_div(groups, self.tiles.block), threads: self.tiles.block },
+            2,
+            |evaluator| {
+                let group = evaluator.index(&evaluator.processor.number(), 0);
+                let group = group.cast(evaluator.number(0).ty());
+                let (level, top) = (evaluator.scalar(0), evaluator.scalar(1));
+                evaluator.when(group.lt(groups), |this| {
+                    let in_row = |entry| entry & group.constant(length - 1);
+                    self.network.step(this, &columns, group, [level, top], in_row, |entry| entry);
+                });
+            },
+        );
+        let (last, in_tile) = (i64::from(length.ilog2()), i64::from(self.tiles.tile.ilog2()));
         let mut finish = None;
         for level in in_tile + 1..=last {
             let mut top = level;
@@ -118,14 +112,14 @@ impl Sorter<'_> {
             if level == last {
                 finish = None;
             }
-            let sink = if level == last { Rows::Own } else { all };
+            let sink = if level == last { Place::Own } else { all };
             let step = finish
                 .get_or_insert_with(|| self.define(kernels, &tiling, [all, sink], Work::Finish));
             kernels.call(step, &[level, top]);
         }
     }
 
-    fn on_tiles(&self, kernels: &mut Kernels, tiling: &Tiling, rows: [Rows; 2], work: Work) {
+    fn on_tiles(&self, kernels: &mut Kernels, tiling: &Tiling, rows: [Place; 2], work: Work) {
         let step = self.define(kernels, tiling, rows, work);
         kernels.call(&step, &[]);
     }
@@ -134,16 +128,16 @@ impl Sorter<'_> {
         &self,
         kernels: &mut Kernels,
         &Tiling { length, width }: &Tiling,
-        [source, sink]: [Rows; 2],
+        [source, sink]: [Place; 2],
         work: Work,
     ) -> Step {
         let count = self.sort.row.extent * length;
-        let size = ceil_power_of_two(count).min(USUAL_TILE).min(self.tile).max(width);
+        let size = ceil_power_of_two(count).min(self.tiles.short_tile).max(width);
         let threads = (size / self.network.group()).max(kernels.gpu.warp);
         let scalars = if matches!(work, Work::Finish) { 2 } else { 0 };
         kernels.define(Geometry { blocks: ceil_div(count, size), threads }, scalars, |evaluator| {
             let tile = self.network.tile(evaluator, size);
-            let first = evaluator.binding(evaluator.machine.block) * size;
+            let first = evaluator.binding(evaluator.processor.block) * size;
             each_entry(evaluator, size, |this, entry| {
                 let (row, at) = split(first + entry, length);
                 let record = self.read(this, source, row, at);
@@ -159,7 +153,7 @@ impl Sorter<'_> {
                 }
             };
             let (taken, per_row) = (size / width * kept, length / width * kept);
-            let first = evaluator.binding(evaluator.machine.block) * taken;
+            let first = evaluator.binding(evaluator.processor.block) * taken;
             each_entry(evaluator, taken, |this, entry| {
                 let (run, within) = split(entry, kept);
                 let record = tile.columns.load(this, run * width + within);
@@ -175,21 +169,21 @@ impl Sorter<'_> {
     fn read<'e>(
         &self,
         evaluator: &mut Evaluator<'e>,
-        source: Rows,
+        source: Place,
         row: Lanes<'e>,
         at: Lanes<'e>,
     ) -> Record<'e> {
         let Sort { row: rows, along, .. } = *self.sort;
         let length = match source {
-            Rows::Own => along.extent,
-            Rows::Scratch(_, length) => length,
+            Place::Own => along.extent,
+            Place::Workspace(_, length) => length,
         };
         let (row, within) = (row.min(rows.extent - 1), at.min(length - 1));
         let record = match source {
-            Rows::Own => {
+            Place::Own => {
                 evaluator.bind(&[(rows, row), (along, within)], |this| self.order.record(this))
             }
-            Rows::Scratch(columns, _) => columns.load(evaluator, row * length + within),
+            Place::Workspace(columns, _) => columns.load(evaluator, row * length + within),
         };
         self.order.padded(record, at.ge(length))
     }
@@ -197,12 +191,12 @@ impl Sorter<'_> {
     fn write<'e>(
         &self,
         evaluator: &mut Evaluator<'e>,
-        sink: Rows,
+        sink: Place,
         row: Lanes<'e>,
         at: Lanes<'e>,
         record: &Record<'e>,
     ) {
-        if let Rows::Scratch(columns, length) = sink {
+        if let Place::Workspace(columns, length) = sink {
             return columns.store(evaluator, row * length + at, record);
         }
         let Sort { place, along, ref inputs, ref outputs, .. } = *self.sort;
@@ -228,7 +222,7 @@ fn each_entry<'e>(
     count: i64,
     body: impl FnOnce(&mut Evaluator<'e>, Lanes<'e>),
 ) {
-    let thread = evaluator.machine.thread;
+    let thread = evaluator.processor.thread;
     let own = evaluator.binding(thread);
     if count < thread.extent {
         return evaluator.when(own.lt(count), |this| body(this, own));

@@ -10,9 +10,6 @@ use super::record::{Columns, Order, swapped};
 use crate::codegen::emit::Lanes;
 use crate::codegen::gpu::thread::Evaluator;
 
-/// Eight records of this size fit a thread's registers.
-const SMALL_RECORD: i64 = 20;
-
 #[derive(Clone, Copy)]
 pub struct Network<'a> {
     order: &'a Order<'a>,
@@ -28,8 +25,8 @@ pub struct Tile<'a> {
 }
 
 impl<'a> Network<'a> {
-    pub fn new(order: &'a Order<'a>) -> Self {
-        Self { order, rounds: if order.bytes() <= SMALL_RECORD { 3 } else { 1 } }
+    pub fn new(order: &'a Order<'a>, rounds: i64) -> Self {
+        Self { order, rounds }
     }
 
     /// The records that a thread takes in a step.
@@ -115,7 +112,7 @@ impl Tile<'_> {
         let turns = (evaluator.number(1), evaluator.number(((width / kept).ilog2() + 1).into()), 1);
         evaluator.count(turns, |this, turn| {
             let (left, place) = (self.size >> turn, |entry| with_zeros(entry, level, turn));
-            let thread = this.machine.thread;
+            let thread = this.processor.thread;
             this.count((this.binding(thread), left, thread.extent), |this, entry| {
                 let (own, rival) = (place(entry), place(entry) + (kept << (turn - 1)));
                 let [a, b] = [own, rival].map(|at| self.columns.load(this, at));
@@ -149,7 +146,7 @@ impl Tile<'_> {
         in_row: impl Fn(Lanes<'e>) -> Lanes<'e>,
         place: impl Fn(Lanes<'e>) -> Lanes<'e>,
     ) {
-        let (network, group) = (self.network, evaluator.binding(evaluator.machine.thread));
+        let (network, group) = (self.network, evaluator.binding(evaluator.processor.thread));
         evaluator.count((evaluator.number(0), top, network.rounds), |this, done| {
             this.when(group.lt(count >> network.rounds), |this| {
                 network.step(this, &self.columns, group, [level, top - done], in_row, place);

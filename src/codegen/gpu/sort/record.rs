@@ -9,7 +9,8 @@ use crate::codegen::gpu::thread::Evaluator;
 use crate::codegen::graph::keys::Keys;
 use crate::codegen::graph::scalarize::Sort;
 use crate::codegen::graph::{Access, Graph, Memory};
-use crate::types::ElementType::{self, I32, I64};
+use crate::codegen::schedule::gpu::record_types;
+use crate::types::ElementType;
 
 /// The ranks of an element's keys, or else the inputs that are compared; and last its position.
 pub type Record<'e> = Vec<Element<'e>>;
@@ -31,22 +32,13 @@ pub struct Columns {
 
 impl<'a> Order<'a> {
     pub fn new(graph: &Graph, sort: &'a Sort) -> Self {
-        let inputs = sort.inputs.iter().map(|&input| graph.ty(input)).collect_vec();
-        let keys = Keys::of(&sort.comparator, &inputs);
-        let mut types = match &keys {
-            Some(keys) => keys.keys.iter().map(|key| key.rank_type()).collect_vec(),
-            None => sort.compared_inputs().into_iter().map(|input| inputs[input]).collect(),
-        };
-        types.push(if sort.along.extent < i32::MAX.into() { I32 } else { I64 });
-        Self { sort, keys, types }
+        let keys = Keys::of(&sort.comparator, &graph.types(&sort.inputs));
+        Self { sort, keys, types: record_types(graph, sort) }
     }
 
-    pub fn bytes(&self) -> i64 {
-        self.types.iter().map(|ty| ty.bytes() as i64).sum()
-    }
-
-    pub fn in_scratch(&self, kernels: &mut Kernels, count: i64) -> Columns {
-        let arrays = self.types.iter().map(|&ty| (kernels.scratch(count, ty), ty)).collect();
+    pub fn in_workspace(&self, kernels: &mut Kernels, count: i64) -> Columns {
+        let arrays =
+            self.types.iter().map(|&ty| (kernels.workspace.reserve(count, ty), ty)).collect();
         Columns { arrays, count, is_skewed: false }
     }
 

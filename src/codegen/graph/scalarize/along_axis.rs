@@ -1,57 +1,24 @@
 //! Scans and sorts, whose results cannot be computed one by one.
 
+use std::rc::Rc;
+
 use itertools::{Itertools, izip};
 
 use super::{Scalarizer, Source, each};
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::{Access, Combiner, Expr, Function, Graph, Nest, Node, Step, volume};
+use crate::codegen::graph::{Access, Combiner, Expr, Function, Graph, Nest, Node, Step};
 use crate::ir::Op;
-use crate::ir::ops::{Direction, Elementwise, OpKind};
-use crate::types::ElementType::{self, Bool, I32};
+use crate::ir::ops::{Direction, Elementwise};
+use crate::types::ElementType::{self, Bool, I32, I64};
 use crate::types::Result;
-
-const WORK_PER_ELEMENT: i64 = 40;
-
-/// An op that has kernels of its own on every target.
-pub enum AlongAxis {
-    Scan(Scan),
-    Sort(Sort),
-}
-
-impl AlongAxis {
-    /// The root of the scalarizer's fusion, if it is such an op.
-    pub fn read(scalarizer: &mut Scalarizer) -> Result<Option<Self>> {
-        let Some(op) = scalarizer.root() else { return Ok(None) };
-        Ok(Some(match OpKind::of(op)? {
-            OpKind::Scan { axis, reverse } => {
-                Self::Scan(Scan::read(scalarizer, op, axis, reverse)?)
-            }
-            OpKind::Sort { axis, .. } => Self::Sort(Sort::read(scalarizer, op, axis)?),
-            OpKind::TopK { .. } => Self::Sort(Sort::read_top_k(scalarizer, op)?),
-            _ => return Ok(None),
-        }))
-    }
-
-    /// The number of elements in each input.
-    pub fn count(&self) -> i64 {
-        match self {
-            Self::Scan(scan) => volume(&scan.nest.vars) * scan.along.extent,
-            Self::Sort(sort) => sort.row.extent * sort.along.extent,
-        }
-    }
-
-    /// A rough count of scalar instructions, if the rows are short.
-    pub fn work(&self) -> i64 {
-        self.count().saturating_mul(WORK_PER_ELEMENT)
-    }
-}
 
 /// A shorter scan keeps the order of its steps, as users expect of small sums.
 pub const SHORTEST_REORDERED_SCAN: i64 = 32;
 
 /// Stores of a scan's inputs, each where its prefix belongs.
+#[derive(Clone)]
 pub struct Scan {
     /// Over the other axes.
     pub nest: Nest,
@@ -62,7 +29,12 @@ pub struct Scan {
 }
 
 impl Scan {
-    fn read(scalarizer: &mut Scalarizer, op: Op, axis: usize, reverse: bool) -> Result<Self> {
+    pub(super) fn read(
+        scalarizer: &mut Scalarizer,
+        op: Op,
+        axis: usize,
+        reverse: bool,
+    ) -> Result<Self> {
         let shape = op.result(0).shape();
         let mut others = shape.dims().to_vec();
         let along = scalarizer.graph.var(others.remove(axis));
@@ -97,6 +69,7 @@ impl Scan {
     }
 }
 
+#[derive(Clone)]
 pub struct Sort {
     /// Over all the other axes.
     pub row: Var,
@@ -107,16 +80,16 @@ pub struct Sort {
     pub inputs: Vec<Node>,
     pub outputs: Vec<Access>,
     /// Takes two elements of each input in turn.
-    pub comparator: Function,
+    pub comparator: Rc<Function>,
 }
 
 impl Sort {
-    fn read(scalarizer: &mut Scalarizer, op: Op, axis: usize) -> Result<Self> {
+    pub(super) fn read(scalarizer: &mut Scalarizer, op: Op, axis: usize) -> Result<Self> {
         Self::with_comparator(scalarizer, op, axis, Function::read(op.region(0))?)
     }
 
     /// A top-k is the start of a descending sort of the operand and its positions.
-    fn read_top_k(scalarizer: &mut Scalarizer, op: Op) -> Result<Self> {
+    pub(super) fn read_top_k(scalarizer: &mut Scalarizer, op: Op) -> Result<Self> {
         let greater = Elementwise::Compare { direction: Direction::Gt, total_order: true };
         let steps = vec![Step::Apply(Bool, greater, vec![0, 1])];
         let comparator = Function { arguments: 4, steps, results: vec![4] };
@@ -146,7 +119,11 @@ impl Sort {
         let offset = Index::linear(&index(place), result.dims());
         let output = |position| Access::new(scalarizer.output(position), offset.clone());
         let outputs = (0..op.result_count()).map(output).collect();
-        Ok(Self { row, along, place, inputs, outputs, comparator })
+        Ok(Self { row, along, place, inputs, outputs, comparator: comparator.into() })
+    }
+
+    pub fn position_type(&self) -> ElementType {
+        if self.along.extent <= i32::MAX.into() { I32 } else { I64 }
     }
 
     /// The inputs that the comparator reads.

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{Source, elements, in_place_update};
 use crate::codegen::graph::index::Index;
 use crate::codegen::graph::{Expr, Graph, Memory, Nest, Node};
-use crate::ir::{Block, Op, Value};
+use crate::ir::buffers::is_workspace;
+use crate::ir::{Block, Op, Opcode, Value};
 use crate::types::Result;
 
 /// The graph of a fusion's region. Each value is in it once for each index at which it is read.
@@ -42,7 +43,8 @@ impl Scalarizer {
     ///
     /// A result with fewer elements than the first goes with the outer loops that have as many.
     pub fn nest(&mut self, in_place: bool) -> Result<Nest> {
-        let results = self.body.yielded();
+        let mut results = self.body.yielded();
+        results.pop_if(|&mut result| is_workspace(result));
         if let Some(update) = results[0].producer().filter(|_| in_place) {
             let first = self.body.argument_count();
             return in_place_update(self, update, first);
@@ -95,7 +97,7 @@ impl Source for Scalarizer {
                 let memory = Memory::Buffer(value.position());
                 Ok(self.graph.load(shape.element(), memory, index, shape.dims()))
             }
-            Some(op) if op.is("loom.pack") => self.packed(op, index),
+            Some(op) if op.is(Opcode::Pack) => self.packed(op, index),
             Some(op) => {
                 let nodes = elements(self, op, index)?;
                 let keys = op.results().into_iter().map(|result| (result, index.to_vec()));

@@ -4,18 +4,18 @@
 //! every target are built from it, and so are the decisions of `fuse`.
 
 mod along_axis;
+mod computation;
 mod fusion;
 mod indexing;
 mod reduction;
 
 use itertools::{Itertools, izip};
 
-pub use self::along_axis::{AlongAxis, SHORTEST_REORDERED_SCAN, Scan, Sort};
+pub use self::along_axis::{SHORTEST_REORDERED_SCAN, Scan, Sort};
+pub use self::computation::{Computation, Scatter};
 pub use self::fusion::Scalarizer;
 pub use self::indexing::in_place_update;
-pub use self::reduction::{
-    accumulator, fold_length, is_along_rows, is_many_rows, is_matrix_product, reuse,
-};
+pub use self::reduction::{fold_length, is_along_rows, is_many_rows};
 use super::index::Index;
 use super::{Graph, Guard, Node, constant_bits};
 use crate::ir::ops::{OpKind, PadAxis};

@@ -4,22 +4,22 @@ use itertools::{Itertools, izip};
 
 use super::{Source, each, padded};
 use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::{Combiner, Fold, Graph, LONGEST_UNROLLED_FOLD, Node, volume, widened};
+use crate::codegen::graph::{
+    Combiner, Contraction, Fold, Graph, LONGEST_UNROLLED_FOLD, Node, volume,
+};
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, WindowAxis, other_axes};
 use crate::ir::{Op, Value};
-use crate::types::{ElementType, Result};
+use crate::types::Result;
 
 /// A matrix product of fewer steps is written out, like any other short fold.
 const SHORTEST_LOOPED_PRODUCT: i64 = 4;
 
 /// The number of steps in the fold for one element of `op`, if it is a fold.
 pub fn fold_length(op: Op, kind: &OpKind) -> Option<i64> {
-    let product = |value: Value, axes: &[usize]| dims_at(value, axes).iter().product::<i64>();
     Some(match kind {
-        OpKind::Reduce { axes } => product(op.operand(0), axes),
+        OpKind::Reduce { axes } => dims_at(op.operand(0), axes).iter().product(),
         OpKind::ReduceWindow(window) => window.iter().map(|axis| axis.size).product(),
-        OpKind::DotGeneral(dot) => product(op.operand(0), &dot.lhs_contracting),
-        OpKind::Convolution(convolution) => product(op.operand(1), &kernel_sum_axes(convolution)),
+        OpKind::DotGeneral(_) | OpKind::Convolution(_) => Contraction::of(op)?.k,
         _ => return None,
     })
 }
@@ -41,7 +41,7 @@ pub fn is_many_rows(op: Op, kind: &OpKind) -> bool {
         OpKind::DotGeneral(dot) => {
             is_along_rows(op, &dot.lhs_contracting)
                 && is_innermost(op.operand(1), &dot.rhs_contracting)
-                && reuse(op).is_ok_and(|reuse| reuse.contains(&1))
+                && Contraction::of(op).is_some_and(|it| it.reuse().contains(&1))
         }
         _ => false,
     };
@@ -61,16 +61,9 @@ fn assemble(parts: &[(&[usize], &[Index])]) -> Vec<Index> {
 
 /// The members of the result of a fold. Unless it is to stay a loop, a short one is left for `fuse`
 /// to copy wherever it is read, and so has to keep its order.
-fn fold(
-    graph: &mut Graph,
-    vars: Vec<Var>,
-    [inputs, initial]: [Vec<Node>; 2],
-    combiner: Combiner,
-    is_looped: bool,
-) -> Vec<Node> {
-    let is_short = !is_looped && volume(&vars) <= LONGEST_UNROLLED_FOLD;
-    let is_ordered = is_short && combiner.rounds(&graph.types(&inputs));
-    let fold = Fold { vars, inputs, initial, combiner, is_ordered };
+fn fold(graph: &mut Graph, mut fold: Fold, is_looped: bool) -> Vec<Node> {
+    let is_short = !is_looped && fold.length() <= LONGEST_UNROLLED_FOLD;
+    fold.is_ordered = is_short && fold.combiner.rounds(&graph.types(&fold.inputs));
     if is_looped { graph.looped_fold(fold) } else { graph.fold(fold) }
 }
 
@@ -96,7 +89,7 @@ fn fold_inputs(
         combiner = wide;
     }
     let is_looped = is_many_rows(op, &OpKind::of(op)?);
-    let totals = fold(graph, vars, [inputs, initial], combiner, is_looped);
+    let totals = fold(graph, Fold::new(vars, inputs, initial, combiner), is_looped);
     Ok(izip!(totals, arrays)
         .map(|(total, array)| graph.convert(total, array.shape().element()))
         .collect())
@@ -135,38 +128,6 @@ pub fn window(
     fold_inputs(source, op, vars, |source, array, fill| padded(source, array, &at, &padding, fill))
 }
 
-/// How often a dot or a convolution uses each element of its left and of its right operand.
-pub fn reuse(op: Op) -> Result<[i64; 2]> {
-    let result = op.result(0).shape();
-    let volume = |axes: &[usize]| dims_at(op.result(0), axes).iter().product::<i64>();
-    Ok(match OpKind::of(op)? {
-        OpKind::DotGeneral(dot) => {
-            let axes = (dot.lhs_batch.len()..result.rank()).collect_vec();
-            let (rows, columns) = axes.split_at(dot.lhs_free(op.operand(0).shape().rank()).len());
-            [volume(columns), volume(rows)]
-        }
-        OpKind::Convolution(Convolution { output, feature_groups, batch_groups, .. }) => [
-            volume(&[output.feature]) / (feature_groups * batch_groups),
-            volume(&[output.batch]) * volume(&output.spatial),
-        ],
-        _ => [1, 1],
-    })
-}
-
-/// Whether `op` uses both its operands so often that a tile of sums is worth keeping in registers.
-pub fn is_matrix_product(op: Op) -> Result<bool> {
-    let [left, right] = reuse(op)?;
-    Ok(left.min(right) >= 8 && left.saturating_mul(right) >= 1024)
-}
-
-/// The type in which a dot or a convolution multiplies and sums.
-pub fn accumulator(op: Op) -> ElementType {
-    let result = op.result(0).shape().element();
-    let operands = op.operands().into_iter().map(|operand| operand.shape().element());
-    let alike = operands.filter(|ty| ty.class() == result.class() && !ty.is_integer());
-    alike.chain([result]).map(widened).max_by_key(|ty| ty.bits()).unwrap_or(result)
-}
-
 /// The sum over `vars` of the products of what `factors` gives, as an element of `op`.
 fn sum_of_products(
     source: &mut dyn Source,
@@ -174,7 +135,8 @@ fn sum_of_products(
     vars: Vec<Var>,
     factors: impl FnOnce(&mut dyn Source) -> Result<[Node; 2]>,
 ) -> Result<Node> {
-    let (result, ty) = (op.result(0).shape().element(), accumulator(op));
+    let contraction = Contraction::of(op).expect("it is a dot or a convolution");
+    let (result, ty) = (op.result(0).shape().element(), contraction.accumulator);
     let zero = source.graph().constant(ty, 0);
     if volume(&vars) == 0 {
         return Ok(source.graph().convert(zero, result));
@@ -183,9 +145,10 @@ fn sum_of_products(
     let graph = source.graph();
     let factors = factors.map(|factor| graph.convert(factor, ty));
     let inputs = vec![graph.apply(Elementwise::Multiply, &factors, ty)];
-    let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && is_matrix_product(op)?
+    let is_looped = volume(&vars) >= SHORTEST_LOOPED_PRODUCT && contraction.is_matrix_product()
         || is_many_rows(op, &OpKind::of(op)?);
-    let sum = fold(graph, vars, [inputs, vec![zero]], Combiner::sum(), is_looped);
+    let sum = Fold::new(vars, inputs, vec![zero], Combiner::sum());
+    let sum = fold(graph, Fold { precision: Some(contraction.precision), ..sum }, is_looped);
     Ok(graph.convert(sum[0], result))
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use llvm_sys::core::LLVMDisposeMessage;
 use llvm_sys::target_machine::{LLVMGetHostCPUFeatures, LLVMGetHostCPUName};
 
+use crate::codegen::schedule::Machine;
 use crate::types::{Result, invalid};
 
 const X86: &str = "x86_64-unknown-linux-gnu";
@@ -21,8 +22,21 @@ const X86_LEVELS: [(&str, &str); 3] = [
     ("x86-64-v4", "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"),
 ];
 
+/// The cores whose prefetcher follows several pages side by side, by the start of LLVM's name.
+const PREFETCHED_STREAMS: [(&str, i64); 9] = [
+    ("skylake", 32),
+    ("cascadelake", 32),
+    ("cooperlake", 32),
+    ("icelake", 32),
+    ("tigerlake", 32),
+    ("alderlake", 32),
+    ("sapphirerapids", 32),
+    ("emeraldrapids", 32),
+    ("graniterapids", 32),
+];
+
 /// What code generation must know of a processor.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CpuTarget {
     /// What [`CpuTarget::named`] takes to give this target.
     pub name: &'static str,
@@ -31,16 +45,10 @@ pub struct CpuTarget {
     pub cpu: String,
     /// LLVM's list of features, such as `+avx2,+fma`.
     pub features: String,
-    pub vector_bytes: usize,
-    pub vector_registers: usize,
     pub has_fma: bool,
     /// Whether it has AVX-512 for every width of element and of vector.
     pub has_avx512: bool,
-    /// The sizes of one core's data caches.
-    pub l1_bytes: usize,
-    pub l2_bytes: usize,
-    /// Whether it reads several pages side by side faster than one, with no help from the code.
-    pub follows_many_pages: bool,
+    pub machine: Machine,
 }
 
 impl CpuTarget {
@@ -82,53 +90,36 @@ impl CpuTarget {
 
     /// A target with the smallest caches that processors with such features commonly have.
     fn new(name: &'static str, triple: &'static str, cpu: String, features: String) -> Self {
-        let mut target = Self {
-            name,
-            triple,
-            cpu,
-            features,
-            vector_bytes: 16,
-            vector_registers: if triple == ARM { 32 } else { 16 },
-            has_fma: triple == ARM,
-            has_avx512: false,
-            l1_bytes: 32 << 10,
-            l2_bytes: 512 << 10,
-            follows_many_pages: false,
+        let machine = Machine::CPU;
+        let mut target =
+            Self { name, triple, cpu, features, has_fma: false, has_avx512: false, machine };
+        target.has_fma = triple == ARM || target.has("fma");
+        target.has_avx512 = ["avx512bw", "avx512dq", "avx512vl"].iter().all(|it| target.has(it));
+        let (vector_bytes, l2_bytes) = match () {
+            _ if target.has_avx512 => (64, 1 << 20),
+            _ if target.has("avx2") => (32, 512 << 10),
+            _ => (16, 512 << 10),
         };
-        target.has_fma |= target.has("fma");
-        if ["avx512bw", "avx512dq", "avx512vl"].iter().all(|feature| target.has(feature)) {
-            target.vector_bytes = 64;
-            target.vector_registers = 32;
-            target.has_avx512 = true;
-            target.l2_bytes = 1 << 20;
-        } else if target.has("avx2") {
-            target.vector_bytes = 32;
-        }
+        let registers = if target.has_avx512 || triple == ARM { 32 } else { 16 };
+        target.machine = Machine::cpu(vector_bytes, registers, l2_bytes);
         target
     }
 
     fn detect() -> Self {
         let triple = if cfg!(target_arch = "aarch64") { ARM } else { X86 };
         let (cpu, features) = (ask_llvm(LLVMGetHostCPUName), ask_llvm(LLVMGetHostCPUFeatures));
-        let typical = Self::new("host", triple, cpu, features);
-        Self {
-            l1_bytes: cache_bytes(libc::_SC_LEVEL1_DCACHE_SIZE).unwrap_or(typical.l1_bytes),
-            l2_bytes: cache_bytes(libc::_SC_LEVEL2_CACHE_SIZE).unwrap_or(typical.l2_bytes),
-            follows_many_pages: is_intel(),
-            ..typical
+        let mut target = Self::new("host", triple, cpu, features);
+        let sizes = [libc::_SC_LEVEL1_DCACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(cache_bytes);
+        for (level, bytes) in target.machine.levels.iter_mut().zip(sizes) {
+            level.bytes = bytes.unwrap_or(level.bytes);
         }
+        if let Some(&(_, streams)) =
+            PREFETCHED_STREAMS.iter().find(|it| target.cpu.starts_with(it.0))
+        {
+            target.machine.prefetched_streams = streams;
+        }
+        target
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn is_intel() -> bool {
-    let vendor = std::arch::x86_64::__cpuid(0);
-    [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel"
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn is_intel() -> bool {
-    false
 }
 
 fn ask_llvm(question: unsafe extern "C" fn() -> *mut c_char) -> String {
@@ -141,10 +132,10 @@ fn ask_llvm(question: unsafe extern "C" fn() -> *mut c_char) -> String {
     }
 }
 
-fn cache_bytes(level: libc::c_int) -> Option<usize> {
+fn cache_bytes(level: libc::c_int) -> Option<i64> {
     // SAFETY: `sysconf` takes any number and touches no memory of ours.
     let bytes = unsafe { libc::sysconf(level) };
-    usize::try_from(bytes).ok().filter(|&bytes| bytes > 0)
+    (bytes > 0).then_some(bytes)
 }
 
 #[cfg(test)]
@@ -155,7 +146,12 @@ mod tests {
     fn each_level_has_its_vectors() {
         let describe = |name| {
             let target = CpuTarget::named(name).unwrap();
-            (target.vector_bytes, target.vector_registers, target.has_fma, target.has_avx512)
+            (
+                target.machine.vector_bytes,
+                target.machine.registers,
+                target.has_fma,
+                target.has_avx512,
+            )
         };
         assert_eq!(describe("x86-64-v2"), (16, 16, false, false));
         assert_eq!(describe("x86-64-v3"), (32, 16, true, false));

@@ -1,13 +1,15 @@
 //! The GPUs that kernels are generated for.
 
 use crate::artifact::compute_capability as capability;
+use crate::codegen::schedule::Machine;
+use crate::ir::ops::Precision;
 use crate::types::{Result, invalid};
 
-/// Whose instructions a GPU runs.
+/// The instructions that a GPU runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    Nvidia,
-    Amd,
+pub enum InstructionSet {
+    Ptx,
+    Amdgcn,
     /// The platform `gpu-emu`, which runs GPU kernels on the CPU.
     Emulated,
 }
@@ -28,7 +30,7 @@ pub enum MatrixUnit {
 pub struct GpuTarget {
     /// What [`GpuTarget::named`] takes to give this target.
     pub name: &'static str,
-    pub vendor: Vendor,
+    pub instructions: InstructionSet,
     /// The threads that exchange values by shuffles.
     pub warp: i64,
     /// The shared memory that a kernel may declare for each block.
@@ -36,23 +38,49 @@ pub struct GpuTarget {
     /// The multiprocessors of a large card of this architecture, which a kernel tries to fill.
     pub processors: i64,
     pub matrix_unit: Option<MatrixUnit>,
+    /// Whether f32 products of the default precision round to TF32. As with XLA, that is the fastest
+    /// that a device has, but the emulator's results are compared with the CPU's.
+    pub rounds_by_default: bool,
+    /// Whether the runtime can hand products to the maker's libraries.
+    pub has_libraries: bool,
 }
 
 const fn nvidia(name: &'static str, processors: i64) -> GpuTarget {
     let matrix_unit = Some(MatrixUnit::Mma);
     GpuTarget {
         name,
-        vendor: Vendor::Nvidia,
+        instructions: InstructionSet::Ptx,
         warp: 32,
         shared_bytes: 48 << 10,
         processors,
         matrix_unit,
+        rounds_by_default: true,
+        has_libraries: true,
     }
 }
 
 const fn amd(name: &'static str, warp: i64, processors: i64, unit: MatrixUnit) -> GpuTarget {
     let matrix_unit = Some(unit);
-    GpuTarget { name, vendor: Vendor::Amd, warp, shared_bytes: 64 << 10, processors, matrix_unit }
+    GpuTarget {
+        name,
+        instructions: InstructionSet::Amdgcn,
+        warp,
+        shared_bytes: 64 << 10,
+        processors,
+        matrix_unit,
+        rounds_by_default: false,
+        has_libraries: false,
+    }
+}
+
+const fn emulated(name: &'static str, like: GpuTarget) -> GpuTarget {
+    GpuTarget {
+        name,
+        instructions: InstructionSet::Emulated,
+        rounds_by_default: false,
+        has_libraries: false,
+        ..like
+    }
 }
 
 const H100: GpuTarget = nvidia("cuda:sm_90", 132);
@@ -72,8 +100,8 @@ const TARGETS: [GpuTarget; 14] = [
     amd("rocm:gfx950", 64, 256, MatrixUnit::Mfma),
     amd("rocm:gfx1100", 32, 96, MatrixUnit::Wmma),
     amd("rocm:gfx1101", 32, 60, MatrixUnit::Wmma),
-    GpuTarget { name: "gpu-emu", vendor: Vendor::Emulated, ..H100 },
-    GpuTarget { name: "gpu-emu:64", vendor: Vendor::Emulated, ..MI300 },
+    emulated("gpu-emu", H100),
+    emulated("gpu-emu:64", MI300),
 ];
 
 impl GpuTarget {
@@ -95,6 +123,21 @@ impl GpuTarget {
         let names = TARGETS.iter().map(|target| target.name);
         let runnable = names.filter(|own| (Some(0)..=capability(name)).contains(&capability(own)));
         runnable.max_by_key(|own| capability(own)).unwrap_or(name)
+    }
+
+    pub fn machine(self) -> Machine {
+        let mut machine = Machine { cores: [self.processors; 2], ..Machine::GPU };
+        machine.levels[0].bytes = self.shared_bytes;
+        machine
+    }
+
+    /// Whether a product of this precision may round f32 factors to TF32.
+    pub fn allows_tf32(self, precision: [Precision; 2]) -> bool {
+        precision.iter().all(|precision| match precision {
+            Precision::Default => self.rounds_by_default,
+            Precision::High => true,
+            Precision::Highest => false,
+        })
     }
 
     /// LLVM's name for a real GPU, such as `sm_90` or `gfx942`.

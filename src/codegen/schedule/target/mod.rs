@@ -6,29 +6,46 @@ mod cpu;
 mod gpu;
 
 pub use self::cpu::CpuTarget;
-pub use self::gpu::{GpuTarget, MatrixUnit, Vendor};
+pub use self::gpu::{GpuTarget, InstructionSet, MatrixUnit};
+use super::{Machine, parse, print};
 use crate::ir::{Attr, Op};
-use crate::types::Result;
+use crate::types::{Result, invalid};
+
+/// How hard LLVM works on the code that hloom gives it. No result depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum LlvmEffort {
+    /// Instructions and registers are chosen as they come. Code may run several times slower.
+    Quick,
+    /// A short pipeline of optimisations, and LLVM's usual code generator.
+    Full,
+}
 
 /// The choices that hold for a whole compilation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Runs the host program, and the kernels too unless there is a GPU.
     pub target: CpuTarget,
     pub gpu: Option<GpuTarget>,
+    /// The model of whichever runs the kernels.
+    pub machine: Machine,
     /// False for `-O0`: no fusion, no buffer reuse, one lane, one thread.
     pub optimize: bool,
+    pub llvm_effort: LlvmEffort,
     /// Whether the host program reports the start and end of each kernel to the runtime.
     pub profile: bool,
     /// Whether a GPU must give the same bits in every run, which rules out atomic sums of floats.
     pub deterministic: bool,
-    /// Whether a program of one tiny kernel is compiled sooner, to slower code.
+    /// Whether a program of one tiny kernel gets the schedule with the least code.
     pub frugal: bool,
 }
 
 impl Settings {
     const TARGET: &str = "loom.target";
+    const MACHINE: &str = "loom.machine";
     const OPTIMIZE: &str = "loom.optimize";
+    const LLVM_EFFORT: &str = "loom.llvm_effort";
     const PROFILE: &str = "loom.profile";
     const DETERMINISTIC: &str = "loom.deterministic";
     const FRUGAL: &str = "loom.frugal";
@@ -41,9 +58,11 @@ impl Settings {
             None => CpuTarget::host()?,
         };
         Ok(Self {
+            machine: gpu.map_or(target.machine, GpuTarget::machine),
             target,
             gpu,
             optimize: true,
+            llvm_effort: LlvmEffort::Full,
             profile: false,
             deterministic: false,
             frugal: false,
@@ -52,14 +71,26 @@ impl Settings {
 
     /// The settings that `module` states, and the defaults for the rest.
     pub fn of(module: Op) -> Result<Self> {
+        Self::read(module).map_err(|error| module.blame(error))
+    }
+
+    fn read(module: Op) -> Result<Self> {
         let flag =
             |name, default| module.attribute(name).and_then(Attr::as_bool).unwrap_or(default);
-        let target = module.attribute(Self::TARGET);
-        let defaults =
-            Self::for_target(target.as_ref().map(|name| name.as_str().unwrap_or_default()))
-                .map_err(|error| module.blame(error))?;
+        let text =
+            |name| module.attribute(name).map(|it| it.as_str().unwrap_or_default().to_owned());
+        let defaults = Self::for_target(text(Self::TARGET).as_deref())?;
+        let machine =
+            text(Self::MACHINE).map_or(Ok(defaults.machine), |it| parse(Self::MACHINE, &it))?;
+        if !machine.is_possible() {
+            return Err(invalid!("`{}` describes no possible machine", Self::MACHINE));
+        }
+        let effort = text(Self::LLVM_EFFORT).map_or(Ok(defaults.llvm_effort), |it| it.parse());
         Ok(Self {
+            machine,
             optimize: flag(Self::OPTIMIZE, defaults.optimize),
+            llvm_effort: effort
+                .map_err(|_| invalid!("`{}` is neither quick nor full", Self::LLVM_EFFORT))?,
             profile: flag(Self::PROFILE, defaults.profile),
             deterministic: flag(Self::DETERMINISTIC, defaults.deterministic),
             frugal: flag(Self::FRUGAL, defaults.frugal),
@@ -67,15 +98,36 @@ impl Settings {
         })
     }
 
+    /// The model of the processor that runs the host program.
+    pub fn host_machine(&self) -> Machine {
+        if self.gpu.is_some() { self.target.machine } else { self.machine }
+    }
+
+    /// Makes `module` one for this target.
+    pub fn store_target(&self, module: Op) {
+        let name = self.gpu.map_or(self.target.name, |gpu| gpu.name);
+        module.set_attribute(Self::TARGET, Attr::string(module.context(), name));
+    }
+
+    /// Stores them all. A module that states a machine model of its own keeps it.
     pub fn store(&self, module: Op) {
         let context = module.context();
-        let name = self.gpu.map_or(self.target.name, |gpu| gpu.name);
-        module.set_attribute(Self::TARGET, Attr::string(context, name));
-        module.set_attribute(Self::OPTIMIZE, Attr::bool(context, self.optimize));
-        module.set_attribute(Self::PROFILE, Attr::bool(context, self.profile));
-        module.set_attribute(Self::DETERMINISTIC, Attr::bool(context, self.deterministic));
-        if self.frugal {
-            module.set_attribute(Self::FRUGAL, Attr::bool(context, true));
+        self.store_target(module);
+        if module.attribute(Self::MACHINE).is_none() {
+            module.set_attribute(Self::MACHINE, Attr::string(context, print(&self.machine)));
         }
+        module.set_attribute(
+            Self::LLVM_EFFORT,
+            Attr::string(context, <&str>::from(self.llvm_effort)),
+        );
+        let flags = [
+            (Self::OPTIMIZE, self.optimize),
+            (Self::PROFILE, self.profile),
+            (Self::DETERMINISTIC, self.deterministic),
+            (Self::FRUGAL, self.frugal),
+        ];
+        flags
+            .into_iter()
+            .for_each(|(name, flag)| module.set_attribute(name, Attr::bool(context, flag)));
     }
 }

@@ -6,11 +6,11 @@ use super::*;
 pub fn elementwise(site: Site, op: Elementwise) -> Result<Tensor> {
     let operands = operands(site, op)?;
     // The predicate of a select and the limits of a clamp may be scalars.
-    let is_spread = |position: usize| {
+    let is_broadcast = |position: usize| {
         matches!((op, position), (Elementwise::Select, 0) | (Elementwise::Clamp, 0 | 2))
             && operands[position].rank() == 0
     };
-    let full = (0..operands.len()).filter(|&at| !is_spread(at)).map(|at| &operands[at]);
+    let full = (0..operands.len()).filter(|&at| !is_broadcast(at)).map(|at| &operands[at]);
     let dims = common_dims(full, "the operands")?;
     let result = with_result_element(site, op, &operands, dims)?;
     if op == Elementwise::BitcastConvert { bitcast(&operands[0], result) } else { Ok(result) }

@@ -107,15 +107,15 @@ pub fn window_count(dim: Dim, window: WindowAxis, axis: usize) -> Result<Dim> {
         );
     }
     let span = dilated(size.into(), window_dilation.into());
-    let spread = |size| dilated(size, base_dilation.into());
+    let widened = |size| dilated(size, base_dilation.into());
     let extent =
-        spread(dim.limit().unwrap_or(0).into()) + i128::from(low).abs() + i128::from(high).abs();
+        widened(dim.limit().unwrap_or(0).into()) + i128::from(low).abs() + i128::from(high).abs();
     require!(
         i64::try_from(span.max(extent)).is_ok(),
         "along the window's axis {axis}, the dilated and padded size does not fit in 63 bits"
     );
     dim.map(|size| {
-        let slack = spread(size) + i128::from(low) + i128::from(high) - span;
+        let slack = widened(size) + i128::from(low) + i128::from(high) - span;
         if slack < 0 { 0 } else { slack / i128::from(stride) + 1 }
     })
 }

@@ -9,7 +9,7 @@ use super::memory::Extents;
 use super::symbol;
 use super::thread::{Offers, Thread};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
-use crate::ir::{Attr, Op, Value};
+use crate::ir::{Attr, Op, Opcode, Value};
 use crate::types::ElementType::{self, F16, F32, U16, U32};
 use crate::types::{Result, unsupported};
 
@@ -25,7 +25,7 @@ enum Format {
 
 /// The name of the vendor's intrinsic that `op` calls, if it does.
 pub fn intrinsic(op: Op) -> Option<String> {
-    let name = op.is("llvm.call_intrinsic").then(|| symbol(op, "intrin"))?;
+    let name = op.is(Opcode::CallIntrinsic).then(|| symbol(op, "intrin"))?;
     (name.starts_with("llvm.nvvm.") || name.starts_with("llvm.amdgcn.")).then_some(name)
 }
 

@@ -11,7 +11,7 @@ use super::symbol;
 use super::thread::Thread;
 use crate::artifact::emulation::{Parameter, Stop};
 use crate::codegen::emit::Lanes;
-use crate::ir::{Attr, Op, Type, Value};
+use crate::ir::{Attr, Op, Opcode, Type, Value};
 use crate::types::ElementType::{I8, I64};
 use crate::types::{Result, unsupported};
 
@@ -89,7 +89,7 @@ impl<'e> Extents<'e> {
         ops: &[Op],
     ) -> usize {
         let (emitter, mut places, mut end) = (thread.emitter, FxHashMap::default(), 0_usize);
-        for &op in ops.iter().filter(|op| op.is("llvm.mlir.addressof")) {
+        for &op in ops.iter().filter(|op| op.is(Opcode::AddressOf)) {
             let name = symbol(op, "global_name");
             let Some(&(bytes, alignment)) = arrays.0.get(&name) else { continue };
             let place = *places.entry(name).or_insert_with(|| {
@@ -109,10 +109,10 @@ impl<'e> Extents<'e> {
 
     /// Checks `op` before it runs, if it is a load, a store or an atomic update.
     pub fn check_op(&self, op: Op, thread: &Thread<'e>) {
-        let (pointer, data) = match op.name() {
-            "llvm.load" => (op.operand(0), op.result(0)),
-            "llvm.store" => (op.operand(1), op.operand(0)),
-            "llvm.atomicrmw" | "llvm.cmpxchg" => (op.operand(0), op.operand(1)),
+        let (pointer, data) = match op.opcode() {
+            Opcode::Load => (op.operand(0), op.result(0)),
+            Opcode::Store => (op.operand(1), op.operand(0)),
+            Opcode::AtomicRmw | Opcode::CmpXchg => (op.operand(0), op.operand(1)),
             _ => return,
         };
         if let Some(bytes) = size_in_memory(data.ty()) {
@@ -138,9 +138,9 @@ impl<'e> Extents<'e> {
             return Some(pointer);
         }
         let op = pointer.producer()?;
-        match op.name() {
-            "llvm.getelementptr" | "llvm.addrspacecast" => self.origin(op.operand(0)),
-            "arith.select" => {
+        match op.opcode() {
+            Opcode::GetElementPtr | Opcode::AddressSpaceCast => self.origin(op.operand(0)),
+            Opcode::ArithSelect => {
                 self.origin(op.operand(1)).filter(|&it| Some(it) == self.origin(op.operand(2)))
             }
             _ => None,

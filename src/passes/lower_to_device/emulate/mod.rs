@@ -15,7 +15,7 @@ use crate::codegen::element;
 use crate::codegen::emit::{Emitter, Features};
 use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::Elementwise;
-use crate::ir::{Attr, Block, Cursor, Op, Type, Value};
+use crate::ir::{Attr, Block, Cursor, Op, Opcode, Type, Value};
 use crate::passes::rewrite::llvm::Llvm;
 use crate::types::ElementType::{BF16, F32, I32, I64, U32};
 use crate::types::{Result, internal, invalid, unsupported};
@@ -25,7 +25,7 @@ pub fn run(kernels: Op, gpu: GpuTarget) -> Result<()> {
     let ops = kernels.region(0).ops();
     let shared = SharedArrays::take(&ops)?;
     let mut descriptions = Descriptions::new();
-    for kernel in ops.into_iter().filter(|op| op.is("gpu.func")) {
+    for kernel in ops.into_iter().filter(|op| op.is(Opcode::GpuFunction)) {
         let name = symbol(kernel, "sym_name");
         let description = lower(kernel, &name, gpu, &shared).map_err(|it| kernel.blame(it))?;
         descriptions.insert(name, description);
@@ -38,7 +38,7 @@ pub fn run(kernels: Op, gpu: GpuTarget) -> Result<()> {
     let inside = Cursor::at_end(resume, kernels.location());
     inside.create("llvm.intr.coro.resume", &resume.arguments(), &[], &[], &[]);
     Llvm(inside).give(&[]);
-    llvm.function(RESUME_SYMBOL, resume, false, &[]);
+    llvm.function(RESUME_SYMBOL, resume, None, &[]);
     Ok(())
 }
 
@@ -48,7 +48,7 @@ fn lower(kernel: Op, name: &str, gpu: GpuTarget, shared: &SharedArrays) -> Resul
     let size = <[i64; 3]>::try_from(size).map_err(|_| invalid!("`{name}` has no block size"))?;
 
     let entry = Block::new(&[pointer], kernel.location());
-    let function = Llvm(Cursor::before(kernel)).function(name, entry, false, &[]);
+    let function = Llvm(Cursor::before(kernel)).function(name, entry, None, &[]);
     let emitter = Emitter::new(Cursor::at_end(entry, kernel.location()), Features::default());
     let thread = Thread::begin(&emitter, function, gpu.warp, ops.iter().any(|&op| meets(op)));
     let mut extents = Extents::default();
@@ -74,28 +74,29 @@ fn lower(kernel: Op, name: &str, gpu: GpuTarget, shared: &SharedArrays) -> Resul
 
 /// Whether `op` waits for other threads.
 fn meets(op: Op) -> bool {
-    op.is("gpu.barrier") || op.is("gpu.shuffle") || matrix::intrinsic(op).is_some()
+    op.is(Opcode::Barrier) || op.is(Opcode::Shuffle) || matrix::intrinsic(op).is_some()
 }
 
 fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
     let cursor = thread.emitter.cursor();
-    let results = match op.name() {
-        name @ ("gpu.thread_id" | "gpu.block_id") => {
+    let name = op.name();
+    let results = match op.opcode() {
+        opcode @ (Opcode::ThreadId | Opcode::BlockId) => {
             let axis = ["x", "y", "z"].iter().position(|&axis| axis == keyword(op, "dimension"));
             let axis = axis.ok_or_else(|| invalid!("`{name}` names no dimension"))?;
-            let index = match name {
-                "gpu.thread_id" => thread.index(axis),
+            let index = match opcode {
+                Opcode::ThreadId => thread.index(axis),
                 _ => thread.block_index(axis),
             };
             vec![cursor.value("arith.index_cast", &[index.value()], op.result(0).ty(), &[])]
         }
-        "gpu.barrier" => {
+        Opcode::Barrier => {
             thread.barrier();
             Vec::new()
         }
-        "gpu.shuffle" => shuffle(op, thread)?,
+        Opcode::Shuffle => shuffle(op, thread)?,
         // LLVM would call a library for it on most CPUs.
-        "arith.truncf" if op.result(0).ty().element() == Some(BF16) => {
+        Opcode::TruncF if op.result(0).ty().element() == Some(BF16) => {
             let lanes = op.result(0).ty().dims().map_or(1, |dims| dims[0] as usize);
             let wide = thread.emitter.wrap(op.operand(0), F32, lanes).into();
             vec![
@@ -104,8 +105,8 @@ fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
                     .value(),
             ]
         }
-        "gpu.return" => Vec::new(),
-        name if name.starts_with("gpu.") => return Err(unsupported!("gpu-emu lacks `{name}`")),
+        Opcode::GpuReturn => Vec::new(),
+        _ if name.starts_with("gpu.") => return Err(unsupported!("gpu-emu lacks `{name}`")),
         _ => match matrix::intrinsic(op) {
             Some(name) => vec![matrix::emulate(op, &name, thread, extents)?],
             None => {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::artifact::emulation::{self as abi, OFFER_BYTES, Parameter, Stop};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
-use crate::ir::{self, Attr, Cursor, Mapping, Op, Type, Value};
+use crate::ir::{self, Attr, Cursor, Mapping, Op, Opcode, Type, Value};
 use crate::passes::rewrite::llvm::Llvm;
 use crate::types::ElementType::{self, Bool, I8, I64};
 use crate::types::Result;
@@ -24,7 +24,7 @@ pub struct Thread<'e> {
     is_coroutine: bool,
     /// The [`abi::Thread`].
     state: Pointer<'e>,
-    meetings: Cell<i64>,
+    sync_points: Cell<i64>,
     exits: RefCell<Vec<Exit>>,
 }
 
@@ -58,8 +58,8 @@ impl<'e> Thread<'e> {
     /// Emits the start of an [`abi::Start`].
     pub fn begin(emitter: &'e Emitter, function: Op, warp: i64, is_coroutine: bool) -> Self {
         let state = Pointer::new(emitter, function.region(0).argument(0));
-        let (meetings, exits) = Default::default();
-        let thread = Self { emitter, warp, function, is_coroutine, state, meetings, exits };
+        let (sync_points, exits) = Default::default();
+        let thread = Self { emitter, warp, function, is_coroutine, state, sync_points, exits };
         let (cursor, llvm) = (emitter.cursor(), Llvm(emitter.cursor()));
         let identity = is_coroutine.then(|| {
             let operands = [llvm.constant(32, 0), llvm.null(), llvm.null(), llvm.null()];
@@ -143,7 +143,7 @@ impl<'e> Thread<'e> {
 
     fn meet(&self, stop: Stop) {
         let (emitter, cursor) = (self.emitter, self.emitter.cursor());
-        let point = self.meetings.replace(self.meetings.get() + 1);
+        let point = self.sync_points.replace(self.sync_points.get() + 1);
         self.field(offset_of!(abi::Thread, stop)).store(emitter.int(I64, stop as i64));
         self.field(offset_of!(abi::Thread, detail)).store(emitter.int(I64, point));
         let no_token = cursor.value("llvm.mlir.none", &[], self.token(), &[]);
@@ -166,7 +166,7 @@ impl<'e> Thread<'e> {
     pub fn finish(self) -> Result<()> {
         let (emitter, location) = (self.emitter, self.function.location());
         let (entry, allocas) = (self.function.region(0), self.function.nested());
-        allocas.into_iter().filter(|op| op.is("llvm.alloca")).for_each(|op| self.hoist(op));
+        allocas.into_iter().filter(|op| op.is(Opcode::Alloca)).for_each(|op| self.hoist(op));
         let report = entry.add_next(&[emitter.ty(I64, 1); 3], location);
         let end = report.add_next(&[], location);
         let ended = [Stop::Ended as i64, 0, 0].map(|word| emitter.int(I64, word).value());

@@ -6,8 +6,13 @@
 //! 0, and waits only for tasks that are running: a worker that is asleep, busy or descheduled just
 //! loses its share to the rest.
 //!
+//! An idle thread finds the shares that have tasks left in a bitmap, so that the end of a launch
+//! costs each thread a few cache misses, however many threads there are.
+//!
 //! Invariant: a launch is open until each of its tasks is reported done. So a thread that holds
 //! tasks may read the launch's job, and one that holds none touches only the pool's own atomics.
+
+mod share;
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
@@ -18,6 +23,7 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
+use self::share::{MOST_SHARES, Share, Unfinished};
 use crate::runtime::sync::{lock, panic_error, roomy_thread, wait_while};
 use crate::types::{AlignedBytes, Error, Result};
 
@@ -42,7 +48,7 @@ pub(crate) struct ThreadPool {
 }
 
 struct Shared {
-    launches: [Launch; LAUNCHES],
+    launches: [Fork; LAUNCHES],
     /// By thread number; that of the caller is unused.
     sleepers: Box<[Line<Sleeper>]>,
     closing: AtomicBool,
@@ -60,7 +66,7 @@ struct Sleeper {
 }
 
 #[derive(Default)]
-struct Launch {
+struct Fork {
     open: Line<AtomicBool>,
     notice: Line<Notice>,
     shares: Box<[Line<Share>]>,
@@ -86,18 +92,13 @@ struct Job {
 // and is read only by threads that hold a task.
 unsafe impl Sync for Notice {}
 
-/// The tasks of one thread that no one has taken yet.
+/// Its first two fields fill one cache line.
 #[derive(Default)]
-struct Share {
-    /// The first task in the high half, and the end in the low half.
-    range: AtomicU64,
-    grain: AtomicU64,
-}
-
-#[derive(Default)]
+#[repr(C)]
 struct Completion {
     /// The tasks not yet reported done, and [`Self::CALLER_ASLEEP`].
     pending: AtomicU64,
+    unfinished: Unfinished,
     failed: AtomicBool,
     error: Mutex<Option<Error>>,
     done: Condvar,
@@ -109,8 +110,7 @@ impl ThreadPool {
         fn lines<T: Default>(count: usize) -> Box<[Line<T>]> {
             (0..count).map(|_| Line::default()).collect()
         }
-        let launches =
-            std::array::from_fn(|_| Launch { shares: lines(threads), ..Launch::default() });
+        let launches = std::array::from_fn(|_| Fork { shares: lines(threads), ..Fork::default() });
         let shared = Arc::new(Shared { launches, sleepers: lines(threads), closing: false.into() });
         let mut pool = Self { shared, workers: Vec::new() };
         for number in 1..threads {
@@ -135,7 +135,7 @@ impl ThreadPool {
         scratch_bytes: usize,
         work: &Work<'_>,
     ) -> Result<()> {
-        let participants = self.threads().min(tasks);
+        let participants = self.threads().min(tasks).min(MOST_SHARES);
         let launch = match (participants, u32::try_from(tasks)) {
             (0, _) => return Ok(()),
             (2.., Ok(_)) => self.shared.launches.iter().find(|launch| launch.try_open()),
@@ -149,8 +149,8 @@ impl ThreadPool {
         launch.offer(work, scratch_bytes, tasks as u64, participants as u64);
         self.shared.wake_children(0, participants);
         let mut done = 0;
-        for victim in 0..participants {
-            while let Some(chunk) = launch.shares[victim].0.take(victim == 0) {
+        for victim in launch.victims(0, participants) {
+            while let Some(chunk) = launch.take(victim, 0) {
                 done += chunk.len();
                 launch.completion.0.record(guarded(work, chunk, scratch));
             }
@@ -205,7 +205,7 @@ impl Shared {
     }
 }
 
-impl Launch {
+impl Fork {
     fn try_open(&self) -> bool {
         self.open.0.compare_exchange(false, true, Acquire, Relaxed).is_ok()
     }
@@ -223,35 +223,28 @@ impl Launch {
         unsafe { *notice.job.get() = Some(Job { work, scratch_bytes, generation }) };
         notice.participants.store(participants as u32, Relaxed);
         self.completion.0.pending.store(tasks, Relaxed);
+        self.completion.0.unfinished.fill(participants as usize);
         let grain = (tasks / (participants * GRAINS_PER_SHARE)).max(1);
         let boundary = |thread: u64| (thread * tasks).div_ceil(participants);
         for (thread, Line(share)) in (0..participants).zip(&self.shares) {
-            share.grain.store(grain, Relaxed);
-            share.range.store(boundary(thread) << 32 | boundary(thread + 1), Release);
+            share.fill(boundary(thread)..boundary(thread + 1), grain);
         }
         notice.generation.store(generation, SeqCst);
     }
-}
 
-impl Share {
-    /// Takes half of what is left: from the front for the owner, and from the back for a thief.
-    fn take(&self, owner: bool) -> Option<Range<usize>> {
-        let mut range = self.range.load(Relaxed);
-        loop {
-            let (front, back) = (range >> 32, range & u64::from(u32::MAX));
-            if front == back {
-                return None;
-            }
-            let count = ((back - front) / 2).max(self.grain.load(Relaxed)).clamp(1, back - front);
-            let (first, rest) = match owner {
-                true => (front, range + (count << 32)),
-                false => (back - count, range - count),
-            };
-            match self.range.compare_exchange_weak(range, rest, Acquire, Relaxed) {
-                Ok(_) => return Some(first as usize..(first + count) as usize),
-                Err(current) => range = current,
-            }
+    /// The shares that `thread` works on: its own, and then the unfinished ones after it.
+    fn victims(&self, thread: usize, participants: usize) -> impl Iterator<Item = usize> {
+        let unfinished = &self.completion.0.unfinished;
+        let others = unfinished.among(thread + 1..participants).chain(unfinished.among(0..thread));
+        std::iter::once(thread).chain(others)
+    }
+
+    fn take(&self, victim: usize, thread: usize) -> Option<Range<usize>> {
+        let (chunk, is_last) = self.shares[victim].0.take(victim == thread)?;
+        if is_last {
+            self.completion.0.unfinished.clear(victim);
         }
+        Some(chunk)
     }
 }
 
@@ -337,7 +330,7 @@ impl<'a> Worker<'a> {
             }
             wanted = true;
             self.shared.wake_children(self.number, participants);
-            for victim in (self.number..participants).chain(0..self.number) {
+            for victim in launch.victims(self.number, participants) {
                 // In a later launch, this worker's own share comes first.
                 if notice.generation.load(Relaxed) != generation {
                     break;
@@ -352,7 +345,7 @@ impl<'a> Worker<'a> {
     fn drain(&mut self, index: usize, victim: usize) {
         let launch = &self.shared.launches[index];
         let mut done = 0;
-        while let Some(chunk) = launch.shares[victim].0.take(victim == self.number) {
+        while let Some(chunk) = launch.take(victim, self.number) {
             done += chunk.len();
             // SAFETY: this thread holds tasks, so the job is written and stays as it is.
             if let Some(job) = unsafe { *launch.notice.0.job.get() } {

@@ -16,11 +16,21 @@ fn each_task_runs_once(pool: &ThreadPool, tasks: usize) {
 
 #[test]
 fn every_task_runs_once_with_any_number_of_threads() {
-    for threads in [1, 2, 3, 64] {
+    for threads in [1, 2, 3, 64, 70] {
         let pool = ThreadPool::new(threads).unwrap();
         assert_eq!(pool.workers.len(), threads - 1);
         (0..200).chain([10_000]).for_each(|tasks| each_task_runs_once(&pool, tasks));
     }
+}
+
+#[test]
+fn an_idle_thread_looks_only_at_shares_with_tasks_left() {
+    let fork = Fork { shares: (0..130).map(|_| Line::default()).collect(), ..Fork::default() };
+    fork.offer(&|_, _| (), 0, 260, 130);
+    for finished in (0..130).filter(|share| ![3, 64, 129].contains(share)) {
+        while fork.take(finished, finished).is_some() {}
+    }
+    assert_eq!(fork.victims(70, 130).collect::<Vec<_>>(), [70, 129, 3, 64]);
 }
 
 #[test]

@@ -1,0 +1,101 @@
+#!/usr/bin/env python3
+"""Time the candidate schedules of each kernel, and report where the estimator chose badly.
+
+The programs are folders that `compare.py --export` has written. Each is compiled once for each
+rank of candidate, which every kernel then takes, and the profile tells the kernels apart.
+"""
+
+import argparse
+import re
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROW = re.compile(
+    r"^ *(?P<ms>[\d.]+) +[\d.]+ +\d+ +\d+ +\S+ +\S+  (?P<kernel>kernel_\d+)\S*  (?P<what>\S+ \S+)"
+    r".*  estimated (?P<estimate>[\d.]+) ms by (?P<schedule>.*)$",
+    re.MULTILINE,
+)
+
+
+@dataclass
+class Timing:
+    """The launches of one fusion under one schedule, in one call of the program."""
+
+    what: str
+    schedule: str
+    ms: float = 0.0
+    estimate: float = 0.0
+
+
+def profile(hloom: str, folder: Path, rank: int) -> dict[str, Timing]:
+    """The timing of each fusion when all take their candidate of this rank."""
+    text = (folder / "prog.mlir").read_text()
+    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as program:
+        program.write(text.replace("attributes {", f"attributes {{loom.candidate = {rank}, ", 1))
+        program.flush()
+        inputs = folder / "inputs.npz"
+        command = [hloom, "bench", program.name, "--inputs", str(inputs), "--profile"]
+        table = subprocess.check_output(command, text=True)
+    timings: dict[str, Timing] = {}
+    for row in ROW.finditer(table):
+        timing = timings.setdefault(row["kernel"], Timing(row["what"], row["schedule"]))
+        timing.ms += float(row["ms"])
+        timing.estimate += float(row["estimate"])
+    return timings
+
+
+def measure(hloom: str, folder: Path, ranks: int, rounds: int) -> list[list[Timing]]:
+    """For each fusion, the fastest timing of each distinct candidate, the chosen one first."""
+    fusions: dict[str, dict[str, Timing]] = {}
+    for _ in range(rounds):
+        last = None
+        for rank in range(ranks):
+            timings = profile(hloom, folder, rank)
+            for kernel, timing in timings.items():
+                known = fusions.setdefault(kernel, {})
+                if timing.ms <= known.get(timing.schedule, timing).ms:
+                    known[timing.schedule] = timing
+            schedules = {timing.schedule for timing in timings.values()}
+            if schedules == last:
+                break
+            last = schedules
+    return [list(candidates.values()) for candidates in fusions.values()]
+
+
+def main() -> None:
+    """Print each bad choice, and how far the choices are from the best on average."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("folders", metavar="FOLDER", type=Path, nargs="+", help="has prog.mlir and inputs.npz")
+    add("--hloom", metavar="PATH", required=True, help="the hloom executable")
+    add("--candidates", metavar="N", type=int, default=8, help="for each kernel (default 8)")
+    add("--rounds", metavar="N", type=int, default=2, help="the fastest counts (default 2)")
+    add("--share", type=float, default=0.02, help="skip kernels with less of the program's time")
+    args = parser.parse_args()
+
+    of_kernels, of_programs = [], []
+    for folder in args.folders:
+        fusions = measure(args.hloom, folder, args.candidates, args.rounds)
+        pairs = [(timings[0], min(timings, key=lambda it: it.ms)) for timings in fusions]
+        total = sum(chosen.ms for chosen, _ in pairs)
+        if total == 0:
+            continue
+        of_programs.append(total / sum(best.ms for _, best in pairs))
+        print(f"{folder.name}: {total:.3f} ms, {of_programs[-1]:.2f} of the best", flush=True)
+        for chosen, best in pairs:
+            if chosen.ms < args.share * total or best.ms == 0:
+                continue
+            of_kernels.append(chosen.ms / best.ms)
+            if of_kernels[-1] > 1.15:
+                print(f"  {chosen.what}")
+                for it in (chosen, best):
+                    print(f"    {it.ms:.4f} ms, estimated {it.estimate:.4f}: {it.schedule}")
+    kernels, programs = statistics.fmean(of_kernels), statistics.fmean(of_programs)
+    print(f"chosen over best: {kernels:.3f} for {len(of_kernels)} kernels, {programs:.3f} for programs")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+//! Finds the folds of a graph, and puts other nodes in their places.
+
+use std::rc::Rc;
+
+use itertools::{Itertools, izip};
+
+use super::index::{Var, union};
+use super::{Expr, Fold, Graph, Nest, Node};
+
+impl Graph {
+    pub fn fold_at(&self, node: Node) -> &Fold {
+        self.expr(node).as_fold().expect("it is a fold")
+    }
+
+    /// A member of each fold that is inside no loops but those of `nest`, after those that it reads.
+    pub fn outermost_folds(&self, nest: &Nest) -> Vec<Node> {
+        let is_outermost = |&node: &Node| self.vars(node).iter().all(|var| nest.vars.contains(var));
+        let nodes = self.reachable(&nest.roots).into_iter().filter(is_outermost);
+        let folds = nodes.filter(|&node| self.expr(node).as_fold().is_some());
+        folds.unique_by(|&node| self.fold_at(node)).collect()
+    }
+
+    /// The variables of the folds and kept rows under `roots`, in the order in which they were made.
+    pub fn inner_vars(&self, roots: &[Node]) -> Vec<Var> {
+        union(self.reachable(roots).into_iter().map(|node| self.expr(node).own_vars())).to_vec()
+    }
+
+    /// The inputs that change no total of `fold`, if they are known.
+    pub fn identity(&mut self, fold: &Fold) -> Option<Vec<Node>> {
+        let types = self.types(&fold.inputs);
+        let bits = fold.combiner.identity_bits(&types)?;
+        Some(izip!(types, bits).map(|(ty, bits)| self.constant(ty, bits)).collect())
+    }
+
+    /// `roots` with `new` in the place of the members of `fold`.
+    pub fn replace_fold(&mut self, roots: &[Node], fold: &Rc<Fold>, new: &[Node]) -> Vec<Node> {
+        let members = self.members(fold);
+        izip!(members, new)
+            .fold(roots.to_vec(), |roots, (old, &new)| self.replace(&roots, old, new))
+    }
+
+    /// The loads of `fold` that go straight along `var`, and read no element twice.
+    pub fn streams(&self, fold: &Fold, var: Var) -> Vec<Node> {
+        let all = union(fold.inputs.iter().map(|&input| self.vars(input)));
+        let mut loads = self.varying(&fold.inputs, &[var]);
+        loads.retain(|&node| {
+            matches!(self.expr(node), Expr::Load(access) if access.offset.stride(var) == Some(1))
+                && self.vars(node) == &all[..]
+        });
+        loads
+    }
+}

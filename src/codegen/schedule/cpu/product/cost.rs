@@ -1,0 +1,227 @@
+//! The time of a product: that of its multiplications, its packing, its epilogue and its traffic.
+
+use itertools::iproduct;
+
+use super::{Gemm, Orientation, Unit};
+use crate::codegen::graph::index::{Var, ceil_div};
+use crate::codegen::graph::{Graph, Node, volume};
+use crate::codegen::schedule::cpu::blocking::Role;
+use crate::codegen::schedule::cpu::tile::{Instructions, Tile, arithmetic};
+use crate::codegen::schedule::{Cost, Machine, Traffic};
+
+/// The instructions of one step of the innermost loop: for each row, vector and product.
+#[derive(Clone, Copy)]
+pub struct Step {
+    row: Instructions,
+    vector: Instructions,
+    product: Instructions,
+    /// The cycles for which a vector of `right` occupies the cache that it comes from.
+    pub delivery: f64,
+    width: i64,
+}
+
+impl Step {
+    pub fn new(
+        graph: &Graph,
+        machine: &Machine,
+        product: &Orientation,
+        unit: Unit,
+        packs: bool,
+    ) -> Self {
+        let (ks, ty, left) =
+            (&product.fold(graph).vars, graph.ty(product.sum), product.left(graph));
+        let width = machine.lanes(ty);
+        let of = |node: Node| {
+            let tile = Tile::of_lanes(product.n, width);
+            graph
+                .varying(&[node], ks)
+                .into_iter()
+                .map(|it| tile.instructions(graph, machine, it))
+                .sum()
+        };
+        let parts = if ty.is_complex() { 2.0 } else { 1.0 };
+        let packed = Instructions { arithmetic: 2.0 * (parts - 1.0), memory: parts };
+        let combining = product.fold(graph).combiner.cost();
+        Self {
+            row: left.map(of).unwrap_or_default(),
+            vector: if packs { packed } else { of(product.right) },
+            product: arithmetic(if left.is_some() { unit.instructions(ty) } else { combining }),
+            delivery: parts * machine.vector_bytes as f64 / machine.levels[1].bytes_per_cycle,
+            width,
+        }
+    }
+
+    fn instructions(self, rows: i64, vectors: i64) -> Instructions {
+        self.row * rows as f64
+            + self.vector * vectors as f64
+            + self.product * (rows * vectors) as f64
+    }
+
+    /// The sizes of the tiles that cover `m` by `n`, each with how many there are of it.
+    fn tiles(
+        self,
+        [m, n]: [i64; 2],
+        (rows, lanes): (i64, i64),
+    ) -> impl Iterator<Item = (i64, i64, f64)> {
+        let pieces = |extent: i64, size: i64| [(size, extent / size), (extent % size, 1)];
+        iproduct!(pieces(m, rows), pieces(n, lanes))
+            .map(move |((rows, down), (lanes, across))| {
+                (rows, ceil_div(lanes, self.width), down as f64 * across as f64)
+            })
+            .filter(|&(rows, vectors, count)| rows * vectors > 0 && count > 0.0)
+    }
+
+    /// The cycles for one step of k over all of `m` by `n`.
+    pub fn cycles(self, machine: &Machine, sides: [i64; 2], tile: (i64, i64)) -> f64 {
+        let each = |(rows, vectors, count): (i64, i64, f64)| {
+            let issuing = self.instructions(rows, vectors).cycles(machine);
+            count * issuing.max(self.delivery * vectors as f64).max(machine.latency_cycles)
+        };
+        self.tiles(sides, tile).map(each).sum()
+    }
+}
+
+impl Gemm {
+    /// That of packing the panels, if they are shared, and that of the product itself.
+    pub fn costs(&self, graph: &Graph, machine: &Machine) -> (Option<Cost>, Cost) {
+        let product = &self.product;
+        let (sides, tile) = ([product.row_count(), product.n.extent], (self.rows, self.lanes));
+        let (k, outer) = (
+            product.fold(graph).length() as f64,
+            product.outer().map(|it| it.extent as f64).product::<f64>(),
+        );
+        let (blocks, element) = (self.depths.count() as f64, graph.ty(product.sum).bytes() as f64);
+        let results = outer * sides[0] as f64 * sides[1] as f64;
+
+        let mut step = Step::new(graph, machine, product, self.unit, self.panels.is_some());
+        let block_bytes = self.depth as f64 * self.width as f64 * element;
+        if block_bytes <= machine.l1_bytes() as f64 / 2.0 || product.reuse() == 1 {
+            step.delivery = 0.0;
+        } else if self.panels.is_none() && product.n.extent > self.lanes {
+            let row = Traffic::in_order(self.lanes as f64 * element);
+            step.delivery =
+                machine.gigahertz * machine.transfer(row, block_bytes) * step.width as f64
+                    / self.lanes as f64;
+        }
+        let multiplying = k * step.cycles(machine, sides, tile);
+        // Each tile ends a block by setting its sums aside, and those of later blocks are added.
+        let kept = if self.epilogue.is_some() { 1.0 + blocks.min(2.0) } else { 0.0 };
+        let ending = step.tiles(sides, tile).map(|(rows, vectors, count)| {
+            count
+                * blocks
+                * (machine.latency_cycles + kept * (rows * vectors) as f64 / machine.issue_width)
+        });
+        let epilogue = product.epilogue(graph);
+        let epilogue_tile = match &self.epilogue {
+            Some(loops) => tile_of(loops),
+            None => Tile {
+                rows: product.m.map(|m| (m, self.rows)),
+                lanes: Some((product.n, self.lanes)),
+            },
+        };
+        let finishing = results * epilogue_tile.cycles_per_element(graph, machine, &epilogue);
+        let computing = machine.nanos(outer * (multiplying + ending.sum::<f64>()) + finishing);
+
+        let size = |tile: Tile, nodes: &[Node]| {
+            nodes.iter().map(|&it| tile.instructions(graph, machine, it).count()).sum::<f64>()
+        };
+        let copies = step.tiles(sides, tile).map(|(rows, vectors, _)| {
+            step.instructions(rows, vectors).count() + (1.0 + kept) * (rows * vectors) as f64
+        });
+        let variants = if self.epilogue.is_some() { 1 } else { step.tiles(sides, tile).count() };
+        let mut cost = Cost {
+            nanos: machine.overlapped(computing, self.traffic(graph, machine)),
+            tasks: self.tasks(),
+            repeated_nanos: 0.0,
+            instructions: copies.sum::<f64>() + size(epilogue_tile, &epilogue) * variants as f64,
+        };
+
+        let Some(panels) = &self.panels else { return (None, cost) };
+        let packing = self.packing_nanos(graph, machine, &panels.loops);
+        let code = size(tile_of(&panels.loops), &graph.reachable(&[product.right]));
+        let Some((_, tasks)) = &panels.shared else {
+            let passes = match self.depths.count() {
+                1 => 1,
+                _ => volume(&product.repeats) * ceil_div(sides[0], self.height),
+            };
+            // A thread starts within a block of n, and takes its tasks in a few chunks.
+            let extra = match (self.row_tasks(), self.depths.count()) {
+                (1, _) => 0.0,
+                (_, 1) => 1.0,
+                (tasks, _) => 4f64.min(tasks as f64),
+            };
+            cost.nanos += packing * passes as f64;
+            cost.repeated_nanos =
+                extra * packing * volume(&product.repeats) as f64 / self.columns.count() as f64;
+            cost.instructions += code;
+            return (None, cost);
+        };
+        let bytes = self.panel_elements(graph) as f64 * volume(&product.batch) as f64 * element;
+        let nanos = packing + machine.round_trip(bytes);
+        (Some(Cost { nanos, tasks: tasks.count(), repeated_nanos: 0.0, instructions: code }), cost)
+    }
+
+    /// The time to pack all of `right` once.
+    pub(super) fn packing_nanos(
+        &self,
+        graph: &Graph,
+        machine: &Machine,
+        loops: &[(Var, Role)],
+    ) -> f64 {
+        let (product, vars) = (&self.product, &self.product.fold(graph).vars);
+        let count = self.panel_elements(graph) as f64 * volume(&product.batch) as f64;
+        let reading = tile_of(loops).cycles_per_element(
+            graph,
+            machine,
+            &graph.varying(&[product.right], vars),
+        );
+        let writing = graph.ty(product.sum).bytes() as f64 / machine.levels[1].bytes_per_cycle;
+        let source = loaded_bytes(graph, &[product.right]);
+        let is_hidden = self.prefetches.next_block.is_some();
+        let fetching = machine.transfer(Traffic::in_order(source), source);
+        machine.nanos(count * reading.max(writing)) + if is_hidden { 0.0 } else { fetching / 2.0 }
+    }
+
+    /// The time to read the factors and write the results.
+    fn traffic(&self, graph: &Graph, machine: &Machine) -> f64 {
+        let product = &self.product;
+        let [left, right] =
+            [product.left(graph), Some(product.right)].map(|it| loaded_bytes(graph, it.as_slice()));
+        let results = graph.touched_bytes(&product.epilogue(graph));
+        let footprint = left + right + results;
+
+        let mut stream = Traffic::in_order(right);
+        if self.panels.is_none() && product.n.extent > self.lanes {
+            let element = graph.ty(product.sum).bytes() as f64;
+            let is_streamed = self.depth <= machine.registers;
+            let run = if is_streamed { self.width } else { self.lanes };
+            stream.streams = if is_streamed { self.depth as f64 } else { 1.0 };
+            if run < product.n.extent {
+                stream.run_bytes = run as f64 * element;
+            }
+        }
+        // Each block of n reads `left` again, and each block of m an unpacked `right`.
+        let batch = volume(&product.batch) as f64;
+        let again = |bytes: f64, passes: i64| {
+            (passes - 1) as f64 * machine.transfer(Traffic::in_order(bytes), bytes / batch)
+        };
+        let row_blocks = ceil_div(product.row_count(), self.height) * volume(&product.repeats);
+        machine.transfer(stream, footprint)
+            + machine.transfer(Traffic::in_order(left + results), footprint)
+            + again(left, ceil_div(product.n.extent, self.width))
+            + if self.packs_privately() || self.depths.count() == 1 {
+                0.0
+            } else {
+                again(right, row_blocks)
+            }
+    }
+}
+
+fn tile_of(loops: &[(Var, Role)]) -> Tile {
+    loops.iter().fold(Tile::default(), |tile, &(var, role)| tile.within(var, role))
+}
+
+/// The bytes of the arrays that `roots` load.
+pub fn loaded_bytes(graph: &Graph, roots: &[Node]) -> f64 {
+    graph.touched_bytes(&graph.reachable(roots))
+}

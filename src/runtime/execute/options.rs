@@ -1,0 +1,56 @@
+//! The choices that a caller makes for one execution.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::runtime::{Allocator, CancelToken, Device, HostHooks, Trial};
+
+/// How to run an executable.
+#[derive(Clone, Default)]
+pub struct ExecuteOptions {
+    pub(crate) device: Option<Device>,
+    pub(crate) allocator: Option<Arc<dyn Allocator>>,
+    pub(crate) hooks: Option<Arc<HostHooks>>,
+    pub(crate) cancel: Option<CancelToken>,
+    pub(crate) flush_subnormals: bool,
+    pub(crate) trial: Option<Arc<Trial>>,
+}
+
+impl ExecuteOptions {
+    /// Runs on this device of the executable's client, and not on its first.
+    pub fn device(self, device: &Device) -> Self {
+        Self { device: Some(device.clone()), ..self }
+    }
+
+    /// Takes the memory for results and temporaries from `allocator`.
+    pub fn allocator(self, allocator: Arc<dyn Allocator>) -> Self {
+        Self { allocator: Some(allocator), ..self }
+    }
+
+    /// Serves the program's sends, receives, infeeds and outfeeds with `hooks`.
+    pub fn hooks(self, hooks: HostHooks) -> Self {
+        Self { hooks: Some(Arc::new(hooks)), ..self }
+    }
+
+    /// Treats subnormal `f32` and `f64` numbers as zero in the program's arithmetic, as XLA does on
+    /// the CPU. Some processors are much faster so. On a GPU it changes nothing.
+    pub fn flush_subnormals(self, flush_subnormals: bool) -> Self {
+        Self { flush_subnormals, ..self }
+    }
+
+    /// Lets `token` stop the execution.
+    pub fn cancel_with(self, token: &CancelToken) -> Self {
+        Self { cancel: Some(token.clone()), ..self }
+    }
+
+    #[cfg(feature = "compiler")]
+    pub(crate) fn in_trial(self, trial: Option<Arc<Trial>>) -> Self {
+        Self { trial, ..self }
+    }
+}
+
+impl fmt::Debug for ExecuteOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExecuteOptions").field("device", &self.device).finish_non_exhaustive()
+    }
+}

@@ -1,4 +1,0 @@
-func.func @main(%x: tensor<100003xf32>, %y: tensor<100003xf32>) -> tensor<f32> {
-  %0 = stablehlo.dot_general %x, %y, contracting_dims = [0] x [0] : (tensor<100003xf32>, tensor<100003xf32>) -> tensor<f32>
-  return %0 : tensor<f32>
-}

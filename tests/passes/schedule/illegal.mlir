@@ -1,0 +1,55 @@
+// passes: --split-input-file --schedule
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64xf32> {
+  // error below
+  %0 = loom.fusion(%x) {overwrites = array<i64>, schedule = "Loops(order:[(axis:1)])", updates = array<i64: -1>} : (tensor<64x100xf32>) -> tensor<64xf32> {
+  ^bb0(%in: tensor<64x100xf32>):
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %sum = stablehlo.reduce(%in init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+    loom.yield %sum : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
+// -----
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64xf32> {
+  // error below
+  %0 = loom.fusion(%x) {overwrites = array<i64>, schedule = "Loops(order:[(axis:0,lanes:8,task:12)])", updates = array<i64: -1>} : (tensor<64x100xf32>) -> tensor<64xf32> {
+  ^bb0(%in: tensor<64x100xf32>):
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %sum = stablehlo.reduce(%in init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+    loom.yield %sum : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
+// -----
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64xf32> {
+  // error below
+  %0 = loom.fusion(%x) {overwrites = array<i64>, schedule = "Inline(Loops(order:[(axis:0,task:8)]))", updates = array<i64: -1>} : (tensor<64x100xf32>) -> tensor<64xf32> {
+  ^bb0(%in: tensor<64x100xf32>):
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %sum = stablehlo.reduce(%in init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+    loom.yield %sum : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
+// -----
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64xf32> {
+  // error below
+  %0 = loom.fusion(%x) {overwrites = array<i64>, schedule = "Sort(by:Merge,lanes:1)", updates = array<i64: -1>} : (tensor<64x100xf32>) -> tensor<64xf32> {
+  ^bb0(%in: tensor<64x100xf32>):
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %sum = stablehlo.reduce(%in init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+    loom.yield %sum : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
+// -----
+func.func @main(%x: tensor<64x100xf32>) -> tensor<64xf32> {
+  // error below
+  %0 = loom.fusion(%x) {overwrites = array<i64>, schedule = "Loops(order:[(axis:0,threads:2)])", updates = array<i64: -1>} : (tensor<64x100xf32>) -> tensor<64xf32> {
+  ^bb0(%in: tensor<64x100xf32>):
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %sum = stablehlo.reduce(%in init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<64x100xf32>, tensor<f32>) -> tensor<64xf32>
+    loom.yield %sum : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
