@@ -10,12 +10,14 @@ import re
 import statistics
 import subprocess
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 ROW = re.compile(
-    r"^ *(?P<ms>[\d.]+) +[\d.]+ +\d+ +\d+ +\S+ +\S+  (?P<kernel>kernel_\d+)\S*  (?P<what>\S+ \S+)"
-    r".*  estimated (?P<estimate>[\d.]+) ms by (?P<schedule>.*)$",
+    r"^ *(?P<ms>[\d.]+) +[\d.]+ +(?P<calls>\d+) +\d+ +\S+ +\S+"
+    r"  (?P<kernel>kernel_\d+)\S*  (?P<what>.*)"
+    r"  estimated (?P<estimate>[\d.]+) ms by (?P<schedule>.*)$",
     re.MULTILINE,
 )
 
@@ -39,11 +41,18 @@ def profile(hloom: str, folder: Path, rank: int) -> dict[str, Timing]:
         inputs = folder / "inputs.npz"
         command = [hloom, "bench", program.name, "--inputs", str(inputs), "--profile"]
         table = subprocess.check_output(command, text=True)
-    timings: dict[str, Timing] = {}
-    for row in ROW.finditer(table):
-        timing = timings.setdefault(row["kernel"], Timing(row["what"], row["schedule"]))
+    kernels: dict[str, Timing] = {}
+    for row in sorted(ROW.finditer(table), key=lambda row: int(row["kernel"].partition("_")[2])):
+        what = f"{row['what']}, {row['calls']} calls"
+        timing = kernels.setdefault(row["kernel"], Timing(what, row["schedule"]))
         timing.ms += float(row["ms"])
         timing.estimate += float(row["estimate"])
+    # Kernels are numbered anew for each rank, so they are told apart by what they compute.
+    seen: Counter[str] = Counter()
+    timings = {}
+    for timing in kernels.values():
+        seen[timing.what] += 1
+        timings[f"{timing.what} {seen[timing.what]}"] = timing
     return timings
 
 
@@ -62,7 +71,8 @@ def measure(hloom: str, folder: Path, ranks: int, rounds: int) -> list[list[Timi
             if schedules == last:
                 break
             last = schedules
-    return [list(candidates.values()) for candidates in fusions.values()]
+    chosen = profile(hloom, folder, 0)
+    return [list(fusions[kernel].values()) for kernel in chosen]
 
 
 def main() -> None:

@@ -51,8 +51,10 @@ pub fn apply<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
                 starts.offset(part * (buckets.count + 1) + bucket, I32).load(I32, 1).cast(I64)
             };
             let span = Span::Part(start(bucket), start(bucket + 1));
-            let loops = [&[Loop { var: buckets.slot, span, role: Role::Plain }], &window[..]];
-            evaluator.each(&loops.concat(), &mut |this| this.write(&buckets.apply.roots));
+            evaluator.each(&[Loop { var: buckets.slot, span, role: Role::Plain }], &mut |this| {
+                buckets.ahead.iter().for_each(|&load| this.prefetch(load));
+                this.each(&window, &mut |this| this.write(&buckets.apply.roots));
+            });
         });
     });
 }

@@ -66,7 +66,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     }
 
     /// Asks for the cache line that a load starts in.
-    pub(super) fn prefetch(&mut self, load: Node) {
+    pub fn prefetch(&mut self, load: Node) {
         let access = self.graph.expr(load).access().expect("it is a load").clone();
         self.address(access.memory, self.graph.ty(load), &access.offset, 0).prefetch();
     }

@@ -39,7 +39,7 @@ pub struct Machine {
     pub prefetched_streams: i64,
     /// To start one more kernel.
     pub launch_nanos: f64,
-    /// For threads to meet: a CPU's fork and join, or the barrier of a GPU's block.
+    /// The barrier of a GPU's block, or a CPU's fork and join with the cache misses that follow it.
     pub barrier_nanos: f64,
     /// For the host to get a value from the device.
     pub readback_nanos: f64,
@@ -78,7 +78,7 @@ impl Machine {
         overlapped_misses: 4.0,
         prefetched_streams: 1,
         launch_nanos: 2.0,
-        barrier_nanos: 1500.0,
+        barrier_nanos: 4000.0,
         readback_nanos: 0.0,
     };
 

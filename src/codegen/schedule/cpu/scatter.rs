@@ -16,11 +16,15 @@ use super::{SCRATCH_HEADER_BYTES, Scheduler, most_steps};
 use crate::codegen::graph::index::{Atom, Index, Var, ceil_div, ceil_power_of_two};
 use crate::codegen::graph::scalarize::Scatter;
 use crate::codegen::graph::{Access, Combiner, Expr, Fold, Graph, Memory, Nest, Node, volume};
+use crate::codegen::schedule::machine::Level;
 use crate::codegen::schedule::text::{illegal, is_default, legal};
 use crate::codegen::schedule::{Cost, LINE_BYTES, Machine, Traffic};
 use crate::ir::ops::Elementwise;
 use crate::types::ElementType::{I32, I64};
 use crate::types::Result;
+
+/// After so many cache lines in a row, the processor fetches the next ones by itself.
+const PREFETCHED_LINES: usize = 4;
 
 /// The access, the values and the combiner of a scatter's update.
 fn update(graph: &Graph, scatter: &Scatter) -> (Access, Vec<Node>, Combiner) {
@@ -95,6 +99,9 @@ pub struct Partition {
     /// For the last loop over a window.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lanes: Option<i64>,
+    /// How many entries ahead to ask for the start of a window, which may lie anywhere.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prefetch: Option<i64>,
 }
 
 /// The plan for both launches of a [`Partition`].
@@ -115,6 +122,8 @@ pub struct Buckets {
     pub stores: Vec<Node>,
     /// Applies the entry in a slot.
     pub apply: Band,
+    /// Loads whose addresses are fetched before that.
+    pub ahead: Vec<Node>,
 }
 
 /// The loops of a scatter over its entries, and those over the window of one.
@@ -130,7 +139,7 @@ fn entries_and_window(graph: &Graph, scatter: &Scatter) -> (Vec<Var>, Vec<Var>) 
 impl Buckets {
     pub fn plan(scheduler: &mut Scheduler, scatter: &Scatter, schedule: Partition) -> Result<Self> {
         let Scheduler { graph, workspace, .. } = scheduler;
-        let Partition { task, buckets: count, stretch, lanes } = schedule;
+        let Partition { task, buckets: count, stretch, lanes, prefetch } = schedule;
         let is_power = |it: i64| (1..=1 << 20).contains(&it) && it.count_ones() == 1;
         legal!(is_power(count) && is_power(stretch), "buckets and stretches go by powers of two");
         let (entries, window) = entries_and_window(graph, scatter);
@@ -180,10 +189,14 @@ impl Buckets {
             last.ok_or_else(|| illegal("its windows cannot have lanes"))?.1 =
                 Role::Vector(most_steps(lanes)?);
         }
+        let ahead = match prefetch {
+            Some(entries) => later_lines(graph, &roots, (slot, most_steps(entries)?), &window),
+            None => Vec::new(),
+        };
         let parts = Blocking(vec![(entry, task)]);
         let starts = workspace.reserve(parts.count() * (count + 1), I32);
         let (cursors, apply) = (Memory::Scratch(SCRATCH_HEADER_BYTES), Band { loops, roots });
-        Ok(Self { entry, parts, bucket, count, starts, cursors, slot, stores, apply })
+        Ok(Self { entry, parts, bucket, count, starts, cursors, slot, stores, apply, ahead })
     }
 
     /// That of sorting, and that of applying.
@@ -207,17 +220,43 @@ impl Buckets {
         let loops = [&[(self.slot, Role::Plain)], &self.apply.loops[..]].concat();
         let band = Band { loops, roots: self.apply.roots.clone() };
         // The array that one bucket updates is so many times smaller.
-        let levels = machine.levels.map(|it| crate::codegen::schedule::machine::Level {
-            bytes: it.bytes.saturating_mul(self.count),
-            ..it
-        });
+        let levels =
+            machine.levels.map(|it| Level { bytes: it.bytes.saturating_mul(self.count), ..it });
         let local =
             if self.apply.loops.is_empty() { Machine { levels, ..*machine } } else { *machine };
         let mut applying = LoopNest::of(band, Default::default(), false).cost(graph, &local, false);
+        // It jumps to the slots of each part, and to the window of each entry.
+        let jumps = segments + if self.apply.loops.is_empty() { 0.0 } else { entries };
         applying.nanos +=
-            moving / 3.0 + machine.nanos(segments * machine.levels[2].latency_cycles / 2.0);
+            moving / 3.0 + machine.nanos(jumps * machine.levels[2].latency_cycles / 2.0);
         [sorting, Cost { tasks: self.count, ..applying }]
     }
+}
+
+/// A load from each of the first cache lines that `roots` touch so many `entries` after a `slot`.
+fn later_lines(
+    graph: &mut Graph,
+    roots: &[Node],
+    (slot, entries): (Var, i64),
+    window: &[Var],
+) -> Vec<Node> {
+    let Some(&last) = window.last() else { return Vec::new() };
+    let later = graph.position(Index::from(slot) + entries, I32);
+    let later = graph.clamped(later, 0, slot.extent - 1);
+    let mut lines = Vec::new();
+    for node in graph.varying(roots, &[last]) {
+        let Some(access) = graph.expr(node).access().cloned() else { continue };
+        let ty = graph.ty(node);
+        let load = graph.add(Expr::Load(Access::new(access.memory, access.offset)), ty);
+        let starts = (0..last.extent).step_by(LINE_BYTES as usize / ty.bytes());
+        for start in starts.take(PREFETCHED_LINES) {
+            let at = window.iter().map(|&var| (var, if var == last { start } else { 0 }.into()));
+            lines.extend(
+                graph.substitute(&[load], &at.chain([(slot, later.clone())]).collect_vec()),
+            );
+        }
+    }
+    lines
 }
 
 /// The ways to partition a scatter that takes `nanos` on one thread.
@@ -232,5 +271,7 @@ pub fn partitions(scheduler: &Scheduler, scatter: &Scatter, nanos: f64) -> Vec<P
     let has_lanes = window.last().is_some_and(|&var| !graph.expr(root).needs_one_at_a_time(var));
     let lanes = has_lanes.then(|| 2 * machine.lanes(graph.ty(root)));
     let tasks = [wanted, wanted / 4, wanted / 16].map(|parts| block_length(total, parts, 1));
-    tasks.into_iter().dedup().map(|task| Partition { task, buckets, stretch, lanes }).collect()
+    let prefetch = has_lanes.then_some(machine.overlapped_misses as i64);
+    let partition = |task| Partition { task, buckets, stretch, lanes, prefetch };
+    tasks.into_iter().dedup().map(partition).collect()
 }

@@ -17,6 +17,8 @@ pub struct Step {
     product: Instructions,
     /// The cycles for which a vector of `right` occupies the cache that it comes from.
     pub delivery: f64,
+    /// The cycles for which a tile waits for a row of `right` that no prefetcher has foreseen.
+    stall: f64,
     width: i64,
 }
 
@@ -47,6 +49,7 @@ impl Step {
             vector: if packs { packed } else { of(product.right) },
             product: arithmetic(if left.is_some() { unit.instructions(ty) } else { combining }),
             delivery: parts * machine.vector_bytes as f64 / machine.levels[1].bytes_per_cycle,
+            stall: 0.0,
             width,
         }
     }
@@ -75,7 +78,8 @@ impl Step {
     pub fn cycles(self, machine: &Machine, sides: [i64; 2], tile: (i64, i64)) -> f64 {
         let each = |(rows, vectors, count): (i64, i64, f64)| {
             let issuing = self.instructions(rows, vectors).cycles(machine);
-            count * issuing.max(self.delivery * vectors as f64).max(machine.latency_cycles)
+            let busy = issuing.max(self.delivery * vectors as f64).max(machine.latency_cycles);
+            count * (busy + self.stall)
         };
         self.tiles(sides, tile).map(each).sum()
     }
@@ -98,10 +102,7 @@ impl Gemm {
         if block_bytes <= machine.l1_bytes() as f64 / 2.0 || product.reuse() == 1 {
             step.delivery = 0.0;
         } else if self.panels.is_none() && product.n.extent > self.lanes {
-            let row = Traffic::in_order(self.lanes as f64 * element);
-            step.delivery =
-                machine.gigahertz * machine.transfer(row, block_bytes) * step.width as f64
-                    / self.lanes as f64;
+            step.stall = machine.level(block_bytes).latency_cycles / machine.overlapped_misses;
         }
         let multiplying = k * step.cycles(machine, sides, tile);
         // Each tile ends a block by setting its sums aside, and those of later blocks are added.
