@@ -20,8 +20,8 @@ use std::sync::atomic::AtomicBool;
 /// The symbol of the [`Entry`].
 pub const ENTRY_SYMBOL: &str = "hloom_entry";
 
-/// Raised whenever [`Context`] or [`Table`] grows.
-pub const VERSION: u64 = 2;
+/// Raised whenever [`Context`], [`Table`] or what a [`Kernel`] is told grows.
+pub const VERSION: u64 = 3;
 
 /// What the entry and the table's functions return. When a function gives anything but [`OK`],
 /// the entry returns that at once; the runtime holds the error itself.
@@ -35,7 +35,7 @@ pub const FAILED: Status = 2;
 pub type Entry = unsafe extern "C" fn(context: *const Context, buffers: *const *mut u8) -> Status;
 
 /// Does the tasks `begin..end` of a launch. The first 8 bytes of `scratch` are zero at a thread's
-/// first call in each launch.
+/// first call in each launch, and the next 8 hold the number of the device's threads.
 pub type Kernel =
     unsafe extern "C" fn(buffers: *const *mut u8, scratch: *mut u8, begin: i64, end: i64);
 

@@ -1,5 +1,6 @@
 //! What a program's native code needs of the processor that runs it.
 
+use std::sync::LazyLock;
 use std::{env, fmt};
 
 use itertools::Itertools;
@@ -15,6 +16,9 @@ pub(crate) struct Processor {
     pub features: Vec<String>,
 }
 
+/// The features that also need the system's leave.
+const AMX: [&str; 3] = ["amx-tile", "amx-int8", "amx-bf16"];
+
 /// Defines the features that generated code may use, and whether this processor has one.
 macro_rules! features {
     ($($architecture:literal by $detected:ident [$($name:tt)*])*) => {
@@ -27,7 +31,7 @@ macro_rules! features {
                     #[cfg(target_arch = $architecture)]
                     $name => std::arch::$detected!($name),
                 )*)*
-                _ => false,
+                _ => AMX.contains(&feature) && Processor::may_use_amx(),
             }
         }
     };
@@ -56,11 +60,17 @@ impl Processor {
             "fhm" => "fp16fml",
             same => same,
         };
-        let features = FEATURES.iter().filter(|&&name| has(in_llvm(name)));
+        let features = FEATURES.iter().chain(&AMX).filter(|&&name| has(in_llvm(name)));
         Self {
             architecture: triple.split('-').next().unwrap_or_default().into(),
             features: features.map(|&name| name.into()).collect(),
         }
+    }
+
+    /// Whether this processor has AMX, and Linux lets this process use it. The first call asks.
+    pub fn may_use_amx() -> bool {
+        static IS_GRANTED: LazyLock<bool> = LazyLock::new(request_amx);
+        *IS_GRANTED
     }
 
     /// Refuses code that this machine cannot run.
@@ -76,6 +86,19 @@ impl Processor {
         };
         let message = format!("the program {cause}; compile it for another target");
         Err(Error::new(ErrorKind::FailedPrecondition, message))
+    }
+}
+
+/// Linux grants the state of the tiles only where there are any, and all that have them multiply
+/// both bytes and bf16.
+fn request_amx() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            let (request_permission, tile_data): (libc::c_long, libc::c_long) = (0x1023, 18);
+            // SAFETY: this call takes two numbers, and touches no memory.
+            unsafe { libc::syscall(libc::SYS_arch_prctl, request_permission, tile_data) == 0 }
+        }
+        _ => { false }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::passes::analysis::routines;
 use crate::passes::analysis::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
-pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
+pub fn read(module: Op, aliasing: Aliasing, constants: AlignedBytes) -> Result<Artifact> {
     let entry = Entry::of(module)?;
     let ops = host_ops(entry.function);
     let launches = ops.iter().filter_map(|&op| Some((op, Launch::of(op)?))).collect_vec();
@@ -29,7 +29,7 @@ pub fn read(module: Op, aliasing: Aliasing) -> Result<Artifact> {
         host_values: host_values(module, entry)?,
         object: Vec::new(),
         device: None,
-        constants: constants(&ops)?.into(),
+        constants: constants.into(),
         unchecked_constants: None,
         arena: arena(&ops),
         arena_bytes: entry.body.arguments().last().map_or(0, |&arena| bytes(arena)),
@@ -68,18 +68,6 @@ fn arena(ops: &[Op]) -> Vec<(usize, Shape)> {
     let slices = ops.iter().filter(|op| op.is(Opcode::View));
     let slices = slices.filter_map(|&op| Some((buffers::offset(op)?, op.result(0).ty().shape()?)));
     slices.unique().sorted_by_key(|&(offset, _)| offset).collect()
-}
-
-fn constants(ops: &[Op]) -> Result<AlignedBytes> {
-    let placed = ops.iter().filter(|op| op.is(Opcode::Data));
-    let placed = placed.filter_map(|&op| Some((op, buffers::offset(op)?))).unique_by(|it| it.1);
-    let placed = placed.map(|(op, start)| (op, start..start + bytes(op.result(0)))).collect_vec();
-    let mut data = AlignedBytes::zeroed(placed.iter().map(|it| it.1.end).max().unwrap_or(0))?;
-    for (op, range) in placed {
-        let value = op.attribute("value").expect("a constant has a value");
-        value.write_dense(&mut data[range]).map_err(|error| op.blame(error))?;
-    }
-    Ok(data)
 }
 
 fn kernel_info(op: Op, launch: Launch) -> KernelInfo {

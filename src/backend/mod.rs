@@ -2,7 +2,9 @@
 //!
 //! Each call has an MLIR context to itself, on a thread of its own.
 
+mod constants;
 pub mod device;
+mod frozen;
 mod graph;
 mod isa;
 mod link;
@@ -11,11 +13,14 @@ mod manifest;
 mod object;
 mod specialize;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::thread;
 
 use itertools::chain;
 
+use self::constants::Evaluate;
+pub use self::frozen::Frozen;
 use self::isa::Isa;
 pub use self::specialize::Actual;
 use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature, Unspecialized};
@@ -24,7 +29,9 @@ use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, OwnedModule};
 use crate::passes::analysis::aliasing;
-use crate::passes::{TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_VERIFIED};
+use crate::passes::{
+    Functions, TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_VERIFIED,
+};
 use crate::types::{Result, internal};
 
 /// MLIR and LLVM recurse on nested regions and long expressions. Untouched stack costs nothing.
@@ -53,6 +60,8 @@ pub struct Options {
     pub alias_passthrough: bool,
     /// The platforms that the program was exported for, if its platform index is to be dropped.
     pub platforms: Vec<String>,
+    /// The arguments that become constants, by their positions among the leaves.
+    pub frozen: BTreeMap<usize, Frozen>,
     /// The leaves of the arguments to specialise for.
     pub arguments: Option<Vec<Actual>>,
     pub max_specializations: usize,
@@ -73,6 +82,7 @@ impl Default for Options {
             aliases: Vec::new(),
             alias_passthrough: false,
             platforms: Vec::new(),
+            frozen: BTreeMap::new(),
             arguments: None,
             max_specializations: 64,
         }
@@ -101,15 +111,29 @@ pub enum Compiled {
     Unspecialized(Unspecialized),
 }
 
-pub fn compile_or_defer(module: &Module, options: &Options) -> Result<Compiled> {
+pub fn compile_or_defer(
+    module: &Module,
+    options: &Options,
+    evaluate: Evaluate,
+) -> Result<Compiled> {
     on_large_stack(|| {
         let program = to_verified(module, options)?;
         Ok(match specialize::unspecialized(program.module(), options)? {
             Some(unspecialized) => Compiled::Unspecialized(unspecialized),
             None => {
-                Compiled::Code(to_artifact(fuse(program)?, input_bytes(module, options))?.into())
+                let bytes = input_bytes(module, options);
+                Compiled::Code(to_artifact(fuse(program)?, bytes, evaluate)?.into())
             }
         })
+    })
+}
+
+/// The types of a program's parameters and results, for which little of it is compiled.
+pub fn signature(module: &Module, options: &Options) -> Result<Signature> {
+    on_large_stack(|| {
+        let program = to_verified(module, &Options { dump: None, ..options.clone() })?;
+        let function = Functions::of(program.module()).entry()?;
+        manifest::signature(Entry { function, body: function.region(0) })
     })
 }
 
@@ -120,8 +144,10 @@ pub fn identity(options: &Options) -> Result<String> {
 }
 
 /// [`optimize`] and [`generate`] in one.
-pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
-    on_large_stack(|| to_artifact(to_fusions(module, options)?, input_bytes(module, options)))
+pub fn compile(module: &Module, options: &Options, evaluate: Evaluate) -> Result<Artifact> {
+    on_large_stack(|| {
+        to_artifact(to_fusions(module, options)?, input_bytes(module, options), evaluate)
+    })
 }
 
 pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
@@ -133,9 +159,9 @@ pub fn optimize(module: &Module, options: &Options) -> Result<Optimized> {
     })
 }
 
-pub fn generate(optimized: &Optimized) -> Result<Artifact> {
+pub fn generate(optimized: &Optimized, evaluate: Evaluate) -> Result<Artifact> {
     let bytecode = &optimized.bytecode;
-    on_large_stack(|| to_artifact(OwnedModule::parse(bytecode, "")?, bytecode.len()))
+    on_large_stack(|| to_artifact(OwnedModule::parse(bytecode, "")?, bytecode.len(), evaluate))
 }
 
 /// The fused program as a graph for Graphviz.
@@ -181,6 +207,7 @@ fn to_verified(source: &Module, options: &Options) -> Result<OwnedModule> {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }
     aliasing::request(module, &options.aliases, options.alias_passthrough);
+    frozen::store(module, &options.frozen);
     specialize::store_arguments(module, options);
     specialize::store_platform_index(module, source, options)?;
     program.run_passes(TO_VERIFIED)?;
@@ -193,14 +220,16 @@ fn fuse(program: OwnedModule) -> Result<OwnedModule> {
 
 /// The size of all that goes into a program's context.
 fn input_bytes(module: &Module, options: &Options) -> usize {
-    module.as_bytes().len() + options.arguments.iter().flatten().map(Actual::bytes).sum::<usize>()
+    let frozen = options.frozen.values().map(|value| value.bytes().len());
+    let actual = options.arguments.iter().flatten().map(Actual::bytes);
+    module.as_bytes().len() + frozen.chain(actual).sum::<usize>()
 }
 
-fn to_artifact(program: OwnedModule, input_bytes: usize) -> Result<Artifact> {
+fn to_artifact(program: OwnedModule, input_bytes: usize, evaluate: Evaluate) -> Result<Artifact> {
     let module = program.module();
     let aliasing = aliasing::of(Entry::of(module)?)?;
     program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
-    let artifact = manifest::read(module, aliasing)?;
+    let artifact = manifest::read(module, aliasing, constants::gather(module, evaluate)?)?;
     program.run_passes(chain!(TO_DEVICE, TO_HOST))?;
     let device = match Settings::of(module)?.gpu {
         Some(gpu) => {

@@ -35,17 +35,18 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
-        let (source, inputs) = (self.program.read()?, self.inputs.read()?);
+        let (source, inputs) = self.program.read(&self.inputs, true)?;
         let wants_profile = self.profile || self.trace.is_some();
         let to_profile = wants_profile.then(|| source.profiled()).transpose()?;
         let (client, options) = (self.running.client()?, self.running.options());
         let start = Instant::now();
         let executable = source.executable(&client)?;
         let compiling = start.elapsed();
+        let (signature, device) = (executable.signature(), executable.device());
         let buffers = if self.inputs.is_empty() {
-            seeded::arguments(&executable)
+            seeded::arrays(signature, &Vec::from_iter(0..signature.argument_leaves().len()), device)
         } else {
-            inputs.upload(&executable)
+            inputs.upload(signature, device)
         }?;
         let start = Instant::now();
         let executable = executable.specialize(&buffers)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hloom::{Listing, Result};
 
-use super::compiling::Target;
+use super::compiling::{Target, settle};
 use super::program::Runnable;
 use super::{invalid, print_bytes};
 
@@ -39,8 +39,9 @@ enum Form {
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let (module, options) = self.program.read()?.module("compiling")?;
-        let options = self.target.settle(&module, options)?;
+        let (source, inputs) = self.program.read(&self.target.inputs, false)?;
+        let (module, options) = source.module("compiling")?;
+        let options = settle(&module, options, inputs)?;
         let target = self.target.name();
         let list = |listing| module.listing(target, &options, listing).map(String::into_bytes);
         let image = |form: &str, platform: &str, example: &str| match target.starts_with(platform) {
@@ -53,7 +54,14 @@ impl Compile {
             Form::Artifact if self.output.is_none() && io::stdout().is_terminal() => {
                 Err(invalid("an artifact is not text; name a file for it with -o"))
             }
-            Form::Artifact => module.compile_for(target, &options)?.to_bytes(),
+            Form::Artifact => {
+                let artifact = module.compile_for(target, &options)?;
+                drop(options);
+                return match self.output {
+                    Some(path) => artifact.write(path),
+                    None => print_bytes(&artifact.to_bytes()?),
+                };
+            }
             Form::Llvm => list(Listing::Llvm),
             Form::Asm => list(Listing::Assembly),
             Form::Ptx => image("PTX", "cuda", "sm_90"),

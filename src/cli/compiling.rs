@@ -1,11 +1,13 @@
 //! The options of the commands that compile.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use hloom::{Client, ClientOptions, CompileOptions, DiskCache, LlvmEffort, Module, Result};
+use itertools::Itertools;
 
-use super::inputs::Sources;
-use super::note;
+use super::inputs::{Inputs, Sources};
+use super::{invalid, note, seeded};
 
 /// How to compile a program.
 #[derive(clap::Args)]
@@ -16,6 +18,9 @@ pub struct Compiling {
     /// The platforms that JAX exported it for, in order; it then takes no platform index
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     platforms: Vec<String>,
+    /// Make these arguments constants, such as 0,1,5-9, with their values from --inputs
+    #[arg(long, value_name = "POSITIONS", value_delimiter = ',', value_parser = positions)]
+    freeze: Vec<RangeInclusive<usize>>,
     #[command(flatten)]
     level: Level,
     /// Write the IR after each pass into this folder
@@ -29,6 +34,35 @@ impl Compiling {
         let options = self.dump.iter().fold(options, CompileOptions::dump_to);
         self.entry.iter().fold(options, |options, name| options.entry(name))
     }
+
+    pub fn is_default(&self) -> bool {
+        self.options() == CompileOptions::default() && self.freeze.is_empty()
+    }
+
+    /// The options with the frozen arguments, which are taken out of `inputs` or else made up.
+    pub fn freezing(&self, module: &Module, inputs: Option<&mut Inputs>) -> Result<CompileOptions> {
+        let options = self.options();
+        let Some(last) = self.freeze.iter().map(|it| *it.end()).max() else { return Ok(options) };
+        let (signature, client) = (module.signature(&options)?, Client::cpu()?);
+        let shapes = signature.argument_leaves();
+        if last >= shapes.len() {
+            let takes = format!("the program takes {} arguments", shapes.len());
+            return Err(invalid(format!("cannot freeze arg{last}: {takes}")));
+        }
+        let positions = self.freeze.iter().cloned().flatten().sorted().dedup().collect_vec();
+        let values = match inputs {
+            Some(inputs) => inputs.freeze(&signature, &positions, client.device()),
+            None => seeded::arrays(&signature, &positions, client.device()),
+        };
+        let freeze = |options: CompileOptions, (at, value)| options.freeze(at, &value);
+        positions.into_iter().zip(values?).try_fold(options, freeze)
+    }
+}
+
+fn positions(word: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = word.split_once('-').unwrap_or((word, word));
+    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).filter(|(a, b)| a <= b);
+    range.map(|(first, last)| first..=last).ok_or("expected a position or a range, such as 5-9")
 }
 
 /// How much to optimise.
@@ -61,7 +95,7 @@ pub struct Target {
     #[arg(long, default_value = "cpu")]
     target: String,
     #[command(flatten)]
-    inputs: Sources,
+    pub inputs: Sources,
 }
 
 impl Target {
@@ -73,15 +107,15 @@ impl Target {
     pub fn is_default(&self) -> bool {
         self.target == "cpu" && self.inputs.is_empty()
     }
+}
 
-    /// The options, with any arguments that the module is to be specialised for.
-    pub fn settle(&self, module: &Module, options: CompileOptions) -> Result<CompileOptions> {
-        if self.inputs.is_empty() {
-            return Ok(options);
-        }
-        let open = Client::cpu()?.compile_with(module, &options)?;
-        options.for_arguments(open.signature(), &self.inputs.read()?.upload(&open)?)
+/// The options, with any arguments that the module is to be specialised for.
+pub fn settle(module: &Module, options: CompileOptions, inputs: Inputs) -> Result<CompileOptions> {
+    if inputs.is_empty() {
+        return Ok(options);
     }
+    let signature = module.signature(&options)?;
+    options.for_arguments(&signature, &inputs.upload(&signature, Client::cpu()?.device())?)
 }
 
 /// Gives a client the compile cache of the environment, if there is one.

@@ -4,13 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hloom::arrays::{self, StoredArray};
-use hloom::{Buffer, Device, Executable, HostArray, Result, Shape};
+use hloom::{Buffer, Device, HostArray, Result, Shape, Signature};
+use itertools::Itertools;
 
 use super::invalid;
 use super::literal::Literal;
 
 /// Where the arguments come from.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Sources {
     /// .npz or .safetensors files with the arrays arg0, arg1 and so on; and, in order, .npy files,
     /// single arrays as FILE:NAME, or literals such as 2.5 and "[[1, 2], [3, 4]]"
@@ -25,6 +26,8 @@ pub struct Sources {
 pub struct Inputs<'a> {
     arrays: Vec<Input<'a>>,
     convert: bool,
+    /// The positions of the arguments that have been taken out as constants, in order.
+    frozen: Vec<usize>,
 }
 
 struct Input<'a> {
@@ -34,6 +37,9 @@ struct Input<'a> {
     name: Option<String>,
     contents: Contents,
 }
+
+/// Its number, and its shape unless it is a token.
+type Parameter<'a> = (usize, Option<&'a Shape>);
 
 enum Contents {
     Stored(StoredArray),
@@ -50,7 +56,7 @@ impl Sources {
         for source in &self.inputs {
             arrays.extend(read(source)?);
         }
-        Ok(Inputs { arrays, convert: self.convert })
+        Ok(Inputs { arrays, convert: self.convert, frozen: Vec::new() })
     }
 }
 
@@ -99,48 +105,96 @@ fn some_of<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
     }
 }
 
-impl Inputs<'_> {
-    /// An array named `argN` is argument N. Those with no name of their own take the other
-    /// positions in order. Tokens need no array.
-    pub fn upload(self, executable: &Executable) -> Result<Vec<Buffer>> {
-        let shapes = executable.signature().argument_leaves();
-        let mut given: Vec<Option<Input>> = shapes.iter().map(|_| None).collect();
+impl<'a> Inputs<'a> {
+    /// Takes out the arguments at `positions`, which are in order. The others keep their numbers.
+    #[cfg(feature = "compiler")]
+    pub fn freeze(
+        &mut self,
+        signature: &Signature,
+        positions: &[usize],
+        device: &Device,
+    ) -> Result<Vec<Buffer>> {
+        let shapes = signature.argument_leaves().into_iter().enumerate().collect_vec();
+        let (mut places, strangers) = self.assign(&shapes, positions)?;
+        let upload =
+            |&at: &usize| self.upload_one(shapes[at], places[at].take(), &strangers, device);
+        let buffers = positions.iter().map(upload).collect();
+        let numbered = |(index, input): (usize, Option<Input<'a>>)| {
+            Some(Input { name: Some(format!("arg{index}")), ..input? })
+        };
+        self.arrays = places.into_iter().enumerate().filter_map(numbered).collect();
+        self.frozen = positions.to_vec();
+        buffers
+    }
+
+    #[cfg(feature = "compiler")]
+    pub fn is_empty(&self) -> bool {
+        self.arrays.is_empty()
+    }
+
+    /// The arguments of a program that has this signature, once the frozen ones have left it.
+    pub fn upload(mut self, signature: &Signature, device: &Device) -> Result<Vec<Buffer>> {
+        let numbers = (0..).filter(|number| self.frozen.binary_search(number).is_err());
+        let shapes = numbers.zip(signature.argument_leaves()).collect_vec();
+        let (places, strangers) = self.assign(&shapes, &[])?;
+        let upload = |(shape, input)| self.upload_one(shape, input, &strangers, device);
+        shapes.into_iter().zip(places).map(upload).collect()
+    }
+
+    /// The array for each of the `parameters`, and the names that belong to none.
+    ///
+    /// An array named `argN` is argument N. Those with no name of their own take the other positions
+    /// in order, or if they are too few for that, those that are `urgent`. Tokens need no array.
+    fn assign(
+        &mut self,
+        parameters: &[Parameter],
+        urgent: &[usize],
+    ) -> Result<(Vec<Option<Input<'a>>>, Vec<String>)> {
+        let mut places: Vec<Option<Input>> = parameters.iter().map(|_| None).collect();
         let (mut unnamed, mut strangers) = (Vec::new(), Vec::new());
-        for input in self.arrays {
-            let (file, count) = (input.source.display(), shapes.len());
+        for input in self.arrays.drain(..) {
+            let (file, count) = (input.source.display(), parameters.len());
             match input.name.as_deref().map(|name| number_in(name, "arg")) {
                 None => unnamed.push(input),
                 Some(None) => strangers.extend(input.name),
-                Some(Some(index)) if index >= count => {
-                    let takes = format!("the program takes {count} arguments");
-                    return Err(invalid(format!("{file} has arg{index}, but {takes}")));
-                }
                 Some(Some(index)) => {
-                    if let Some(first) = given[index].replace(input) {
+                    let Ok(at) = parameters.binary_search_by_key(&index, |it| it.0) else {
+                        let takes = format!("the program takes {count} arguments");
+                        return Err(invalid(format!("{file} has arg{index}, but {takes}")));
+                    };
+                    if let Some(first) = places[at].replace(input) {
                         let first = first.source.display();
                         return Err(invalid(format!("arg{index} is in both {first} and {file}")));
                     }
                 }
             }
         }
-
-        let (mut unnamed, device) = (unnamed.into_iter(), executable.device());
-        let upload = |(index, (shape, named)): (usize, (Option<&Shape>, Option<Input>))| {
-            let Some(shape) = shape else { return device.token() };
-            let input = named.or_else(|| unnamed.next());
-            let input = input.ok_or_else(|| missing(index, shape, &strangers))?;
-            let buffer = input.upload(shape, device, self.convert);
-            buffer.map_err(|error| error.context(format_args!("arg{index}")))
-        };
-        let buffers =
-            shapes.into_iter().zip(given).enumerate().map(upload).collect::<Result<_>>()?;
-        match unnamed.next() {
-            Some(Input { source, contents, .. }) => Err(invalid(format!(
-                "the program has no argument left for {contents} in {}",
-                source.display()
-            ))),
-            None => Ok(buffers),
+        let is_free = |&at: &usize| places[at].is_none() && parameters[at].1.is_some();
+        let mut free = (0..places.len()).filter(is_free).collect_vec();
+        if unnamed.len() < free.len() && !urgent.is_empty() {
+            free.sort_by_key(|at| urgent.binary_search(at).is_err());
         }
+        if let Some(Input { source, contents, .. }) = unnamed.get(free.len()) {
+            let file = source.display();
+            return Err(invalid(format!(
+                "the program has no argument left for {contents} in {file}"
+            )));
+        }
+        free.into_iter().zip(unnamed).for_each(|(at, input)| places[at] = Some(input));
+        Ok((places, strangers))
+    }
+
+    fn upload_one(
+        &self,
+        (index, shape): Parameter,
+        input: Option<Input>,
+        strangers: &[String],
+        device: &Device,
+    ) -> Result<Buffer> {
+        let Some(shape) = shape else { return device.token() };
+        let input = input.ok_or_else(|| missing(index, shape, strangers))?;
+        let buffer = input.upload(shape, device, self.convert);
+        buffer.map_err(|error| error.context(format_args!("arg{index}")))
     }
 }
 

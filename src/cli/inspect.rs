@@ -5,7 +5,9 @@ use hloom::{Artifact, Result};
 use hloom::{Client, Listing};
 
 #[cfg(feature = "compiler")]
-use super::compiling::Target;
+use super::compiling::{Target, settle};
+#[cfg(not(feature = "compiler"))]
+use super::inputs::Sources;
 use super::print;
 use super::program::{Runnable, Source};
 
@@ -27,11 +29,14 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        let source = self.program.read()?;
+        #[cfg(feature = "compiler")]
+        let (source, inputs) = self.program.read(&self.target.inputs, false)?;
+        #[cfg(not(feature = "compiler"))]
+        let (source, _) = self.program.read(&Sources::default(), false)?;
         #[cfg(feature = "compiler")]
         if self.graph {
             let (module, options) = source.module("--graph")?;
-            let options = self.target.settle(&module, options)?;
+            let options = settle(&module, options, inputs)?;
             return print(module.listing(self.target.name(), &options, Listing::Graph)?.trim_end());
         }
         let describe = |artifact: &Artifact| match self
@@ -48,7 +53,7 @@ impl Inspect {
             #[cfg(feature = "compiler")]
             source if !self.target.is_default() => {
                 let (module, options) = source.module("--target or --inputs")?;
-                let options = self.target.settle(&module, options)?;
+                let options = settle(&module, options, inputs)?;
                 module
                     .compile_for(self.target.name(), &options)
                     .map(|artifact| describe(&artifact))?

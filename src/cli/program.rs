@@ -10,6 +10,7 @@ use hloom::{CompileOptions, Module};
 
 #[cfg(feature = "compiler")]
 use super::compiling::{Compiling, module};
+use super::inputs::{Inputs, Sources};
 use super::invalid;
 
 /// A program, and how to compile it.
@@ -32,7 +33,20 @@ pub enum Source {
 }
 
 impl Runnable {
-    pub fn read(&self) -> Result<Source> {
+    /// The program, and those of its arguments that are not frozen into it. With `makes_up`, frozen
+    /// ones are made up if there are no `sources`.
+    #[cfg_attr(not(feature = "compiler"), expect(unused, reason = "an artifact freezes nothing"))]
+    pub fn read<'a>(&self, sources: &'a Sources, makes_up: bool) -> Result<(Source, Inputs<'a>)> {
+        let (mut source, mut inputs) = (self.source()?, sources.read()?);
+        #[cfg(feature = "compiler")]
+        if let Source::Module(module, options) = &mut source {
+            let given = Some(&mut inputs).filter(|_| !(makes_up && sources.is_empty()));
+            *options = self.compiling.freezing(module, given)?;
+        }
+        Ok((source, inputs))
+    }
+
+    fn source(&self) -> Result<Source> {
         let path = &self.program;
         let artifact = if is_mappable_artifact(path) {
             Artifact::read(path)?
@@ -54,7 +68,7 @@ impl Runnable {
             }
         };
         #[cfg(feature = "compiler")]
-        if self.compiling.options() != CompileOptions::default() {
+        if !self.compiling.is_default() {
             let name = path.display();
             return Err(invalid(format!(
                 "{name} is compiled already, and takes no options for that"

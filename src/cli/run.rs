@@ -29,7 +29,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<()> {
         self.output.as_deref().map_or(Ok(()), admit_output)?;
-        let (source, inputs) = (self.program.read()?, self.inputs.read()?);
+        let (source, inputs) = self.program.read(&self.inputs, false)?;
         let client = match source {
             #[cfg(feature = "compiler")]
             super::program::Source::Module(..) if !self.no_cache => {
@@ -38,6 +38,8 @@ impl Run {
             _ => self.running.client(),
         };
         let executable = source.executable(&client?)?;
+        // It holds the frozen arguments, as the executable now does.
+        drop(source);
         let leaves = executable.signature().result_leaves();
         let positions: Vec<_> =
             (0..leaves.len()).filter(|&index| leaves[index].is_some()).collect();
@@ -49,7 +51,7 @@ impl Run {
                 "an .npy file holds one array, but the program has {count} results; use .npz"
             )));
         }
-        let buffers = inputs.upload(&executable)?;
+        let buffers = inputs.upload(executable.signature(), executable.device())?;
         let executable = executable.specialize(&buffers)?;
         let arguments = buffers.into_iter().map(Buffer::donate);
         for unused in &executable.aliasing().unused {

@@ -1,25 +1,24 @@
 //! Arguments that are made up from a seed, for a benchmark that is given none.
 
 use hloom::{
-    Buffer, Complex, Element, ElementType, Executable, HostArray, Result, Shape, bf16, f16,
+    Buffer, Complex, Device, Element, ElementType, HostArray, Result, Shape, Signature, bf16, f16,
 };
 
 use super::invalid;
 
-/// Arguments that are the same at every run: floats from -1 to 1, and integers from 0 to 7.
-pub fn arguments(executable: &Executable) -> Result<Vec<Buffer>> {
-    let signature = executable.signature();
-    if executable.artifact().is_none() || !signature.host_inputs.is_empty() {
-        return Err(invalid(format!(
-            "the code for {signature} depends on the arguments; give them with --inputs"
-        )));
-    }
-    let (mut random, device) = (Random(0), executable.device());
-    let upload = |shape: Option<&Shape>| match shape {
+/// The arguments at `positions`, the same at every run: floats from -1 to 1, and integers from 0 to 7.
+pub fn arrays(signature: &Signature, positions: &[usize], device: &Device) -> Result<Vec<Buffer>> {
+    let (shapes, mut random) = (signature.argument_leaves(), Random(0));
+    let upload = |position: &usize| match shapes[*position] {
+        Some(shape) if !shape.is_static() || signature.host_inputs.contains(position) => {
+            Err(invalid(format!(
+                "the code for {signature} depends on the arguments; give them with --inputs"
+            )))
+        }
         Some(shape) => device.upload(&random.array(shape)?),
         None => device.token(),
     };
-    signature.argument_leaves().into_iter().map(upload).collect()
+    positions.iter().map(upload).collect()
 }
 
 /// A linear congruential generator, of which only the high bits are used.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Client;
+use super::precompute::{evaluate, frozen};
 use super::specialize::{self, Specializations};
 use crate::artifact::{Alias, Aliasing, Artifact, Signature};
 use crate::backend::{self, Compiled};
@@ -72,6 +73,14 @@ impl CompileOptions {
         Self(backend::Options { alias_passthrough, ..self.0 })
     }
 
+    /// Makes the argument at `position` a constant with this value, which is then transposed, scaled
+    /// and packed once, when compiling. The executable holds it, and takes only the other arguments.
+    /// Positions count the leaves of the program's own parameters.
+    pub fn freeze(mut self, position: usize, value: &Buffer) -> Result<Self> {
+        self.0.frozen.insert(position, frozen(value)?);
+        Ok(self)
+    }
+
     /// Makes [`Module::compile_for`] and [`Module::listing`] settle a program's unknown dimensions
     /// and host inputs by these arguments. `signature` is that of the program's executable.
     pub fn for_arguments<'a>(
@@ -127,7 +136,7 @@ impl Client {
         if let Some(artifact) = entry.recall() {
             return Executable::load(artifact, device);
         }
-        match backend::compile_or_defer(module, &options)? {
+        match backend::compile_or_defer(module, &options, evaluate)? {
             Compiled::Code(artifact) => Executable::load(entry.keep(*artifact), device),
             Compiled::Unspecialized(unspecialized) => {
                 let specializer =
@@ -144,7 +153,7 @@ impl Client {
 
     /// The second half of compiling: generates the code, and loads it.
     pub fn generate(&self, optimized: &OptimizedModule) -> Result<Executable> {
-        Executable::load(backend::generate(&optimized.0)?, self.device().clone())
+        Executable::load(backend::generate(&optimized.0, evaluate)?, self.device().clone())
     }
 }
 
@@ -161,10 +170,16 @@ pub enum Listing {
 }
 
 impl Module {
+    /// The types of the parameters and results that the program has under these options. It is only
+    /// read and verified for this.
+    pub fn signature(&self, options: &CompileOptions) -> Result<Signature> {
+        backend::signature(self, &options.0)
+    }
+
     /// Compiles the module for a `target` that need not be this machine: `cpu`, a processor such as
     /// `cpu:x86-64-v3`, or a GPU such as `cuda:sm_90`. The same input gives the same bytes.
     pub fn compile_for(&self, target: &str, options: &CompileOptions) -> Result<Artifact> {
-        backend::compile(self, &options.for_target(target)?)
+        backend::compile(self, &options.for_target(target)?, evaluate)
     }
 
     /// The code that compiling generates for `target`. That is `cpu` for the host, `cpu:NAME` for a

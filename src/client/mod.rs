@@ -5,6 +5,8 @@ mod compile;
 #[cfg(feature = "compiler")]
 mod disk_cache;
 #[cfg(feature = "compiler")]
+mod precompute;
+#[cfg(feature = "compiler")]
 mod specialize;
 
 use std::fmt;

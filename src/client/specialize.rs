@@ -7,6 +7,7 @@ use itertools::{Itertools, izip};
 use smallvec::SmallVec;
 
 use super::Client;
+use super::precompute::evaluate;
 use crate::artifact::{Artifact, Signature};
 use crate::backend::{self, Actual, Options};
 use crate::frontend::Module;
@@ -54,7 +55,8 @@ impl Specializations {
         let described = described.map(|(_, actual)| describe(actual)).join(", ");
         let options = Options { arguments: Some(actuals), ..self.options.clone() };
         let entry = self.client.entry(&self.module, &options);
-        let compile = || backend::compile(&self.module, &options).map(|it| entry.keep(it));
+        let compile =
+            || backend::compile(&self.module, &options, evaluate).map(|it| entry.keep(it));
         let artifact = entry.recall().map_or_else(compile, Ok);
         let artifact =
             artifact.map_err(|error| error.context(format_args!("for ({described})")))?;

@@ -3,11 +3,13 @@
 //! MLIR stores them the same way, except that a `dense` attribute packs booleans eight to a byte.
 
 use std::borrow::Cow;
+use std::ffi::c_void;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::glue::glue;
-use super::handle::{Nullable, bytes, mlir};
+use super::handle::{Nullable, bytes, mlir, string_ref};
 use super::{Attr, Type};
 use crate::types::{ElementType, Result, invalid};
 
@@ -18,6 +20,9 @@ pub struct Dense<'a> {
     /// Whether `bytes` is one element that stands for all. An empty tensor is not a splat.
     pub is_splat: bool,
 }
+
+/// Bytes that never change, and that are aligned for the elements which they hold.
+pub type Elements = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 /// The number of elements of a static tensor type, and the bits of each.
 fn extent(ty: Type) -> Option<(usize, usize)> {
@@ -50,6 +55,33 @@ impl Attr {
         let raw =
             mlir!(mlirDenseElementsAttrRawBufferGet(ty.0, stored.len(), stored.as_ptr().cast()));
         Self::non_null(raw).expect("the length has been checked")
+    }
+
+    /// A constant of the static tensor type `ty` that copies nothing. The context keeps `elements`.
+    pub fn resource(ty: Type, name: &str, elements: Elements) -> Self {
+        unsafe extern "C" fn release(owner: *mut c_void, _: *const c_void, _: usize, _: usize) {
+            // SAFETY: this is the box below, which MLIR hands back once.
+            drop(unsafe { Box::from_raw(owner.cast::<Elements>()) });
+        }
+        let data = (*elements).as_ref();
+        let (start, length) = (data.as_ptr().cast_mut().cast(), data.len());
+        let alignment = ty.element().map_or(1, |element| element.real().bytes());
+        let (name, owner) = (string_ref(name), Box::into_raw(Box::new(elements)).cast());
+        Self(mlir!(mlirUnmanagedDenseResourceElementsAttrGet(
+            ty.0,
+            name,
+            start,
+            length,
+            alignment,
+            false,
+            Some(release),
+            owner
+        )))
+    }
+
+    /// A constant of the static tensor type `ty` that has no elements yet, and equals no other.
+    pub fn placeholder(ty: Type, name: &str) -> Self {
+        Self::parse(ty.context(), &format!("dense_resource<{name}> : {ty}")).expect("it is valid")
     }
 
     /// A constant of integers or indices, from all its elements or from one for all. They wrap.

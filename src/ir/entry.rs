@@ -29,6 +29,8 @@ impl Entry {
     pub const ARGUMENTS: &str = "loom.arguments";
     /// The module's attribute that gives the platform index of an export for several platforms.
     pub const PLATFORM_INDEX: &str = "loom.platform_index";
+    /// The module's attribute that gives arguments their values: `{arg0 = dense<…>, …}`.
+    pub const FROZEN: &str = "loom.frozen";
 
     pub fn of(module: Op) -> Result<Self> {
         let functions = module.region(0).ops().into_iter();

@@ -19,10 +19,11 @@ mod opcode;
 pub mod ops;
 pub mod opt;
 mod pass;
+mod prelude;
 mod signature;
 
 pub use cursor::{Cursor, Mapping};
-pub use dense::pack_booleans;
+pub use dense::{Elements, pack_booleans};
 pub use dialect::Quantization;
 pub use entry::Entry;
 pub use handle::{Attr, Block, Context, Location, Op, Type, Use, Value};
@@ -30,3 +31,4 @@ pub use llvm::{fix_llvm_option, link, translate};
 pub use module::OwnedModule;
 pub use opcode::Opcode;
 pub use pass::{Pass, run_mlir_passes};
+pub use prelude::Prelude;

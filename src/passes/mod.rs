@@ -8,13 +8,17 @@ mod assign_buffers;
 mod choose_layouts;
 mod emit_kernels;
 mod expand;
+mod freeze;
 mod fuse;
+mod fuse_chains;
 pub mod lower_to_device;
 mod lower_to_runtime;
 mod merge_launches;
 mod merge_loops;
 mod order_ops;
+mod pack_weights;
 mod place_on_host;
+mod precompute;
 mod refine_shapes;
 mod request_aliases;
 mod rewrite;
@@ -48,6 +52,8 @@ const SCHEDULE: Pass =
 pub const TO_VERIFIED: &[Pass] = &[
     // First, so that no later pass has to doubt its input.
     VERIFY,
+    // Before host inputs are found, which a frozen argument is not.
+    Pass { name: "freeze", summary: "Make constants of frozen arguments", run: freeze::run },
     // While there are still calls to mark.
     PLACE_ON_HOST,
 ];
@@ -77,11 +83,29 @@ pub const TO_FUSIONS: &[Pass] = &[
     },
     // Again, to share the new packs and hoist them out of loops.
     SIMPLIFY,
+    // After `choose-layouts`, whose work on constants it also takes.
+    Pass {
+        name: "precompute",
+        summary: "Move the work on large constants into a prelude, which runs when compiling",
+        run: precompute::run,
+    },
+    // Before `fuse`, which would store what lies between the products.
+    Pass {
+        name: "fuse-chains",
+        summary: "Fuse products with the large arrays between them, as in attention",
+        run: fuse_chains::run,
+    },
     // After all rewriting, because nothing can be rewritten across the edge of a fusion.
     Pass {
         name: "fuse",
         summary: "Gather ops into fusions, each to become one kernel",
         run: fuse::run,
+    },
+    // On fusions, which tell how a product reads its weights.
+    Pass {
+        name: "pack-weights",
+        summary: "Lay constant weights out in panels",
+        run: pack_weights::run,
     },
     // Before buffers are planned, since a schedule may need one.
     SCHEDULE,

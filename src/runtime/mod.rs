@@ -36,7 +36,9 @@ pub use execute::outputs::{Donation, DonationOutcome, ExecuteError, IntoResults,
 pub use execute::profile::Profile;
 pub use execute::stream::{Queued, Stream};
 #[cfg(feature = "compiler")]
-pub(crate) use execute::{code_cache::CodeCache, generic::Specializer, program::check_count};
+pub(crate) use execute::{
+    code_cache::CodeCache, generic::Specializer, program::LoadedProgram, program::check_count,
+};
 pub use memory::buffer::{Argument, Buffer};
 pub use memory::{Allocator, Memory};
 pub use platform::Platform;

@@ -21,6 +21,7 @@ mod runtime;
 mod schedules;
 mod soak;
 mod sort;
+mod subnormals;
 mod sums;
 mod support;
 mod syntax;

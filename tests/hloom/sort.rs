@@ -163,7 +163,7 @@ fn results_are_those_of_a_stable_sort() {
 fn results_under_any_legal_schedule_are_those_of_a_stable_sort() {
     let client = Client::new(ClientOptions::default().threads(3)).unwrap();
     assert_sorts(40, |case| {
-        Ok(schedules::compile(&client, "cpu", &case.program(), &mut Dice::new(case.seed)).0)
+        Ok(schedules::compile(&client, "cpu", (&case.program(), ""), &mut Dice::new(case.seed)).0)
     });
 }
 

@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use crate::codegen::emit::{Lanes, Pointer};
+use crate::codegen::emit::{FloatMode, Lanes, Pointer};
 use crate::codegen::evaluate::{self, Processor};
 pub use crate::codegen::evaluate::{Loop, Span};
 use crate::codegen::graph::index::Var;
@@ -39,6 +39,16 @@ impl<'e> Evaluator<'e> {
         Span::Part(begin, end)
     }
 
+    /// The number of threads that the device has.
+    pub fn threads(&mut self) -> Lanes<'e> {
+        self.base(Memory::Scratch(I64.bytes())).load(I64, 1)
+    }
+
+    pub fn save_mode(&mut self) -> Option<FloatMode<'e>> {
+        let room = Memory::Scratch(self.reserve(FloatMode::BYTES));
+        FloatMode::save(self.emitter, self.base(room))
+    }
+
     /// One of the numbers that the kernel is launched with.
     pub fn scalar(&self, position: usize) -> Lanes<'e> {
         let list = Pointer::new(self.emitter, self.entry().argument(0));
@@ -69,14 +79,18 @@ impl<'e> Processor<'e> for Core {
         let &Expr::Row(var, value) = evaluator.graph.expr(row) else { unreachable!("it is a row") };
         Memory::Scratch(evaluator.keep_row(row, |this, start| {
             let store = this.graph.store(Memory::Scratch(start), var.into(), value);
-            let role =
-                this.processor.inner.get(&var).map_or(Role::Plain, |it| Role::Vector(it.lanes));
+            let role = this.processor.inner.get(&var).map_or(Role::Plain, |it| it.role);
             this.each(&[Loop::whole(var, role)], &mut |this| this.write(&[store]));
         }))
     }
 
     fn lanes_for(&self, fold: &Fold) -> Option<(Var, usize)> {
-        fold.vars.iter().find_map(|&var| Some((var, self.inner.get(&var)?.lanes as usize)))
+        fold.vars.iter().find_map(|&var| Some((var, self.inner.get(&var)?.lanes()? as usize)))
+    }
+
+    fn rows_for(&self, var: Var) -> Option<i64> {
+        let own = self.inner.get(&var)?;
+        own.lanes().is_none().then(|| own.role.step())
     }
 
     fn ahead_of(
@@ -95,7 +109,7 @@ impl<'e> Processor<'e> for Core {
             let (Access { memory, offset, .. }, bytes) = (access, ty.bytes() as i64);
             let (pitch, count) =
                 rows.map_or((0, 1), |(var, count)| (offset.weight(var), count as i64));
-            let lines = (0..own.lanes).step_by((LINE_BYTES / bytes) as usize);
+            let lines = (0..own.role.step()).step_by((LINE_BYTES / bytes) as usize);
             for (row, line) in iproduct!(0..count, lines) {
                 let offset = offset.clone() + (lead / bytes + row * pitch + line);
                 loads.push(graph.add(Expr::Load(Access::new(memory, offset)), ty));

@@ -3,6 +3,7 @@
 //! A kernel's function takes the array of its buffers, its scratch memory and a range of tasks. The
 //! last buffer is the workspace, if the plan has one, and the launch's scalars follow the buffers.
 
+mod chain;
 mod evaluate;
 mod loops;
 mod peel;
@@ -66,8 +67,9 @@ fn emit_stage(evaluator: &mut Evaluator, stage: &Stage) {
     match stage {
         Stage::Unrolled(points) => points.iter().for_each(|roots| evaluator.write(roots)),
         Stage::Loops(nest) => loops::emit(evaluator, nest),
-        Stage::Pack(gemm) => product::emit_packing(evaluator, gemm),
+        Stage::Pack(gemm, side) => product::emit_packing(evaluator, gemm, *side),
         Stage::Product(gemm) => product::emit(evaluator, gemm),
+        Stage::Chain(chain) => chain::emit(evaluator, chain),
         Stage::Scan(nest) => scan::emit(evaluator, nest),
         Stage::Sort(nest) => sort::emit(evaluator, nest),
         Stage::FillBuckets(buckets) => scatter::fill(evaluator, buckets),
@@ -82,11 +84,15 @@ fn kernel_function(cursor: Cursor, name: &str) -> Op {
 
 fn features(target: &CpuTarget) -> Features {
     Features {
+        vector_bytes: target.machine.vector_bytes as usize,
+        ieee_extrema: !target.is_x86(),
         fma: target.has_fma,
         rounding: !target.is_x86() || target.has("sse4.1"),
         half_conversion: !target.is_x86() || target.has("f16c"),
         avx512: target.has_avx512,
-        pair_products: target.is_x86(),
+        dots: target.dots(),
+        amx: target.has_amx(),
+        mxcsr: target.is_x86(),
         bfloat_conversion: false,
         gpu: false,
     }

@@ -3,12 +3,41 @@
 use itertools::Itertools;
 
 use super::evaluate::{Evaluator, Loop, Role, Span};
+use super::peel;
 use crate::codegen::emit::Lanes;
-use crate::codegen::schedule::cpu::{Blocking, Buckets};
+use crate::codegen::schedule::cpu::{Band, Blocking, Buckets};
 use crate::types::ElementType::{I32, I64};
 
+/// The first launch: it fills the buckets, or does the whole scatter if there are few threads.
+pub fn fill(evaluator: &mut Evaluator, buckets: &Buckets) {
+    if let Some((threads, Band { loops, roots })) = &buckets.direct {
+        let (begin, end) = evaluator.task_range();
+        let loops = loops.iter().map(|&(var, role)| Loop::whole(var, role)).collect_vec();
+        let is_first = evaluator.threads().lt(*threads) & begin.eq(0) & end.gt(0);
+        evaluator.when(is_first, |this| {
+            peel::emit(this, &loops, roots, true);
+        });
+    }
+    with_many_threads(evaluator, buckets, sort_entries);
+}
+
+/// The second launch.
+pub fn apply(evaluator: &mut Evaluator, buckets: &Buckets) {
+    with_many_threads(evaluator, buckets, apply_entries);
+}
+
+fn with_many_threads(
+    evaluator: &mut Evaluator,
+    buckets: &Buckets,
+    emit: fn(&mut Evaluator, &Buckets),
+) {
+    let threads = buckets.direct.as_ref().map_or(0, |&(threads, _)| threads);
+    let has_enough = evaluator.threads().ge(threads);
+    evaluator.when(has_enough, |this| emit(this, buckets));
+}
+
 /// Each task does a counting sort of its own entries, into its own slots.
-pub fn fill<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
+fn sort_entries<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
     let Buckets { entry, slot, count, .. } = *buckets;
     evaluator.reserve((count + 1) as usize * I32.bytes());
     let (cursors, starts) = (evaluator.base(buckets.cursors), evaluator.base(buckets.starts));
@@ -40,7 +69,7 @@ pub fn fill<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
 }
 
 /// Each task applies the entries of one bucket, part by part.
-pub fn apply<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
+fn apply_entries<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
     let (starts, tasks) = (evaluator.base(buckets.starts), evaluator.graph.var(buckets.count));
     let window =
         buckets.apply.loops.iter().map(|&(var, role)| Loop::whole(var, role)).collect_vec();
@@ -52,7 +81,7 @@ pub fn apply<'e>(evaluator: &mut Evaluator<'e>, buckets: &Buckets) {
             };
             let span = Span::Part(start(bucket), start(bucket + 1));
             evaluator.each(&[Loop { var: buckets.slot, span, role: Role::Plain }], &mut |this| {
-                buckets.ahead.iter().for_each(|&load| this.prefetch(load));
+                buckets.ahead.iter().for_each(|&load| this.prefetch(load, 1));
                 this.each(&window, &mut |this| this.write(&buckets.apply.roots));
             });
         });

@@ -21,6 +21,10 @@ pub(super) fn convert(x: Element, ty: ElementType) -> Element {
             Element::from_parts(ty, [re, im])
         }
         ElementClass::Float => match Format::of(ty) {
+            // They hold every byte exactly.
+            Some(_) if x.ty.is_integer() && x.ty.bits() <= 8 && matches!(ty, BF16 | F16) => {
+                Element::from_parts(ty, [real.cast(F32)])
+            }
             Some(format) => format.round(round_to_odd(real)),
             None => real.cast(ty).into(),
         },

@@ -254,13 +254,31 @@ impl<'e> Lanes<'e> {
     }
 
     /// IEEE 754's minimum of floats, in which a NaN wins and -0 is below +0.
-    pub fn minimum(self, rhs: impl Operand<'e>) -> Self {
-        self.binary("arith.minimumf", rhs)
+    pub fn minimum(self, rhs: Self) -> Self {
+        self.extreme("arith.minimumf", rhs, Self::min, |a, b| a | b)
     }
 
     /// IEEE 754's maximum of floats, in which a NaN wins and -0 is below +0.
-    pub fn maximum(self, rhs: impl Operand<'e>) -> Self {
-        self.binary("arith.maximumf", rhs)
+    pub fn maximum(self, rhs: Self) -> Self {
+        self.extreme("arith.maximumf", rhs, Self::max, |a, b| a & b)
+    }
+
+    /// The op `name`. For two scalars LLVM would branch on a sign, which no processor can predict,
+    /// so both orders of `pick` are taken, and the bits of two zeros are joined.
+    fn extreme(
+        self,
+        name: &str,
+        rhs: Self,
+        pick: fn(Self, Self) -> Self,
+        join: fn(Self, Self) -> Self,
+    ) -> Self {
+        let is_variable = |it: Self| it.lanes == 1 && it.payload().is_none();
+        if self.emitter.features.ieee_extrema || !(is_variable(self) && is_variable(rhs)) {
+            return self.binary(name, rhs);
+        }
+        let bits = if self.ty == ElementType::F32 { ElementType::I32 } else { ElementType::I64 };
+        let joined = join(pick(self, rhs).bitcast(bits), pick(rhs, self).bitcast(bits));
+        joined.bitcast(self.ty).unless(rhs.is_nan(), rhs).unless(self.is_nan(), self)
     }
 
     /// `self * factor + addend`, rounded once if the target has a fused multiply-add.
@@ -325,19 +343,6 @@ impl<'e> Lanes<'e> {
     pub fn leading_zeros(self) -> Self {
         let defined_at_zero = [("is_zero_poison", Attr::bool(self.emitter.context(), false))];
         self.emit("llvm.intr.ctlz", &[self.value], self.ty, &defined_at_zero)
-    }
-
-    /// The products of the signed 16-bit halves of two i32s, added. LLVM knows this very form.
-    pub fn pair_products(self, rhs: Self) -> Self {
-        let lanes = self.lanes.max(rhs.lanes);
-        let halves = |pairs: Self| {
-            let pairs = pairs.splat(lanes);
-            let split = Self { lanes: 2 * lanes, ..pairs };
-            split.emit("llvm.bitcast", &[pairs.value], ElementType::I16, &[]).cast(self.ty)
-        };
-        let products = halves(self) * halves(rhs);
-        let every_other = |first| products.pick((first..2 * lanes).step_by(2));
-        every_other(0) + every_other(1)
     }
 
     /// The high half of the double-width product.

@@ -5,26 +5,36 @@
 
 mod convert;
 mod divergent;
+mod dot;
 mod lanes;
 mod library;
+mod mode;
 mod operators;
 mod permute;
 mod pointer;
+mod tiles;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use self::dot::Dots;
 pub use self::lanes::{Lanes, Operand};
 pub use self::library::{Library, function};
+pub use self::mode::FloatMode;
 pub use self::pointer::Pointer;
+pub use self::tiles::Amx;
 use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
 use crate::types::ElementType;
 
 /// The instructions that a target has beyond the ones that every target has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
+    /// The width of a register.
+    pub vector_bytes: usize,
+    /// A minimum and a maximum of floats as IEEE 754 defines them.
+    pub ieee_extrema: bool,
     /// A fused multiply-add.
     pub fma: bool,
     /// Rounding a float to a whole number: floor, ceiling, truncation and ties to even.
@@ -35,8 +45,11 @@ pub struct Features {
     pub bfloat_conversion: bool,
     /// AVX-512: cheap masks, a minimum of 64-bit integers, and scaling by a power of two.
     pub avx512: bool,
-    /// Multiplying the 16-bit halves of 32-bit lanes, and adding each two products.
-    pub pair_products: bool,
+    pub dots: Dots,
+    /// AMX's tiles, for bf16 and for bytes.
+    pub amx: bool,
+    /// x86's control register, in which subnormal numbers can be made to count as zero.
+    pub mxcsr: bool,
     /// Whether it is a GPU, whose indices are best narrow and whose only vector instructions are
     /// aligned loads and stores.
     pub gpu: bool,

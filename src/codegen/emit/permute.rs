@@ -35,7 +35,7 @@ impl<'e> Lanes<'e> {
     pub fn pieces(self) -> Vec<Self> {
         let half = self.lanes.next_power_of_two() / 2;
         if self.lanes.is_power_of_two()
-            || half * self.ty.bytes() < 16
+            || half * self.ty.bytes() < self.emitter.features.vector_bytes
             || self.lanes - half > half / 2
         {
             return vec![self];

@@ -6,7 +6,7 @@ use super::{Evaluator, Processor};
 use crate::codegen::element::{Element, stored_type};
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::graph::index::{Index, union};
-use crate::codegen::graph::{Access, Expr, LONGEST_SHUFFLED_STRIDE, Node, volume};
+use crate::codegen::graph::{Access, Combiner, Expr, LONGEST_SHUFFLED_STRIDE, Node, volume};
 use crate::types::ElementType;
 
 /// The number of machine values that make one element.
@@ -57,6 +57,11 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             Some(holds) => {
                 address.only_if(holds.any(), self.base(access.memory)).load(stored, length)
             }
+            // Each part of a complex number can then be broadcast as it is loaded.
+            None if lanes == 1 && !self.emitter.features().gpu => {
+                let part = |part| address.plus(part as i64, stored).load(stored, 1);
+                return Element::decode(ty, (0..parts).map(part));
+            }
             None => address.load(stored, length),
         };
         Element::decode(
@@ -65,10 +70,28 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         )
     }
 
-    /// Asks for the cache line that a load starts in.
-    pub fn prefetch(&mut self, load: Node) {
+    /// The value of `choice`, a load with padding, through a pointer that is chosen once for a whole
+    /// loop: that into the array, or that to the zeros.
+    pub(super) fn load_or_zero(&mut self, choice: Node, row: usize) -> Option<Element<'e>> {
+        let (zeros, run) = self.zeros.filter(|_| self.lanes(self.graph.vars(choice)).is_none())?;
+        let (guard, access) = self.graph.padded_run(choice, run)?;
+        let (ty, start) = (self.graph.ty(choice), access.offset.clone() - Index::from(run));
+        let vars = self.graph.vars(choice).iter().copied().filter(|&it| it != run).collect_vec();
+        let choose = |this: &mut Self, row| {
+            let holds = this.condition(&guard, row).expect("a choice has a condition");
+            this.address(access.memory, ty, &start, row).only_if(holds, this.base(zeros))
+        };
+        let key = ((zeros, ty, start.clone()), row);
+        let first = self.hoisted(&vars, |scope| &mut scope.pointers, key, choose);
+        Some(Element::decode(ty, [first.offset(self.binding(run), ty).load(ty, 1)]))
+    }
+
+    /// Asks for the cache line that a load starts in, in so many of its rows.
+    pub fn prefetch(&mut self, load: Node, rows: usize) {
         let access = self.graph.expr(load).access().expect("it is a load").clone();
-        self.address(access.memory, self.graph.ty(load), &access.offset, 0).prefetch();
+        for row in 0..rows {
+            self.address(access.memory, self.graph.ty(load), &access.offset, row).prefetch();
+        }
     }
 
     /// All rows of a tile that lies in memory by columns, if this one does.
@@ -149,6 +172,11 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
 
     fn write_one(&mut self, root: &Expr, values: &[Element<'e>], row: usize) {
         let access = root.access().expect("a root writes to memory");
+        if let Expr::Update(_, _, combiner) = root
+            && self.lanes(access.offset.vars()).is_some_and(|(var, _)| root.is_scattered(var))
+        {
+            return self.update_by_lanes(access, values, combiner, row);
+        }
         let write = |this: &mut Self| {
             let Expr::Update(_, _, combiner) = root else { return this.store(access, values, row) };
             let target = |member| Access::new(access.memory.member(member), access.offset.clone());
@@ -160,6 +188,39 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             }
         };
         self.guarded(&access.guard, row, write);
+    }
+
+    /// Applies the lanes of an update in turn, since they may meet.
+    fn update_by_lanes(
+        &mut self,
+        access: &Access,
+        values: &[Element<'e>],
+        combiner: &Combiner,
+        row: usize,
+    ) {
+        let offsets = self.index(&access.offset, row);
+        let offsets =
+            self.condition(&access.guard, row).map_or(offsets, |it| it.select(offsets, -1));
+        let bases = (0..values.len()).map(|it| self.base(access.memory.member(it))).collect_vec();
+        for lane in 0..offsets.lanes() {
+            let offset = offsets.extract(lane);
+            self.when(offset.ge(0), |this| {
+                let place = |member: usize, part: usize| {
+                    let ty = values[member].ty();
+                    bases[member].offset(offset, ty).plus(part as i64, stored_type(ty))
+                };
+                let load = |(member, new): (usize, &Element<'e>)| {
+                    let part = |part| place(member, part).load(stored_type(new.ty()), 1);
+                    Element::decode(new.ty(), (0..part_count(new.ty())).map(part))
+                };
+                let old = values.iter().enumerate().map(load).collect_vec();
+                let new = values.iter().map(|it| it.map_parts(|it| it.extract(lane))).collect_vec();
+                for (member, total) in combiner.emit(this.emitter, &old, &new).iter().enumerate() {
+                    izip!(0.., total.encode())
+                        .for_each(|(part, bits)| place(member, part).store(bits));
+                }
+            });
+        }
     }
 
     /// Finds room for an [`Expr::Row`], which `fill` computes there, and gives its first byte.

@@ -176,6 +176,10 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         mut carried: Carried<'e>,
         body: &mut dyn FnMut(&mut Self, Carried<'e>) -> Carried<'e>,
     ) -> Carried<'e> {
+        let over = self.narrowed.get(&over.var).map_or(over, |&(least, limit)| {
+            let (start, end) = self.limits(over);
+            Loop { span: Span::Part(start.max(least), end.min(limit)), ..over }
+        });
         let Loop { var, span, role } = over;
         let mut tile = |this: &mut Self, first: Lanes<'e>, count: i64, carried| {
             let (block, outer) = (this.emitter.cursor().block(), this.scope());

@@ -6,10 +6,11 @@
 use itertools::{Itertools, izip};
 
 use super::blocks::{Blocked, PRODUCT_BLOCK, SUM_BLOCK};
-use super::{Evaluator, Loop, Processor, Role};
+use super::{Evaluator, Loop, Processor, Role, Span};
 use crate::codegen::element::{self, Element};
 use crate::codegen::emit::Lanes;
-use crate::codegen::graph::{Fold, Node};
+use crate::codegen::graph::{Expr, Fold, Node};
+use crate::types::ElementType;
 
 /// The running totals of a fold: each member for the first row, then for the second, and so on.
 type Totals<'e> = Vec<Element<'e>>;
@@ -33,8 +34,15 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let lanes = outer_lanes.or(own).map_or(1, |(_, count)| count);
 
         let plain = fold.vars.iter().filter(|&&var| own.is_none_or(|(own, _)| own != var));
-        let mut loops = plain.map(|&var| Loop::whole(var, Role::Plain)).collect_vec();
+        let role = |var| self.processor.rows_for(var).map_or(Role::Plain, Role::Unroll);
+        let loops = plain.map(|&var| Loop::whole(var, role(var)));
+        let mut loops = loops.sorted_by_key(|it| it.role.depth()).collect_vec();
         loops.extend(own.map(|(var, count)| Loop::whole(var, Role::Vector(count as i64))));
+        loops.sort_by_key(|it| {
+            own.is_some()
+                && it.role == Role::Plain
+                && self.graph.picks_halves(&fold.inputs, &fold.vars, it.var)
+        });
 
         let initial = (0..rows).flat_map(|row| self.values(&fold.initial, row)).collect_vec();
         let types = initial.iter().map(|element| element.ty()).collect_vec();
@@ -97,11 +105,29 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         totals: Totals<'e>,
     ) -> Totals<'e> {
         match loops.split_first() {
+            // Such as the halves of a byte, which then are taken out by constant shifts.
+            Some((&Blocked { over, .. }, [])) if self.is_pair(over) => {
+                (0..2).fold(totals, |totals, half| {
+                    self.bind(&[(over.var, self.number(half))], |this| {
+                        this.sweep(sweep, &[], totals)
+                    })
+                })
+            }
             Some((outer, inner)) => {
                 self.sweep_blocks(sweep, (outer.over, &outer.lengths), inner, totals)
             }
-            None => self.step(sweep, totals),
+            None => match self.scope().rows.filter(|(var, _)| sweep.fold.vars.contains(var)) {
+                Some((_, rows)) => {
+                    (0..rows).fold(totals, |totals, row| self.step(sweep, totals, row))
+                }
+                None => self.step(sweep, totals, 0),
+            },
         }
+    }
+
+    fn is_pair(&self, over: Loop<'e>) -> bool {
+        matches!((over.var.extent, over.span, over.role), (2, Span::Whole, Role::Plain))
+            && !self.emitter.features().gpu
     }
 
     /// Takes the steps in each block of the first of `lengths` on their own, and then their total.
@@ -121,7 +147,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         })
     }
 
-    fn step(&mut self, sweep: &OpenFold<'_, 'e>, totals: Totals<'e>) -> Totals<'e> {
+    /// Takes the inputs of the rows from `first` on, one row for each of the `totals`.
+    fn step(&mut self, sweep: &OpenFold<'_, 'e>, totals: Totals<'e>, first: usize) -> Totals<'e> {
         let OpenFold { fold, neutral, .. } = sweep;
         let (width, factors) = (fold.inputs.len(), self.graph.fused_factors(fold));
         // The last tile of the fold's own lanes may be narrower than the totals.
@@ -130,14 +157,16 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             Some((_, count)) => padded(input.splat(count), rest),
             None => input,
         };
-        sweep.ahead.iter().for_each(|&load| self.prefetch(load));
+        sweep.ahead.iter().for_each(|&load| self.prefetch(load, 1));
         let mut next = Vec::new();
-        for (row, totals, neutral) in izip!(0.., totals.chunks(width), neutral.chunks(width)) {
+        for (row, totals, neutral) in izip!(first.., totals.chunks(width), neutral.chunks(width)) {
             let combined = if let Some(factors) = factors {
                 let [a, b] = factors.map(|factor| self.value(factor, row));
                 let count = lanes.map_or(totals[0].lanes(), |(_, count)| count);
                 let total = totals[0].map_parts(|part| part.pick(0..count));
                 vec![fill(element::multiply_add(a, b, total), totals[0])]
+            } else if let Expr::Dot(types, words) = *self.graph.expr(fold.inputs[0]) {
+                vec![self.dot(totals[0].part(), types, words, row).into()]
             } else {
                 let inputs = izip!(self.values(&fold.inputs, row), neutral);
                 let inputs = inputs.map(|(input, &rest)| fill(input, rest)).collect_vec();
@@ -146,6 +175,22 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             next.extend(izip!(combined, totals).map(|(new, old)| new.splat(old.lanes())));
         }
         next
+    }
+
+    /// One step of a product of words. Those of 64 bits go by blocks, and a total is for two rows.
+    fn dot(
+        &mut self,
+        total: Lanes<'e>,
+        types: [ElementType; 2],
+        words: [Node; 2],
+        row: usize,
+    ) -> Lanes<'e> {
+        if self.graph.ty(words[0]) == ElementType::I32 {
+            return total.dot(types, words.map(|word| self.value(word, row).part()));
+        }
+        let last = self.rows(self.graph.vars(words[0])) - 1;
+        let rows = [2 * row, last.min(2 * row + 1)].map(|row| self.value(words[0], row).part());
+        total.dot_blocks(types, rows, self.value(words[1], 0).part())
     }
 
     fn combine(&self, fold: &Fold, left: &[Element<'e>], right: &[Element<'e>]) -> Totals<'e> {

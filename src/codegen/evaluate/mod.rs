@@ -52,6 +52,11 @@ pub trait Processor<'e>: Sized {
         None
     }
 
+    /// By how much the plan unrolls a variable of a fold.
+    fn rows_for(&self, _: Var) -> Option<i64> {
+        None
+    }
+
     /// The loads to prefetch at each step of a fold that has such rows, and lanes of its own.
     fn ahead_of(&self, _: &mut Graph, _: &Fold, _rows: Extent, _along: Var) -> Vec<Node> {
         Vec::new()
@@ -98,6 +103,10 @@ pub struct Evaluator<'e, M> {
     pub emitter: &'e Emitter,
     pub graph: Graph,
     pub processor: M,
+    /// Zeros for a whole loop over the variable, which stand in for an array's padding.
+    pub zeros: Option<(Memory, Var)>,
+    /// The loops that cover only a part of their variables, wherever they are opened.
+    pub narrowed: FxHashMap<Var, (Lanes<'e>, Lanes<'e>)>,
     reserved_bytes: usize,
     row_slots: FxHashMap<Node, usize>,
     scopes: Vec<Scope<'e>>,
@@ -111,6 +120,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             emitter,
             graph,
             processor,
+            zeros: None,
+            narrowed: FxHashMap::default(),
             reserved_bytes: 0,
             row_slots: FxHashMap::default(),
             scopes: vec![Scope::new(entry, Vec::new(), None, None)],
@@ -229,15 +240,13 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
                 None => self.load(&access, ty, row),
             },
             Expr::Apply(op, operands) => element::apply(op, &self.values(&operands, row), ty),
+            Expr::Choose(..) if let Some(value) = self.load_or_zero(node, row) => value,
             Expr::Choose(guard, [inside, outside]) => {
                 let holds = self.condition(&guard, row).expect("a choice has a condition");
                 if holds.lanes() == 1 && self.is_worth_a_branch(node) {
                     return self.either(holds, node, [inside, outside]);
                 }
                 Element::select(holds, self.value(inside, row), self.value(outside, row))
-            }
-            Expr::PairProducts([a, b]) => {
-                self.value(a, row).part().pair_products(self.value(b, row).part()).into()
             }
             Expr::Fold(fold, member) => {
                 let totals = self.fold(node, &fold);
@@ -248,7 +257,9 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
                 }
                 totals[row][member]
             }
-            Expr::Row(..) | Expr::Store(..) | Expr::Update(..) => unreachable!("it has no value"),
+            Expr::Dot(..) | Expr::Row(..) | Expr::Store(..) | Expr::Update(..) => {
+                unreachable!("it has no value of its own")
+            }
         }
     }
 }

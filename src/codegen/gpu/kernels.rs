@@ -153,14 +153,15 @@ impl Kernels {
 
 pub fn features(gpu: GpuTarget) -> Features {
     Features {
+        vector_bytes: 16,
+        ieee_extrema: true,
         fma: true,
         rounding: true,
         half_conversion: true,
-        avx512: false,
-        pair_products: false,
         gpu: true,
         // Both came with the same generation of cards.
         bfloat_conversion: gpu.matrix_unit == Some(MatrixUnit::Mma),
+        ..Features::default()
     }
 }
 

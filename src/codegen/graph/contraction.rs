@@ -108,7 +108,7 @@ impl Graph {
         let nodes = self.reachable(&nest.roots).into_iter();
         let sum = nodes.filter(|&node| self.is_loop(node)).exactly_one().ok()?;
         let &[input] = &self.expr(sum).as_fold()?.inputs[..] else { return None };
-        let is_everywhere = |node| self.vars(node).len() == nest.vars.len();
+        let is_everywhere = |node| self.loop_vars(node).len() == nest.vars.len();
         let is_store =
             |&root: &Node| matches!(self.expr(root), Expr::Store(..)) && is_everywhere(root);
         (is_everywhere(sum) && nest.roots.iter().all(is_store)).then_some((sum, input))

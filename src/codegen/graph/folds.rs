@@ -5,7 +5,8 @@ use std::rc::Rc;
 use itertools::{Itertools, izip};
 
 use super::index::{Var, union};
-use super::{Expr, Fold, Graph, Nest, Node};
+use super::{Access, Expr, Fold, Graph, Guard, Nest, Node};
+use crate::types::ElementType::{F32, F64, I32};
 
 impl Graph {
     pub fn fold_at(&self, node: Node) -> &Fold {
@@ -37,6 +38,20 @@ impl Graph {
         let members = self.members(fold);
         izip!(members, new)
             .fold(roots.to_vec(), |roots, (old, &new)| self.replace(&roots, old, new))
+    }
+
+    /// The guard and the access of `choice`, if it is a load of plain numbers or else zero, and a
+    /// loop over `run` goes straight through either.
+    pub fn padded_run(&self, choice: Node, run: Var) -> Option<(Guard, Access)> {
+        let Expr::Choose(guard, [inside, outside]) = self.expr(choice) else { return None };
+        let (Expr::Load(access), Expr::Constant(0)) = (self.expr(*inside), self.expr(*outside))
+        else {
+            return None;
+        };
+        let is_straight = access.offset.stride(run) == Some(1) && !guard.depends(run);
+        let is_guarded = access.guard.bounds().iter().all(|bound| guard.bounds().contains(bound));
+        (is_straight && is_guarded && matches!(self.ty(choice), F32 | F64 | I32))
+            .then(|| (guard.clone(), access.clone()))
     }
 
     /// The loads of `fold` that go straight along `var`, and read no element twice.

@@ -279,6 +279,15 @@ pub fn ceil_power_of_two(count: i64) -> i64 {
     (count.max(1) as u64).next_power_of_two() as i64
 }
 
+/// The least multiple of `step` that is at least `count`.
+pub fn round_up(count: i64, step: i64) -> i64 {
+    ceil_div(count, step) * step
+}
+
+pub fn lcm(a: i64, b: i64) -> i64 {
+    a / gcd(a, b) * b
+}
+
 fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -99,8 +99,25 @@ impl Graph {
 
     /// The members of the result of a fold of several steps, which stays a loop.
     pub fn looped_fold(&mut self, fold: Fold) -> Vec<Node> {
-        let Nest { vars, roots } = self.fit_loops(Nest { vars: fold.vars, roots: fold.inputs });
+        let Nest { mut vars, roots } = self.fit_loops(Nest { vars: fold.vars, roots: fold.inputs });
+        if fold.precision.is_some() && !fold.is_ordered {
+            let halves = vars.iter().position(|&var| self.picks_halves(&roots, &vars, var));
+            halves.into_iter().for_each(|at| vars[at..].rotate_left(1));
+        }
         self.members(&Rc::new(Fold { vars, inputs: roots, ..fold }))
+    }
+
+    /// Whether `var`, one of the loops `all`, only says which half of a byte to take. It is then best
+    /// innermost.
+    pub fn picks_halves(&self, roots: &[Node], all: &[Var], var: Var) -> bool {
+        let is_shared = |node: Node| {
+            let others = all.iter().filter(|&&other| self.depends(node, other)).count();
+            self.expr(node).access().is_some()
+                && self.ty(node).bytes() == 1
+                && others == all.len() - 1
+                && !self.depends(node, var)
+        };
+        var.extent == 2 && self.varying(roots, all).into_iter().any(is_shared)
     }
 
     /// The node for each member of the result of `fold`.

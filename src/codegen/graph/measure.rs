@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use super::index::Var;
 use super::{Expr, Graph, Nest, Node, volume};
 use crate::codegen::element;
+use crate::ir::ops::Elementwise;
+use crate::types::ElementType::{BF16, F32};
 
 /// The instructions of a call, with the moves around it.
 const CALL_SIZE: i64 = 4;
@@ -14,12 +16,19 @@ impl Graph {
     pub fn cost(&self, node: Node) -> i64 {
         match self.expr(node) {
             Expr::Constant(_) => 0,
+            // A narrow float is computed on as an f32, so that only to round it takes time.
+            Expr::Apply(Elementwise::Convert, from) if self.is_exact(from[0], node) => 1,
             Expr::Apply(op, operands) => {
                 let widest = self.ty(node).max(self.ty(operands[0]));
                 element::cost(*op, widest).into()
             }
             _ => 1,
         }
+    }
+
+    fn is_exact(&self, from: Node, to: Node) -> bool {
+        let (from, to) = (self.ty(from), self.ty(to));
+        from == BF16 && to == F32 || from.is_integer() && from.bits() <= 8 && to == BF16
     }
 
     /// Whether the node is a math function that a kernel may call instead of writing it out.
@@ -37,7 +46,7 @@ impl Graph {
         let bytes = |&node: &Node| {
             let span =
                 self.expr(node).access().map_or(0, |it| it.offset.most() - it.offset.least() + 1);
-            span.min(volume(self.vars(node))) as f64 * self.ty(node).bytes() as f64
+            span.min(volume(&self.loop_vars(node))) as f64 * self.ty(node).bytes() as f64
         };
         nodes.iter().map(bytes).sum()
     }

@@ -14,6 +14,7 @@
 //! Invariants: equal expressions are one node, and a node comes after those that it reads. Any
 //! node may be evaluated at any values of its variables: a load guards itself, and no op traps.
 
+pub mod chain;
 mod combiner;
 mod contraction;
 mod folds;
@@ -21,11 +22,14 @@ mod guard;
 pub mod index;
 pub mod keys;
 mod loops;
+mod mask;
 mod measure;
 mod order;
 mod positions;
 mod rewrite;
 pub mod scalarize;
+mod softmax;
+mod words;
 
 use std::rc::Rc;
 
@@ -133,8 +137,8 @@ pub enum Expr {
     Apply(Elementwise, SmallVec<[Node; 3]>),
     /// The first node where the guard holds, and the second elsewhere.
     Choose(Guard, [Node; 2]),
-    /// The products of the signed 16-bit halves of two i32s, added.
-    PairProducts([Node; 2]),
+    /// The sum of the products of the elements, of these types, that two words hold.
+    Dot([ElementType; 2], [Node; 2]),
     /// One member of a reduction's result.
     Fold(Rc<Fold>, usize),
     /// A node at each value of a variable, computed once and kept for loads.
@@ -192,7 +196,7 @@ impl Expr {
             Self::Load(Access { memory: Memory::Row(row), .. }) => vec![*row],
             Self::Load(_) => Vec::new(),
             Self::Apply(_, operands) => operands.to_vec(),
-            Self::Choose(_, pair) | Self::PairProducts(pair) => pair.to_vec(),
+            Self::Choose(_, pair) | Self::Dot(_, pair) => pair.to_vec(),
             Self::Fold(fold, _) => [&fold.inputs[..], &fold.initial].concat(),
             Self::Row(_, value) => vec![*value],
             Self::Store(_, values) | Self::Update(_, values, _) => values.clone(),
@@ -215,12 +219,25 @@ struct Facts {
 pub struct Graph {
     nodes: IndexMap<(Expr, ElementType), Facts, FxBuildHasher>,
     var_count: u32,
+    parameters: FxHashSet<Var>,
 }
 
 impl Graph {
     pub fn var(&mut self, extent: i64) -> Var {
         self.var_count += 1;
         Var { id: self.var_count, extent }
+    }
+
+    /// A variable that no loop of a nest runs over, since it is given from outside.
+    pub fn parameter(&mut self, extent: i64) -> Var {
+        let var = self.var(extent);
+        self.parameters.insert(var);
+        var
+    }
+
+    /// The variables that the node depends on, less the parameters.
+    pub fn loop_vars(&self, node: Node) -> Vars {
+        self.vars(node).iter().copied().filter(|var| !self.parameters.contains(var)).collect()
     }
 
     /// Fresh variables that sweep `dims`, and the index that they form. An axis of one has none.

@@ -53,6 +53,12 @@ impl Expr {
         }
     }
 
+    /// Whether it is an update that data places anew for each value of `var`. A CPU can still find
+    /// the places in lanes, and then applies the lanes in turn.
+    pub fn is_scattered(&self, var: Var) -> bool {
+        matches!(self, Self::Update(access, ..) if access.offset.stride(var).is_none())
+    }
+
     /// Whether updates at different values of `var` can never touch the same element: the variable
     /// must run along an axis that no datum moves.
     pub fn updates_own_elements(&self, var: Var) -> bool {

@@ -46,7 +46,7 @@ impl Graph {
         }
     }
 
-    fn as_index(&self, node: Node) -> Option<Index> {
+    pub(super) fn as_index(&self, node: Node) -> Option<Index> {
         let index = match self.expr(node) {
             Expr::Position(index) => index.clone(),
             _ => i64::try_from(self.as_integer(node)?).ok()?.into(),

@@ -29,6 +29,13 @@ impl Graph {
         let stale: Vec<_> = self.reachable(roots).into_iter().filter(|&node| node > old).collect();
         rewrite.run(self, &stale, roots)
     }
+
+    /// `nodes` with `new` in the place of `old`, where that is one of them or of their own operands.
+    pub fn replace_operand(&mut self, nodes: &[Node], old: Node, new: Node) -> Vec<Node> {
+        let mut rewrite = Rewrite { vars: &[], nodes: [(old, Some(new))].into_iter().collect() };
+        let stale: Vec<_> = nodes.iter().copied().filter(|&node| node != old).collect();
+        rewrite.run(self, &stale, nodes)
+    }
 }
 
 impl Rewrite<'_> {
@@ -83,7 +90,7 @@ impl Rewrite<'_> {
                 let (inputs, initial) = (self.all(&fold.inputs), self.all(&fold.initial));
                 Expr::Fold(Rc::new(Fold { inputs, initial, ..Rc::unwrap_or_clone(fold) }), member)
             }
-            Expr::PairProducts(pair) => Expr::PairProducts(pair.map(|factor| self.node(factor))),
+            Expr::Dot(types, pair) => Expr::Dot(types, pair.map(|factor| self.node(factor))),
             Expr::Row(var, value) => Expr::Row(var, self.node(value)),
             Expr::Store(access, values) => {
                 Expr::Store(self.access(graph, &access)?, self.all(&values))

@@ -31,6 +31,12 @@ pub struct Machine {
     pub window_instructions: f64,
     /// The multiply-adds that a core's matrix unit does in a cycle, or else its vector units.
     pub multiplies_per_cycle: f64,
+    #[serde(default)]
+    pub units: Units,
+    /// The cycles to switch to a mode in which subnormal numbers count as zero, or back, if they are
+    /// slow without it.
+    #[serde(default)]
+    pub mode_switch_cycles: Option<f64>,
     /// A core's own two caches, its share of the last, and memory.
     pub levels: [Level; 4],
     /// The cache misses that a core overlaps where it cannot foresee the next.
@@ -43,6 +49,33 @@ pub struct Machine {
     pub barrier_nanos: f64,
     /// For the host to get a value from the device.
     pub readback_nanos: f64,
+}
+
+/// The ways in which a CPU multiplies narrow types without widening them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Units {
+    /// Dot products within each lane: of i16, of bytes that are alike in sign, of bytes that are not,
+    /// and of bf16.
+    pub i16: bool,
+    pub like_bytes: bool,
+    pub mixed_bytes: bool,
+    pub bf16: bool,
+    /// Products of two rows by two columns, of bytes and of bf16.
+    pub blocks: bool,
+    /// Products of whole tiles, of any bytes and of bf16.
+    pub tiles: bool,
+}
+
+impl Units {
+    const NONE: Self = Self {
+        i16: false,
+        like_bytes: false,
+        mixed_bytes: false,
+        bf16: false,
+        blocks: false,
+        tiles: false,
+    };
 }
 
 /// A cache or the memory, as one core sees it.
@@ -69,6 +102,8 @@ impl Machine {
         latency_cycles: 4.0,
         window_instructions: 200.0,
         multiplies_per_cycle: 32.0,
+        units: Units::NONE,
+        mode_switch_cycles: None,
         levels: [
             level(32 << 10, 128.0, 0.0),
             level(1 << 20, 32.0, 16.0),
@@ -92,6 +127,8 @@ impl Machine {
         latency_cycles: 4.0,
         window_instructions: 1.0,
         multiplies_per_cycle: 1024.0,
+        units: Units::NONE,
+        mode_switch_cycles: None,
         levels: [
             level(48 << 10, 128.0, 30.0),
             level(256 << 10, 24.0, 250.0),

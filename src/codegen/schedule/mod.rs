@@ -21,6 +21,6 @@ mod text;
 mod workspace;
 
 pub use self::estimate::{Cost, Estimate, Traffic};
-pub use self::machine::{LINE_BYTES, Machine};
+pub use self::machine::{LINE_BYTES, Machine, Units};
 pub use self::text::{parse, print};
 pub use self::workspace::Workspace;

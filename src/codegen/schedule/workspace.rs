@@ -7,6 +7,8 @@ use crate::types::{ALIGNMENT, ElementType};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Workspace {
     pub bytes: usize,
+    /// Whether it lies in a thread's scratch memory, and so serves the steps of one task.
+    pub is_private: bool,
 }
 
 impl Workspace {
@@ -15,7 +17,7 @@ impl Workspace {
         let (start, bytes) = (self.bytes, (count as usize).saturating_mul(ty.bytes()));
         self.bytes =
             start.saturating_add(bytes.min(isize::MAX as usize).next_multiple_of(ALIGNMENT));
-        Memory::Workspace(start)
+        if self.is_private { Memory::Scratch(start) } else { Memory::Workspace(start) }
     }
 
     /// Stores of `values` in new room at each point of `vars`, and the loads of them from there.

@@ -3,7 +3,7 @@
 //! Its kernel reads any layout and any padding itself. What remains is to keep the largest products
 //! apart from their neighbours, since a library computes nothing but the product.
 
-use super::{phases, products};
+use super::products;
 use crate::codegen::schedule::Machine;
 use crate::codegen::schedule::target::GpuTarget;
 use crate::ir::ops::{Convolution, KernelAxes, OpKind};
@@ -18,15 +18,7 @@ pub fn dot(op: Op, kind: OpKind, gpu: GpuTarget, machine: &Machine) {
 
 pub fn convolution(op: Op, mut convolution: Convolution, gpu: GpuTarget, machine: &Machine) {
     let (cursor, [image, weights]) = (Cursor::before(op), [0, 1].map(|side| op.operand(side)));
-    if !products::has_many_features(op, &convolution) {
-        return;
-    }
-    if let Some(sum) =
-        phases::by_phases(cursor, &convolution, [image, weights], &op.result(0).shape())
-    {
-        return op.replace_with(&[sum]);
-    }
-    if !routines::is_large(op, machine) {
+    if !products::has_many_features(op, &convolution) || !routines::is_large(op, machine) {
         return;
     }
     // cuDNN takes the weights with their axes in the order of the input's.

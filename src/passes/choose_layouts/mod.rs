@@ -6,6 +6,7 @@
 //! not repeat.
 
 mod gpu_products;
+mod nibbles;
 mod phases;
 mod products;
 mod reductions;
@@ -20,8 +21,15 @@ pub fn run(module: Op) -> Result<()> {
     if !settings.optimize {
         return Ok(());
     }
-    let machine = &settings.machine;
-    for op in Entry::of(module)?.function.nested() {
+    let (machine, function) = (&settings.machine, Entry::of(module)?.function);
+    for op in function.nested() {
+        if let OpKind::Convolution(convolution) = OpKind::of(op)?
+            && let Some(sum) = phases::by_phases(op, &convolution)
+        {
+            op.replace_with(&[sum]);
+        }
+    }
+    for op in function.nested() {
         if op.is_erased() {
             continue;
         }
@@ -30,6 +38,7 @@ pub fn run(module: Op) -> Result<()> {
             (OpKind::Convolution(convolution), None) => {
                 products::convolution(op, convolution, machine)
             }
+            (OpKind::Concatenate { axis }, None) => nibbles::stack_halves(op, axis),
             (OpKind::Reduce { axes }, None) => reductions::widen_columns(op, &axes, machine)?,
             (kind @ OpKind::DotGeneral(_), Some(gpu)) => gpu_products::dot(op, kind, gpu, machine),
             (OpKind::Convolution(kind), Some(gpu)) => {

@@ -2,13 +2,16 @@
 
 use itertools::{Itertools, izip};
 
-use super::phases;
-use crate::codegen::graph::{Contraction, SHORTEST_REORDERED_FOLD};
+use crate::codegen::graph::{Contraction, SHORTEST_REORDERED_FOLD, widened};
 use crate::codegen::schedule::Machine;
+use crate::codegen::schedule::cpu::Unit;
 use crate::ir::ops::{Convolution, Dot, Elementwise, OpKind, PadAxis, other_axes};
 use crate::ir::{Cursor, Op, Opcode, Value};
-use crate::passes::rewrite::edit::inverse;
-use crate::types::ElementType::{self, I8, I16, I32, U8};
+use crate::passes::rewrite::edit::{elementwise_producer, inverse, pick};
+use crate::types::ElementType::{self, BF16, F32, I8, I32, U8};
+
+/// The multiplications in a row that hide the test of whether a pixel is padding.
+const SHORTEST_GUARDED_RUN: i64 = 32;
 
 /// Whether so many columns would leave most lanes idle, so that the sum is better there.
 fn are_few(columns: i64, machine: &Machine) -> bool {
@@ -25,7 +28,10 @@ pub fn dot(op: Op, mut dot: Dot, machine: &Machine) {
     }
     let mut operands = op.operands();
     if contraction.is_matrix_product() {
-        operands = widened(op, contraction.accumulator);
+        if let Some(corrected) = with_unsigned_left(op, contraction, machine) {
+            return op.replace_with(&[corrected]);
+        }
+        operands = for_unit(op, contraction, machine);
     } else if let Some(aligned) = aligned(op, dot.clone(), contraction) {
         op.replace_with(&[aligned]);
         return;
@@ -89,15 +95,80 @@ fn is_invariant(op: Op, value: Value) -> bool {
     op.parent().is_some_and(|parent| parent.is(Opcode::While)) && value.block() != op.block()
 }
 
-/// The operands of a product in the type in which it sums, or as the 16-bit integers that it can
-/// multiply in pairs.
-fn widened(op: Op, accumulator: ElementType) -> Vec<Value> {
-    let is_narrow = |operand: &Value| matches!(operand.shape().element(), I8 | U8 | I16);
-    let ty = match accumulator {
-        I32 if op.operands().iter().all(is_narrow) => I16,
-        ty => ty,
+/// The operands of a product in the types in which a matrix unit takes them, or else in that of the
+/// sum. A program that widens them itself loses no unit by that.
+fn for_unit(op: Op, contraction: Contraction, machine: &Machine) -> Vec<Value> {
+    let Contraction { accumulator, precision, .. } = contraction;
+    let narrow = [0, 1].map(|side| unwidened(op.operand(side), accumulator));
+    let types =
+        Unit::narrow_types(machine, narrow.map(|it| it.shape().element()), accumulator, precision);
+    let fills_words = |types: &[ElementType; 2]| {
+        summed_dims(op).iter().any(|dim| dim * types[0].bytes() as i64 % 4 == 0)
     };
-    op.operands().into_iter().map(|operand| Cursor::before(op).convert(operand, ty)).collect()
+    let (cursor, is_exact) = (Cursor::before(op), op.result(0).shape().element() == accumulator);
+    match types.filter(fills_words).filter(|_| is_exact || narrow[..] == op.operands()) {
+        Some(types) => izip!(narrow, types).map(|(it, ty)| cursor.convert(it, ty)).collect(),
+        None => op.operands().into_iter().map(|it| cursor.convert(it, accumulator)).collect(),
+    }
+}
+
+/// What `value` is an exact conversion of to the type `sum`, or else itself.
+fn unwidened(value: Value, sum: ElementType) -> Value {
+    match elementwise_producer(value).filter(|_| value.shape().element() == sum) {
+        Some((Elementwise::Convert, from))
+            if matches!((from[0].shape().element(), sum), (BF16, F32) | (I8 | U8, I32)) =>
+        {
+            from[0]
+        }
+        _ => value,
+    }
+}
+
+/// The axes of a product's second operand that it sums over.
+fn summed_axes(op: Op) -> Vec<usize> {
+    match OpKind::of(op) {
+        Ok(OpKind::DotGeneral(dot)) => dot.rhs_contracting,
+        Ok(OpKind::Convolution(it)) => [it.kernel.spatial, vec![it.kernel.input_feature]].concat(),
+        _ => Vec::new(),
+    }
+}
+
+fn summed_dims(op: Op) -> Vec<i64> {
+    pick(op.operand(1).shape().dims(), &summed_axes(op))
+}
+
+/// A product of signed bytes for a unit that wants one factor unsigned: `(a + 128) b - 128 Σb`.
+fn with_unsigned_left(op: Op, contraction: Contraction, machine: &Machine) -> Option<Value> {
+    let (cursor, result, units) = (Cursor::before(op), op.result(0).shape(), machine.units);
+    let [left, right] = [0, 1].map(|side| cursor.wrap(unwidened(op.operand(side), I32)));
+    let is_wanted = units.mixed_bytes
+        && !units.like_bytes
+        && !units.tiles
+        && [left.element(), right.element(), result.element(), contraction.accumulator]
+            == [I8, I8, I32, I32]
+        && summed_dims(op).iter().any(|dim| dim % 4 == 0);
+    let mut left = is_wanted.then_some(left)?;
+    let (mut kind, rank) = (OpKind::of(op).ok()?, result.rank());
+    let mut totals = right.convert(I32).sum(&summed_axes(op)) * 128;
+    match &mut kind {
+        OpKind::DotGeneral(dot) => {
+            let kept = other_axes(right.dims().len(), &[&dot.rhs_contracting]);
+            let (batch, free) = (dot.rhs_batch.len(), dot.rhs_free(right.dims().len()));
+            let place = |axis| match dot.rhs_batch.iter().position(|it| it == axis) {
+                Some(at) => at,
+                None => rank - (kept.len() - batch) + free.partition_point(|it| it < axis),
+            };
+            totals = totals.broadcast(result.dims(), &kept.iter().map(place).collect_vec());
+        }
+        OpKind::Convolution(convolution) => {
+            left = cursor.wrap(padded(cursor, left.value, convolution));
+            totals = totals.broadcast(result.dims(), &[convolution.output.feature]);
+        }
+        _ => return None,
+    }
+    let operands = [(left ^ -128).bitcast(U8).value, right.value];
+    let biased = cursor.op_typed(kind, &operands, &op.result_types(), &[]).result(0);
+    Some((cursor.wrap(biased) - totals).value)
 }
 
 /// Makes a dot of two vectors a reduction, which fuses with more of its neighbours.
@@ -118,29 +189,39 @@ pub fn has_many_features(op: Op, convolution: &Convolution) -> bool {
         && result.dims()[convolution.output.feature] >= 4 * groups
 }
 
-/// Pads the input beforehand, so that the innermost loop tests no bounds.
+/// The kernel reads an image's padding from a row of zeros, with one test for all features of a
+/// pixel. An image that has few of those, or not side by side, is padded beforehand.
 pub fn convolution(op: Op, mut convolution: Convolution, machine: &Machine) {
-    let (cursor, result) = (Cursor::before(op), op.result(0).shape());
+    let (cursor, rank) = (Cursor::before(op), op.result(0).shape().rank());
     let Some(contraction) = Contraction::of(op).filter(|_| has_many_features(op, &convolution))
     else {
         return with_few_features(op, convolution, machine);
     };
-    let mut operands = widened(op, contraction.accumulator);
-    if let Some(sum) = phases::by_phases(cursor, &convolution, [operands[0], operands[1]], &result)
-    {
-        return op.replace_with(&[sum]);
+    if let Some(corrected) = with_unsigned_left(op, contraction, machine) {
+        return op.replace_with(&[corrected]);
     }
-    let mut padding = vec![PadAxis::default(); result.rank()];
+    let mut operands = for_unit(op, contraction, machine);
+    let Convolution { input, kernel, output, window, .. } = &convolution;
+    let has_long_runs = [input.feature, output.feature] == [rank - 1; 2]
+        && op.operand(1).shape().dims()[kernel.input_feature] >= SHORTEST_GUARDED_RUN
+        && window.iter().all(|axis| axis.base_dilation == 1)
+        && !contraction.accumulator.is_complex();
+    if !has_long_runs {
+        operands[0] = padded(cursor, operands[0], &mut convolution);
+    }
+    let new = cursor.op_typed(OpKind::Convolution(convolution), &operands, &op.result_types(), &[]);
+    op.replace_with(&new.results());
+}
+
+/// `image` with the padding and the holes that `convolution` then no longer has.
+fn padded(cursor: Cursor, image: Value, convolution: &mut Convolution) -> Value {
+    let mut padding = vec![PadAxis::default(); image.shape().rank()];
     for (axis, &spatial) in izip!(&mut convolution.window, &convolution.input.spatial) {
         padding[spatial] =
             PadAxis { low: axis.low, high: axis.high, interior: axis.base_dilation - 1 };
         (axis.low, axis.high, axis.base_dilation) = (0, 0, 1);
     }
-    operands[0] =
-        cursor.pad(operands[0], cursor.scalar(operands[0].shape().element(), 0), &padding);
-    let padded =
-        cursor.op_typed(OpKind::Convolution(convolution), &operands, &op.result_types(), &[]);
-    op.replace_with(&padded.results());
+    cursor.pad(image, cursor.scalar(image.shape().element(), 0), &padding)
 }
 
 /// A few output features cannot fill the lanes. If the input's lie together, the sum over them goes
@@ -148,19 +229,24 @@ pub fn convolution(op: Op, mut convolution: Convolution, machine: &Machine) {
 fn with_few_features(op: Op, mut convolution: Convolution, machine: &Machine) {
     let (cursor, rank) = (Cursor::before(op), op.operand(0).shape().rank());
     let (weights, axes) = (op.operand(1).shape(), &mut convolution.kernel);
-    let is_worthwhile = convolution.feature_groups * convolution.batch_groups == 1
+    let is_ungrouped = convolution.feature_groups * convolution.batch_groups == 1;
+    // Each element is read many times, mostly one by one, and is better widened once.
+    let wide = |operand: Value| match operand.shape().element() {
+        ty if is_ungrouped && ty.is_float() => cursor.convert(operand, widened(ty)),
+        _ => operand,
+    };
+    let mut operands = [0, 1].map(|side| wide(op.operand(side)));
+    let is_worthwhile = is_ungrouped
         && convolution.input.feature == rank - 1
         && axes.input_feature != rank - 1
         && weights.dims()[axes.input_feature] > machine.registers / 4
         && weights.dims()[axes.output_feature] > 1;
-    if !is_worthwhile {
-        return;
+    if is_worthwhile {
+        let order = [&[axes.output_feature], &axes.spatial[..], &[axes.input_feature]].concat();
+        (axes.output_feature, axes.spatial, axes.input_feature) =
+            (0, (1..rank - 1).collect(), rank - 1);
+        operands[1] = cursor.apply(OpKind::Pack, &[cursor.transpose(operands[1], &order)]);
     }
-    let order = [&[axes.output_feature], &axes.spatial[..], &[axes.input_feature]].concat();
-    (axes.output_feature, axes.spatial, axes.input_feature) =
-        (0, (1..rank - 1).collect(), rank - 1);
-    let operands =
-        [op.operand(0), cursor.apply(OpKind::Pack, &[cursor.transpose(op.operand(1), &order)])];
     let kind = OpKind::Convolution(convolution);
     op.replace_with(&cursor.op_typed(kind, &operands, &op.result_types(), &[]).results());
 }

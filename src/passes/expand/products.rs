@@ -37,7 +37,14 @@ pub fn with_algorithm(cursor: Cursor, op: Op, mut dot: Dot) -> Result<Vec<Value>
     // The factors are rounded here, and the product must round them no further.
     let is_tf32 = |ty: Type| ty.to_string() == "tf32";
     let may_use_tf32 = !is_composed && algorithm.precision_types.into_iter().all(is_tf32);
-    dot.precision = [if may_use_tf32 { Precision::High } else { Precision::Highest }; 2];
+    let is_bf16 =
+        !is_composed && algorithm.precision_types.iter().all(|it| it.element() == Some(BF16));
+    dot.precision = match (is_bf16, may_use_tf32) {
+        // This names the matrix units, which count subnormal numbers as zero.
+        (true, _) => [Precision::Default; 2],
+        (_, true) => [Precision::High; 2],
+        _ => [Precision::Highest; 2],
+    };
     let mut factors = factors(cursor, op);
     for (factor, ty) in factors.iter_mut().zip(algorithm.precision_types) {
         if factor.element().is_complex() {

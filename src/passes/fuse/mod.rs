@@ -16,6 +16,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+pub use self::cost::is_free;
 use self::cost::{Class, CostModel, OpCost};
 use self::group::Group;
 use super::simplify;

@@ -20,7 +20,7 @@ use crate::artifact::abi;
 use crate::codegen::cpu::INLINE;
 use crate::codegen::schedule::target::Settings;
 use crate::ir::buffers::Launch;
-use crate::ir::{Attr, Cursor, Entry, Op, Opcode, Value};
+use crate::ir::{Attr, Cursor, Entry, Op, Opcode, Prelude, Value};
 use crate::types::{Result, invalid};
 
 /// What the functions of the host program share.
@@ -41,6 +41,7 @@ struct Host {
 
 pub fn run(module: Op) -> Result<()> {
     let (entry, settings) = (Entry::of(module)?, Settings::of(module)?);
+    Prelude::find(module).into_iter().for_each(Prelude::erase);
     let ops = host_ops(entry.function);
     let mut host = Host {
         entry,

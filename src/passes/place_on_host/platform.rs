@@ -1,8 +1,8 @@
 //! The first parameter of a program that JAX has exported for several platforms.
 
-use crate::ir::{Attr, Cursor, Entry, Op, Type};
+use crate::ir::{Attr, Cursor, Entry, Op};
 use crate::passes::analysis::compile_time::has_platform_index;
-use crate::passes::rewrite::edit::types_of;
+use crate::passes::rewrite::edit::erase_parameters;
 
 /// If the module says which platform is meant, makes the index a constant and drops its parameter.
 pub fn resolve(module: Op, entry: Entry) {
@@ -14,11 +14,5 @@ pub fn resolve(module: Op, entry: Entry) {
     };
     let Some(shape) = body.argument(0).ty().shape() else { return };
     body.argument(0).replace_uses_with(Cursor::before(first).splat(&shape, index));
-
-    let (context, attributes) = (module.context(), entry.argument_attributes());
-    body.erase_argument(0);
-    let (_, results) = entry.signature().signature().unwrap_or_default();
-    let ty = Type::function(context, &types_of(&body.arguments()), &results);
-    function.set_attribute("function_type", Attr::of_type(ty));
-    function.set_attribute("arg_attrs", Attr::array(context, &attributes[1..]));
+    erase_parameters(entry, &[0]);
 }

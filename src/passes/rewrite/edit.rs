@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::array::{Array, values};
 use crate::ir::ops::{CustomCall, Elementwise, Indexing, OpKind};
-use crate::ir::{Block, Cursor, Mapping, Op, Type, Value};
+use crate::ir::{Attr, Block, Cursor, Entry, Mapping, Op, Type, Value};
 use crate::types::ElementType;
 
 pub fn types_of(values: &[Value]) -> Vec<Type> {
@@ -21,6 +21,31 @@ pub fn rebuild(op: Op, operands: &[Value], results: &[Type]) -> Op {
     let attributes = op.attributes();
     let attributes = attributes.iter().map(|(name, value)| (name.as_str(), *value)).collect_vec();
     Cursor::before(op).create(op.name(), operands, results, &attributes, &op.regions())
+}
+
+/// Removes the unused parameters of `entry` at `positions`.
+pub fn erase_parameters(entry: Entry, positions: &[usize]) {
+    let (Entry { function, body }, mut attributes) = (entry, entry.argument_attributes());
+    for &position in positions.iter().sorted().dedup().collect_vec().into_iter().rev() {
+        body.erase_argument(position);
+        attributes.remove(position);
+    }
+    let (context, (_, results)) =
+        (function.context(), entry.signature().signature().unwrap_or_default());
+    let ty = Type::function(context, &types_of(&body.arguments()), &results);
+    function.set_attribute("function_type", Attr::of_type(ty));
+    function.set_attribute("arg_attrs", Attr::array(context, &attributes));
+}
+
+/// Erases `op` if nothing uses it, and likewise what only it has used, as far as those `may_go`.
+pub fn erase_unused(op: Op, may_go: impl Fn(Op) -> bool) {
+    let mut pending = vec![op];
+    while let Some(op) = pending.pop() {
+        if !op.is_erased() && op.is_unused() && may_go(op) {
+            pending.extend(op.operands().into_iter().filter_map(Value::producer));
+            op.erase();
+        }
+    }
 }
 
 /// The attribute in which a custom call that stands for an op of MHLO has that op's attributes.

@@ -22,6 +22,7 @@ mod updates;
 
 use common::Available;
 pub use control::trips;
+pub use dead::has_effect;
 use dead::remove_dead_code;
 use ranges::Ranges;
 

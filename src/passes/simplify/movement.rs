@@ -5,8 +5,12 @@ use itertools::{Itertools, izip};
 use super::Site;
 use super::broadcast::{Broadcast, long_axes, slice_before};
 use crate::ir::ops::{OpKind, PadAxis, SliceAxis};
+use crate::ir::{Op, Value};
 use crate::passes::rewrite::array::{Array, values};
 use crate::passes::rewrite::edit::{inverse, pick, producer};
+
+/// The elementwise ops through which a stack is looked for. Each takes a round to get past.
+const DEEPEST_STACK: usize = 6;
 
 /// What gives the first operand, and that op's own operands.
 fn source(site: Site) -> Option<(OpKind, Vec<Array>)> {
@@ -96,8 +100,33 @@ pub fn slice(site: Site, axes: &[SliceAxis]) -> Option<Array> {
                 .all(|(taken, dim)| taken.start >= 0 && taken.limit <= dim)
                 .then(|| operands[0].slice(&within))
         }
+        kind @ OpKind::Elementwise(_) if is_unstacked(x.value, axes) => {
+            let parts = values(operands.iter().map(|operand| operand.slice(axes)));
+            Some(site.cursor.wrap(site.cursor.apply_as(kind, &parts, &shape)))
+        }
         _ => slice_before(site, axes),
     }
+}
+
+/// Whether `whole` is computed elementwise on a stack, only to be taken apart again by such slices.
+fn is_unstacked(whole: Value, axes: &[SliceAxis]) -> bool {
+    let (shape, users) = (whole.shape(), whole.uses().into_iter().map(|used| used.op));
+    let is_cut = |axis: usize| axes[axis] != SliceAxis::range(0, shape.dims()[axis]);
+    let mut sources = vec![whole];
+    let is_stack = (0..DEEPEST_STACK).any(|_| {
+        let producers = sources.drain(..).filter_map(producer).collect_vec();
+        let operands = producers.iter().filter(|it| matches!(it.0, OpKind::Elementwise(_)));
+        sources.extend(operands.flat_map(|it| it.1.operands()).unique());
+        producers.iter().any(|it| matches!(it.0, OpKind::Concatenate { axis } if is_cut(axis)))
+    });
+    let part = |user: Op| match OpKind::of(user).ok()? {
+        OpKind::Slice(axes) => Some((axes, user.result(0).shape().count())),
+        _ => None,
+    };
+    let parts = || users.map(part).collect::<Option<Vec<_>>>();
+    is_stack
+        && parts()
+            .is_some_and(|all| all.iter().unique().map(|it| it.1).sum::<i64>() <= shape.count())
 }
 
 pub fn pad(site: Site, axes: &[PadAxis]) -> Option<Array> {

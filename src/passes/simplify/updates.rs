@@ -7,14 +7,15 @@ use std::iter::successors;
 use super::broadcast::Broadcast;
 use super::{Site, has_one_use};
 use crate::ir::ops::{Elementwise, OpKind};
-use crate::ir::{Op, Opcode, Value};
+use crate::ir::{Block, Opcode, Value};
 use crate::passes::rewrite::array::Array;
 use crate::passes::rewrite::edit::{elementwise_producer, producer};
 use crate::passes::rewrite::scatter_sum::ScatterSum;
 use crate::types::Scalar;
 
-/// How many terms of a sum are looked at, which keeps the time linear.
+/// How many terms of a sum are looked at, and how many values in a proof, which keeps the time linear.
 const MOST_TERMS: usize = 64;
+const MOST_STEPS: usize = 4 * MOST_TERMS;
 
 pub fn rewrite(site: Site, function: Elementwise) -> Option<Array> {
     match (function, &site.operands()[..]) {
@@ -119,55 +120,63 @@ fn select(site: Site, predicate: Array, on_true: Array, on_false: Array) -> Opti
 }
 
 /// Whether no element is -0, the one number that adding 0 changes.
-///
-/// A sum is -0 only if both its terms are. So a carry has none if it starts with none, and each trip
-/// only adds to it.
 fn lacks_negative_zero(total: Value) -> bool {
-    let starts_without = |start: Value| match start.as_splat() {
-        Some(Scalar::Float(number)) => number.to_bits() != (-0.0f64).to_bits(),
-        _ => false,
-    };
-    let is_running_total = |carry: Value| {
-        let looped = carry.block()?.parent().filter(|op| op.is(Opcode::While))?;
-        let (body, lane) = (looped.region(1), carry.position());
-        let start = carry.producer().is_none().then(|| looped.operand(lane))?;
-        Some(starts_without(start) && terms(body.yielded()[lane]).contains(&body.argument(lane)))
-    };
-    let is_zero = |term: Value| term.as_splat() == Some(Scalar::Float(0.0)) && starts_without(term);
-    terms(total).into_iter().any(|term| is_zero(term) || is_running_total(term) == Some(true))
+    Induction { assumed: Vec::new(), steps: MOST_STEPS }.proves(total)
 }
 
-/// `total`, and some of the arrays to which something was added to give it.
-fn terms(total: Value) -> Vec<Value> {
-    let (mut found, mut next) = (vec![total], 0);
-    while next < found.len() && found.len() < MOST_TERMS {
-        found.extend(addends(found[next]).unwrap_or_default());
-        next += 1;
-    }
-    found
+/// A sum is -0 only if both its terms are, and a move makes none. So a carry has none if it starts
+/// with none, and has none after a trip that starts with none.
+struct Induction {
+    assumed: Vec<Value>,
+    steps: usize,
 }
 
-/// The operands of a sum, or the array that an update or a scatter adds to.
-fn addends(sum: Value) -> Option<Vec<Value>> {
-    match producer(sum)? {
-        (OpKind::Elementwise(Elementwise::Add), op) => Some(op.operands()),
-        (OpKind::Scatter(_), op) if ScatterSum::of(op).is_some() => Some(vec![op.operand(0)]),
-        (OpKind::Scatter(_), _) => {
-            let total = added_to_windows(sum)?;
-            let is_step = |&it: &Value| added_to_windows(it) == Some(total);
-            let earlier = |it: &Value| Some(it.producer().filter(|_| is_step(it))?.operand(0));
-            (successors(Some(sum), earlier).last() == Some(total)).then(|| vec![total])
+impl Induction {
+    fn proves(&mut self, value: Value) -> bool {
+        use OpKind::*;
+        if let Some(Scalar::Float(number)) = value.as_splat() {
+            return number.to_bits() != (-0.0f64).to_bits();
         }
-        (OpKind::DynamicUpdateSlice, op) => {
-            let (function, operands) = elementwise_producer(op.operand(1))?;
-            let is_part =
-                |part: Op| part.is(Opcode::DynamicSlice) && part.operand(0) == op.operand(0);
-            let adds = function == Elementwise::Add
-                && operands.iter().filter_map(|operand| operand.producer()).any(is_part);
-            adds.then(|| vec![op.operand(0)])
-        }
-        _ => None,
+        let Some(steps) = self.steps.checked_sub(1) else { return false };
+        self.steps = steps;
+        let Some((kind, op)) = producer(value) else { return self.proves_carry(value) };
+        let operands = op.operands();
+        let sources = match kind {
+            Elementwise(self::Elementwise::Add) => {
+                return operands.into_iter().any(|it| self.proves(it));
+            }
+            DynamicUpdateSlice | Pad(_) => &operands[..2],
+            Elementwise(self::Elementwise::Select) => &operands[1..],
+            Concatenate { .. } => &operands[..],
+            BroadcastInDim { .. } | DynamicSlice { .. } | Reshape | Slice(_) | Transpose { .. } => {
+                &operands[..1]
+            }
+            Scatter(_) if ScatterSum::of(op).is_some() => &operands[..1],
+            Scatter(_) => return windows_added_to(value).is_some_and(|total| self.proves(total)),
+            _ => return false,
+        };
+        sources.iter().all(|&source| self.proves(source))
     }
+
+    fn proves_carry(&mut self, carry: Value) -> bool {
+        let looped = carry.block().and_then(Block::parent).filter(|op| op.is(Opcode::While));
+        let Some(looped) = looped.filter(|_| !self.assumed.contains(&carry)) else {
+            return looped.is_some();
+        };
+        self.assumed.push(carry);
+        let ends = [looped.operands(), looped.region(1).yielded()].map(|all| all[carry.position()]);
+        let holds = ends.into_iter().all(|end| self.proves(end));
+        self.assumed.pop();
+        holds
+    }
+}
+
+/// The array that `sum` is, after scatters that each write windows of it plus something.
+fn windows_added_to(sum: Value) -> Option<Value> {
+    let total = added_to_windows(sum)?;
+    let is_step = |&it: &Value| added_to_windows(it) == Some(total);
+    let earlier = |it: &Value| Some(it.producer().filter(|_| is_step(it))?.operand(0));
+    successors(Some(sum), earlier).last().filter(|&first| first == total)
 }
 
 /// If `result` comes from a scatter that writes windows of an array plus something: that array.

@@ -56,8 +56,8 @@ impl Invocation<'_> {
     ///
     /// # Safety
     ///
-    /// `code` must be the artifact's, `buffers` as [`abi`] describes them for it, and `scratch`
-    /// this call's own memory of the artifact's `scratch_bytes`, and at least [`SCRATCH_HEADER`].
+    /// `code` must be the artifact's, `buffers` as [`abi`] describes them for it, and on a CPU
+    /// `scratch` this call's own memory of its `scratch_bytes`, and at least [`SCRATCH_HEADER`].
     pub unsafe fn run(
         self,
         code: &LoadedCode,
@@ -68,6 +68,10 @@ impl Invocation<'_> {
         let RunState { replica, partition, .. } = *self.state;
         let cancel = self.state.cancel.as_ref().map_or(&NEVER, |token| token.flag());
         let stream = self.gpu.map_or(Ok(ptr::null_mut()), |it| it.gpu().compute().handle())?;
+        if self.gpu.is_none() {
+            // SAFETY: the caller vouches for the scratch.
+            unsafe { write_header(scratch, self.device.threads()) };
+        }
         let context = Context { table: &TABLE, cancel, scratch, stream, replica, partition };
         let frame = Frame { context, invocation: self, error: None.into(), launched: None.into() };
         let status = with_mode(frame.flushing(true), || {
@@ -124,6 +128,16 @@ impl Frame<'_> {
     }
 }
 
+/// Starts a launch in `scratch`, as [`Kernel`] describes.
+///
+/// # Safety
+///
+/// It must be this thread's own aligned memory, of at least [`SCRATCH_HEADER`] bytes.
+unsafe fn write_header(scratch: *mut u8, threads: usize) {
+    // SAFETY: the caller vouches for it.
+    unsafe { scratch.cast::<[usize; SCRATCH_HEADER / 8]>().write([0, threads]) }
+}
+
 unsafe extern "C" fn parallel(
     context: *const Context,
     kernel: Kernel,
@@ -137,14 +151,16 @@ unsafe extern "C" fn parallel(
         }
         let (buffers, mode, scratch) =
             (Shared(buffers), frame.flushing(true), frame.context.scratch);
-        let work = move |tasks: Range<usize>, scratch| {
+        let threads = frame.invocation.device.threads();
+        let work = move |tasks: Range<usize>, scratch: *mut u8| {
             // SAFETY: the compiler made the kernel for these buffers, tasks and scratch.
             with_mode(mode, || unsafe {
+                scratch.cast::<usize>().add(1).write(threads);
                 kernel(buffers.get(), scratch, tasks.start as i64, tasks.end as i64)
             });
         };
         // SAFETY: the scratch is this thread's, and has a header.
-        unsafe { scratch.write_bytes(0, SCRATCH_HEADER) };
+        unsafe { write_header(scratch, threads) };
         frame.invocation.device.pool().run(tasks as usize, scratch, scratch_bytes as usize, &work)
     };
     // SAFETY: compiled code passes its own context.

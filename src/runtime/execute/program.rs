@@ -141,6 +141,48 @@ impl LoadedProgram {
         Ok(prepared.outputs)
     }
 
+    /// Runs a program of the CPU that makes no calls, and leaves its results at `offsets` in `block`.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must be the signature's, and aligned for their elements. The results must have
+    /// room, at aligned offsets, and no aliases.
+    #[cfg(feature = "compiler")]
+    pub(crate) unsafe fn run_into(
+        &self,
+        arguments: &[&[u8]],
+        block: &mut [u8],
+        offsets: &[usize],
+    ) -> Result<()> {
+        let LoadedProgram { artifact, code, device, .. } = self;
+        let (arena_bytes, bytes) = self.workspace_bytes();
+        let workspace = Memory::allocate(device.own_allocator(), bytes)?;
+        let mut pointers: Pointers = arguments.iter().map(|it| it.as_ptr().cast_mut()).collect();
+        let start = block.as_mut_ptr();
+        pointers.extend(offsets.iter().map(|&offset| start.wrapping_add(offset)));
+        pointers.extend([workspace.as_ptr(), artifact.constants.as_ptr().cast_mut()]);
+        let (state, scratch) = (&RunState::default(), workspace.as_ptr().wrapping_add(arena_bytes));
+        let (handlers, recorder, gpu) = (&[], None, None);
+        let invocation = Invocation {
+            artifact,
+            handlers,
+            device,
+            state,
+            recorder,
+            flush_subnormals: false,
+            gpu,
+        };
+        // SAFETY: the caller vouches for the arguments and the results.
+        unsafe { invocation.run(code, &pointers, scratch) }
+    }
+
+    /// The size of the arena, and that of the arena and the calling thread's scratch behind it.
+    fn workspace_bytes(&self) -> (usize, usize) {
+        let Artifact { arena_bytes, scratch_bytes, .. } = self.artifact;
+        let arena_bytes = arena_bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+        (arena_bytes, arena_bytes.saturating_add(scratch_bytes.max(SCRATCH_HEADER)))
+    }
+
     /// The kernels on one of the client's devices, if it is a GPU. The first call loads them.
     fn kernels_on(&self, device: &Device) -> Result<Option<&LoadedKernels>> {
         let Some(gpu) = device.gpu() else { return Ok(None) };
@@ -223,13 +265,11 @@ impl LoadedProgram {
         }
         outputs.donations.sort_unstable_by_key(|donation| donation.argument);
 
-        let Artifact { arena_bytes, scratch_bytes, ref constants, .. } = self.artifact;
-        let arena_bytes = arena_bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
-        let bytes = arena_bytes.saturating_add(scratch_bytes.max(SCRATCH_HEADER));
+        let (arena_bytes, bytes) = self.workspace_bytes();
         let workspace = allocate(bytes).map_err(|error| error.context("temporaries"))?;
         pointers.push(workspace.as_ptr());
         pointers.extend(kernels.map(LoadedKernels::constants));
-        pointers.push(constants.as_ptr().cast_mut());
+        pointers.push(self.artifact.constants.as_ptr().cast_mut());
         let scratch = workspace.as_ptr().wrapping_add(arena_bytes);
         Ok(Prepared { kernels, pointers, outputs, _workspace: workspace, scratch })
     }

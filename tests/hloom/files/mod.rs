@@ -1,6 +1,7 @@
 //! The files that users bring and take away.
 
 mod cache;
+mod frozen;
 mod inputs;
 mod inspect;
 mod limits;

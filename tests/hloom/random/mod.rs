@@ -74,7 +74,7 @@ fn programs_agree_under_any_legal_schedule() {
         let (reference, mut dice) =
             (reference(&program, &client)?, Dice::new(turn.replace(turn.get() + 1)));
         let (executable, schedules) =
-            schedules::compile(&client, "cpu", &program.donating, &mut dice);
+            schedules::compile(&client, "cpu", (&program.donating, ""), &mut dice);
         let outcome = compare(&executable.run(&whole)?, &reference.run(&whole)?).and_then(|()| {
             claims::check(&program.claims, &executable.run(&rough)?, &reference.run(&rough)?)
         });

@@ -19,11 +19,14 @@ fn toy_machine(dice: &mut Dice, is_gpu: bool) -> String {
     let level = |bytes: i64| format!("(bytes:{bytes},bytes_per_cycle:16.0,latency_cycles:20.0)");
     let l1 = dice.pick(&[256, 1024, 8192]);
     let cores = dice.pick(&[4, 8, 64]);
+    // What the processor lacks of these units runs in their portable forms.
+    let units = ["i16", "like_bytes", "mixed_bytes", "bf16", "blocks", "tiles"];
+    let units = units.map(|unit| format!("{unit}:{}", !is_gpu && dice.one_in(3))).join(",");
     format!(
         "(cores:({},{cores}),gigahertz:1.0,vector_bytes:{},registers:32,issue_width:2.0,\
          latency_cycles:4.0,window_instructions:200.0,multiplies_per_cycle:16.0,levels:({}),\
          overlapped_misses:4.0,prefetched_streams:1,launch_nanos:{launch}.0,barrier_nanos:{}.0,\
-         readback_nanos:100.0)",
+         readback_nanos:100.0,units:({units}),mode_switch_cycles:1.0)",
         if is_gpu { cores } else { 2 },
         if is_gpu { 128 } else { dice.pick(&[16, 32, 64]) },
         [l1, 8 * l1, 1024 * l1, 1 << 60].map(level).join(","),
@@ -33,14 +36,15 @@ fn toy_machine(dice: &mut Dice, is_gpu: bool) -> String {
 }
 
 /// `source`, which is one function, compiled for `client` with random schedules. Also gives them.
+/// The module gets these `attributes` too, each after a comma.
 pub fn compile(
     client: &Client,
     target: &str,
-    source: &str,
+    (source, attributes): (&str, &str),
     dice: &mut Dice,
 ) -> (Executable, String) {
     let settings = format!(
-        "loom.machine = \"{}\", loom.candidate = {}",
+        "loom.machine = \"{}\", loom.candidate = {}{attributes}",
         toy_machine(dice, target != "cpu"),
         dice.pick(&[0, 0, 0, 1, 1, 2, 3, 4, 6, 9]),
     );
@@ -53,7 +57,18 @@ pub fn compile(
     assert!(output.status.success(), "{}{}", text(&output.stderr), module(""));
     let fused = text(&output.stdout);
     let chosen = fused.split(OPENING).skip(1).filter_map(|rest| rest.split('"').next());
-    let mut schedules = chosen.map(String::from).collect_vec();
+    // One thread then scatters directly, and any more through buckets.
+    let with_buckets = |it: &str| match it.split_once("threads:") {
+        Some((head, tail)) => {
+            format!("{head}threads:2{}", tail.trim_start_matches(char::is_numeric))
+        }
+        None => it.into(),
+    };
+    let mut schedules = if target == "cpu" {
+        chosen.map(with_buckets).collect_vec()
+    } else {
+        chosen.map(String::from).collect()
+    };
 
     for _ in 0..CHANGES.min(CHANGES * schedules.len()) {
         let (mut changed, at) = (schedules.clone(), dice.below(schedules.len()));

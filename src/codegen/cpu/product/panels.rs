@@ -1,75 +1,117 @@
-//! The packed form of a product's right factor: panels that are one tile wide, each with its steps
-//! of k one after the other.
+//! Packs a product's factors, and reads them back.
 
-use crate::codegen::cpu::evaluate::Evaluator;
+use itertools::{Itertools, izip};
+
+use crate::codegen::cpu::evaluate::{Evaluator, Role};
 use crate::codegen::cpu::ranges::Ranges;
 use crate::codegen::cpu::scratch::Scratch;
+use crate::codegen::emit::Lanes;
 use crate::codegen::graph::index::{Index, Var};
-use crate::codegen::graph::{Access, Expr, Node, volume};
-use crate::codegen::schedule::cpu::{Gemm, Panels};
+use crate::codegen::graph::{Access, Expr, Node};
+use crate::codegen::schedule::cpu::{Gemm, Panels, Side};
 
 pub struct Packed<'a> {
     gemm: &'a Gemm,
-    plan: &'a Panels,
+    pub plan: &'a Panels,
     place: Scratch,
-    ks: Vec<Var>,
+    /// How many steps each value of the loop that is cut into blocks stands for.
+    depth_stride: i64,
 }
 
 impl<'a> Packed<'a> {
-    pub fn new(evaluator: &mut Evaluator, gemm: &'a Gemm) -> Option<Self> {
-        let (plan, product) = (gemm.panels.as_ref()?, &gemm.product);
-        let ks = product.fold(&evaluator.graph).vars.clone();
-        let within = |ks: &[Var]| Index::over(ks) * gemm.lanes + product.n;
+    pub fn new(evaluator: &mut Evaluator, gemm: &'a Gemm, plan: &'a Panels) -> Self {
+        let (graph, product) = (&mut evaluator.graph, &gemm.product);
+        let (strides, _) = gemm.packed_strides(graph);
+        let outer = if plan.shared.is_some() { 0 } else { gemm.depth_var };
+        let steps = izip!(&product.fold(graph).vars, &strides).skip(outer);
+        let step: Index = steps.map(|(&k, &stride)| Index::from(k) * stride).sum();
+        let within = match plan.side {
+            Side::Left => product.m.map_or(0.into(), Index::from) * plan.steps + step,
+            Side::Right => step * gemm.lanes + product.n,
+        };
         let place = match plan.shared {
             Some((memory, _)) => {
-                let member = Index::over(&product.batch) * gemm.panel_elements(&evaluator.graph);
-                let origin = evaluator.graph.var(2);
-                Scratch { access: Access::new(memory, member + within(&ks) + origin), origin }
+                let (member, origin) = (Index::over(&plan.members) * plan.count, graph.var(2));
+                Scratch { access: Access::new(memory, member + within + origin), origin }
             }
             None => {
-                let bytes =
-                    gemm.depth * gemm.width * evaluator.graph.ty(product.sum).bytes() as i64;
-                Scratch::new(evaluator, bytes, within(&ks[gemm.depth_var..]))
+                let bytes = plan.count * graph.ty(plan.factor).bytes() as i64;
+                Scratch::new(evaluator, bytes, within)
             }
         };
-        Some(Self { gemm, plan, place, ks })
+        Self { gemm, plan, place, depth_stride: strides[gemm.depth_var] }
     }
 
     /// The node that reads an element of the panels.
     pub fn load(&self, evaluator: &mut Evaluator) -> Node {
-        let ty = evaluator.graph.ty(self.gemm.product.sum);
+        let ty = evaluator.graph.ty(self.plan.factor);
         evaluator.graph.add(Expr::Load(self.place.access.clone()), ty)
     }
 
-    /// Runs `body` with the origin bound for the current tile of n, in a `block` of n and k.
-    pub fn at_panel<'e, T>(
+    /// The origin of the panels in a `block`, and for `right` in the current tile of n.
+    pub fn origin<'e>(&self, evaluator: &Evaluator<'e>, block: &Ranges<'e>) -> (Var, Lanes<'e>) {
+        let Gemm { lanes, depth_var, ref depths, ref product, .. } = *self.gemm;
+        let start = |var: Option<Var>| match var.filter(|_| self.plan.shared.is_none()) {
+            Some(var) => evaluator.start(block, var),
+            None => evaluator.number(0),
+        };
+        let skipped = start(Some(depths.0[depth_var].0)) * self.depth_stride;
+        let origin = match self.plan.side {
+            Side::Left => -(start(product.m) * self.plan.steps + skipped),
+            Side::Right => {
+                let first = start(Some(product.n));
+                let panel = ((evaluator.binding(product.n) - first).unsigned() / lanes).signed();
+                (panel * (self.plan.steps - 1) - skipped) * lanes - first
+            }
+        };
+        (self.place.origin, origin)
+    }
+
+    /// Packs a `block`.
+    pub fn pack<'e>(&self, evaluator: &mut Evaluator<'e>, block: &Ranges<'e>) {
+        let (Access { memory, offset, .. }, graph) =
+            (self.place.access.clone(), &mut evaluator.graph);
+        let (store, last) = (
+            graph.store(memory, offset.clone(), self.plan.factor),
+            self.gemm.product.last_k(graph),
+        );
+        self.write(evaluator, block, &self.plan.loops, store);
+
+        let (graph, missing) =
+            (&mut evaluator.graph, (-last.extent).rem_euclid(self.gemm.granule()));
+        if missing > 0 {
+            let (tail, zero) = (graph.var(missing), graph.constant(graph.ty(store), 0));
+            let filler = graph.store(memory, offset, zero);
+            let filler = graph.substitute(&[filler], &[(last, Index::from(tail) + last.extent)])[0];
+            let swap = |&(var, role): &(Var, Role)| (if var == last { tail } else { var }, role);
+            let loops = self.plan.loops.iter().map(swap).collect_vec();
+            let (_, end) = evaluator.limits(block.over(last, Role::Plain));
+            evaluator.when(end.eq(last.extent), |this| self.write(this, block, &loops, filler));
+        }
+    }
+
+    /// Does `store` in `loops`. The origin is bound as soon as the tile of n is known.
+    fn write<'e>(
         &self,
         evaluator: &mut Evaluator<'e>,
         block: &Ranges<'e>,
-        body: impl FnOnce(&mut Evaluator<'e>) -> T,
-    ) -> T {
-        let Gemm { lanes, depth, depth_var, ref product, .. } = *self.gemm;
-        let (first, skipped, depth) = match self.plan.shared {
-            Some(_) => (evaluator.number(0), evaluator.number(0), volume(&self.ks)),
-            None => {
-                let step = volume(&self.ks[depth_var + 1..]) * lanes;
-                (
-                    evaluator.start(block, product.n),
-                    evaluator.start(block, self.ks[depth_var]) * step,
-                    depth,
-                )
-            }
-        };
-        let panel = ((evaluator.binding(product.n) - first).unsigned() / lanes).signed() * lanes;
-        evaluator.bind(&[(self.place.origin, panel * (depth - 1) - first - skipped)], body)
-    }
-
-    /// Packs a `block` of n and k.
-    pub fn pack<'e>(&self, evaluator: &mut Evaluator<'e>, block: &Ranges<'e>) {
-        let Access { memory, offset, .. } = self.place.access.clone();
-        let store = evaluator.graph.store(memory, offset, self.gemm.product.right);
-        evaluator.each(&block.loops(&self.plan.loops), &mut |evaluator| {
-            self.at_panel(evaluator, block, |evaluator| evaluator.write(&[store]));
+        loops: &[(Var, Role)],
+        store: Node,
+    ) {
+        let around = loops.iter().position(|it| it.0 == self.gemm.product.n).map_or(0, |at| at + 1);
+        let (outer, inner) = loops.split_at(around);
+        evaluator.each(&block.loops(outer), &mut |evaluator| {
+            let panel = (around > 0).then(|| source_panel(evaluator, self.gemm)).flatten();
+            let bindings = panel.into_iter().chain([self.origin(evaluator, block)]).collect_vec();
+            evaluator.bind(&bindings, |evaluator| {
+                evaluator.each(&block.loops(inner), &mut |evaluator| evaluator.write(&[store]));
+            });
         });
     }
+}
+
+/// If `right` lies in panels already, the one that holds the current tile of n.
+pub fn source_panel<'e>(evaluator: &Evaluator<'e>, gemm: &Gemm) -> Option<(Var, Lanes<'e>)> {
+    let (panel, width) = gemm.product.panel?;
+    Some((panel, (evaluator.binding(gemm.product.n).unsigned() / width).signed()))
 }

@@ -12,9 +12,9 @@ use crate::codegen::cpu::scratch::Scratch;
 use crate::codegen::element::Element;
 use crate::codegen::emit::Lanes;
 use crate::codegen::evaluate::SUM_BLOCK;
-use crate::codegen::graph::index::{Index, Var};
+use crate::codegen::graph::index::{Index, Var, round_up};
 use crate::codegen::graph::{Access, Combiner};
-use crate::codegen::schedule::cpu::Gemm;
+use crate::codegen::schedule::cpu::{Gemm, Unit};
 use crate::types::ElementType;
 
 pub struct Sums {
@@ -32,14 +32,24 @@ impl Sums {
         let (graph, blocks) = (&mut evaluator.graph, gemm.depths.count());
         let (ty, combiner) = (graph.ty(product.sum), product.fold(graph).combiner.clone());
         let offset = product.m.map_or(0.into(), |m| Index::from(m) * gemm.pitch()) + product.n;
-        let (origin, bytes) = (graph.var(2), gemm.height * gemm.pitch() * ty.bytes() as i64);
+        let (origin, bytes) = (
+            graph.var(2),
+            round_up(gemm.height, gemm.granule()) * gemm.pitch() * ty.bytes() as i64,
+        );
         let higher = |&weight: &i64| {
             Some(weight * SUM_BLOCK).filter(|&next| next < blocks && combiner.rounds(&[ty]))
         };
         let level =
             |weight| (Scratch::sharing(origin, evaluator, bytes, offset.clone()).access, weight);
-        let levels = successors(Some(1), higher).map(level).collect();
+        // Tiles overwrite what they store to, so theirs is a level that is handed on after each block.
+        let fresh = (gemm.unit == Unit::Tiles && blocks > 1).then_some(1);
+        let levels = fresh.into_iter().chain(successors(Some(1), higher)).map(level).collect();
         Self { origin, levels, blocks, combiner, ty }
+    }
+
+    /// Where the sums over one block go.
+    pub fn lowest(&self) -> &Access {
+        &self.levels[0].0
     }
 
     /// Where the sums lie after the last block.

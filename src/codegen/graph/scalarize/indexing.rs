@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use super::{Source, each};
-use crate::codegen::graph::index::Index;
+use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{Access, Combiner, Expr, Guard, Memory, Nest, Node};
 use crate::ir::ops::{Gather, Indexing, OpKind, other_axes};
 use crate::ir::{Op, Value};
@@ -113,8 +113,6 @@ pub fn in_place_update(source: &mut dyn Source, op: Op, first: usize) -> Result<
     };
 
     let indexing = &scatter.indexing;
-    // One window is finished before the next begins, so that the last of two updates wins.
-    vars.sort_by_key(|&var| indexing.window_axes.iter().any(|&axis| index[axis] == var.into()));
     let (starts, mut at) = locate(source, indexing, (array, op.operand(count)), &index)?;
     let mut bounds = Vec::new();
     for (axis, start) in starts {
@@ -129,5 +127,13 @@ pub fn in_place_update(source: &mut dyn Source, op: Op, first: usize) -> Result<
         let access = Access { memory, offset: Index::linear(&at, shape.dims()), guard };
         source.graph().add(Expr::Update(access, values, combiner), shape.element())
     });
+    // One window is finished before the next begins, so that the last of two updates wins. But a
+    // leading axis whose values never meet stays outside, where it keeps to the order of memory.
+    let is_window = |var: Var| indexing.window_axes.iter().any(|&axis| index[axis] == var.into());
+    let mut owns =
+        |var| root.is_some_and(|root| source.graph().expr(root).updates_own_elements(var));
+    let leading = vars.iter().copied().take_while(|&var| is_window(var)).filter(|&var| owns(var));
+    let leading: Vec<_> = leading.collect();
+    vars.sort_by_key(|&var| is_window(var) && !leading.contains(&var));
     Ok(Nest { vars, roots: root.into_iter().collect() })
 }

@@ -52,7 +52,7 @@ pub fn elements(source: &mut dyn Source, op: Op, index: &[Index]) -> Result<Vec<
             let sorted = izip!(permutation, index).sorted_by_key(|&(axis, _)| axis);
             read(sorted.map(|(_, position)| position.clone()).collect())?
         }
-        OpKind::Reshape => read(Index::linear(index, shape.dims()).unravel(&operand_dims()))?,
+        OpKind::Reshape => read(reshaped(index, shape.dims(), &operand_dims()))?,
         OpKind::Slice(axes) => read(
             izip!(index, axes).map(|(at, axis)| at.clone() * axis.stride + axis.start).collect(),
         )?,
@@ -85,6 +85,25 @@ pub fn elements(source: &mut dyn Source, op: Op, index: &[Index]) -> Result<Vec<
     Ok(vec![node])
 }
 
+/// The index in an array of the dimensions `to` that is `index` in one of `from`. Runs of axes that
+/// hold the same elements are taken apart on their own, so that none mixes into another.
+fn reshaped(index: &[Index], from: &[i64], to: &[i64]) -> Vec<Index> {
+    let (mut moved, mut start) = (Vec::new(), 0);
+    for end in 1..=from.len() {
+        let (count, rest) = (from[start..end].iter().product::<i64>(), &to[moved.len()..]);
+        let length =
+            (1..=rest.len()).find(|&length| rest[..length].iter().product::<i64>() == count);
+        if let Some(length) = length.filter(|_| count > 1) {
+            moved.extend(
+                Index::linear(&index[start..end], &from[start..end]).unravel(&rest[..length]),
+            );
+            start = end;
+        }
+    }
+    moved.resize(to.len(), 0.into());
+    moved
+}
+
 fn each(source: &mut dyn Source, values: &[Value], index: &[Index]) -> Result<Vec<Node>> {
     values.iter().map(|&value| source.element(value, index)).collect()
 }
@@ -115,9 +134,13 @@ fn concatenated(
     source: &mut dyn Source,
     parts: &[Value],
     axis: usize,
-    index: Vec<Index>,
+    mut index: Vec<Index>,
 ) -> Result<Node> {
     if let [only] = parts {
+        // A part of a stack is then read at one place, whichever is chosen.
+        if only.shape().dims()[axis] == 1 {
+            index[axis] = 0.into();
+        }
         return source.element(*only, &index);
     }
     let (front, back) = parts.split_at(parts.len() / 2);

@@ -19,6 +19,15 @@ impl Role {
             Self::Unroll(count) | Self::Vector(count) => count,
         }
     }
+
+    /// The loops of a tile go innermost, and its lanes last.
+    pub fn depth(self) -> usize {
+        match self {
+            Self::Plain => 0,
+            Self::Unroll(_) => 1,
+            Self::Vector(_) => 2,
+        }
+    }
 }
 
 /// The length, a multiple of `step`, that cuts `extent` into about `pieces` even pieces.

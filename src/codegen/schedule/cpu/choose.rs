@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::blocking::Role;
 use super::loops::{self, Collisions, Loop, Loops};
-use super::{Schedule, Scheduler, collisions, product, scan, scatter, sort, split};
+use super::{Schedule, Scheduler, chain, collisions, product, scan, scatter, sort, split};
 use crate::codegen::graph::index::ceil_div;
 use crate::codegen::graph::scalarize::{Computation, Scatter};
 use crate::codegen::graph::{Nest, volume};
@@ -119,7 +119,7 @@ impl Scheduler {
     }
 
     /// The schedules in which no fold is split, the best first.
-    fn unsplit(&mut self, nest: &Nest) -> Candidates {
+    pub(super) fn unsplit(&mut self, nest: &Nest) -> Candidates {
         let mut found = self.loops(nest, Collisions::Possible);
         let products = product::candidates(self, nest).into_iter();
         found.extend(products.map(|(product, estimate)| (Schedule::Product(product), estimate)));
@@ -128,6 +128,11 @@ impl Scheduler {
     }
 
     fn for_nest(&mut self, nest: &Nest) -> Candidates {
+        let chains = chain::candidates(self, nest).into_iter().map(Schedule::Chain).collect_vec();
+        let chains = self.estimated(&Computation::Nest(nest.clone()), chains);
+        if !chains.is_empty() {
+            return chains;
+        }
         let mut found = self.unsplit(nest);
         let (machine, [one, _, many]) = (self.machine, found[0].1.nanos);
         let speedup = (one / (many - machine.barrier_nanos).max(1.0)) as i64;

@@ -1,6 +1,7 @@
 //! The schedules for a CPU, and the plans that they give.
 
 mod blocking;
+mod chain;
 mod choose;
 mod loops;
 mod product;
@@ -13,11 +14,14 @@ mod tile;
 use serde::{Deserialize, Serialize};
 
 pub use self::blocking::{Blocking, Role};
+pub use self::chain::{ChainNest, Skipping};
 pub use self::choose::Goal;
 pub use self::loops::{Band, InnerLoops, LoopNest, Origin};
 use self::loops::{Collisions, Loops};
-pub use self::product::{Gemm, NextBlock, Orientation, Panels};
-use self::product::{Product, Unit};
+use self::product::Product;
+pub use self::product::{
+    Flush, Gemm, NextBlock, Orientation, PanelLayout, Panels, Side, Stream, TILE_SIDE, Unit,
+};
 pub use self::scan::{Part, Phase as ScanPhase, ScanNest};
 pub use self::scatter::Buckets;
 pub use self::sort::{Method, Network, Phase as SortPhase, Shared, SortNest};
@@ -41,6 +45,7 @@ pub enum Schedule {
     Unrolled,
     Loops(Loops),
     Product(Product),
+    Chain(chain::Chain),
     Scan(scan::Scan),
     Sort(sort::Sort),
     /// The longest fold is taken in parts of so many steps, whose totals are then joined.
@@ -75,9 +80,10 @@ pub enum Stage {
     /// The stores at each point in turn.
     Unrolled(Vec<Vec<Node>>),
     Loops(LoopNest),
-    /// Packs the shared panels of a product.
-    Pack(Gemm),
+    /// Packs the shared panels of one factor of a product.
+    Pack(Gemm, Side),
     Product(Gemm),
+    Chain(ChainNest),
     Scan(ScanNest),
     Sort(SortNest),
     FillBuckets(Buckets),
@@ -98,15 +104,16 @@ type Stages = Vec<(Stage, Vec<PlannedLaunch>)>;
 pub struct Scheduler {
     graph: Graph,
     machine: Machine,
-    units: &'static [Unit],
     workspace: Workspace,
+    /// While it is at the links of a chain: the blocks of rows that share their panels.
+    blocks: Option<i64>,
     calls_math: bool,
 }
 
 impl Scheduler {
     pub fn new(graph: Graph, settings: &Settings) -> Self {
-        let (machine, units) = (settings.host_machine(), Unit::all_of(&settings.target));
-        Self { graph, machine, units, workspace: Workspace::default(), calls_math: false }
+        let (machine, workspace) = (settings.host_machine(), Workspace::default());
+        Self { graph, machine, workspace, blocks: None, calls_math: false }
     }
 
     /// Refuses a schedule that is illegal for `computation`.
@@ -149,10 +156,15 @@ impl Scheduler {
             (Computation::Nest(nest), Schedule::Product(product)) => {
                 let gemm = Gemm::plan(self, nest, product)?;
                 let (packing, cost) = gemm.costs(&self.graph, &self.machine);
-                let pack = packing.map(|cost| once(Stage::Pack(gemm.clone()), cost, 0));
-                pack.into_iter()
-                    .chain([once(Stage::Product(gemm), cost, self.graph.flops(nest))])
-                    .collect()
+                let pack =
+                    |(side, cost)| once(Stage::Pack(gemm.clone(), side), self.amortized(cost), 0);
+                let mut stages: Stages = packing.into_iter().map(pack).collect();
+                stages.push(once(Stage::Product(gemm), cost, self.graph.flops(nest)));
+                stages
+            }
+            (Computation::Nest(nest), Schedule::Chain(chain)) => {
+                let (plan, cost, flops) = ChainNest::plan(self, nest, chain)?;
+                vec![once(Stage::Chain(plan), cost, flops)]
             }
             (Computation::Nest(nest), Schedule::SplitK { steps, parts, join }) => {
                 let [first, second] =
@@ -201,6 +213,11 @@ impl Scheduler {
 
     fn nest_stages(&mut self, nest: Nest, schedule: &Schedule) -> Result<Stages> {
         self.stages(&Computation::Nest(nest), schedule)
+    }
+
+    /// What falls to one block of a chain's rows of the `cost` of packing shared panels.
+    fn amortized(&self, cost: Cost) -> Cost {
+        Cost { nanos: cost.nanos / self.blocks.unwrap_or(1) as f64, ..cost }
     }
 
     fn estimate(&self, stages: &Stages) -> Estimate {

@@ -6,6 +6,7 @@
 //! | Partition | Each task sorts its updates into buckets, by where they go | Each task applies one bucket | A large one |
 //!
 //! A partition keeps the order of the updates to each element, and so works for any combiner.
+//! It also gives the bits of one plain loop, which a device with few threads runs in its place.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,10 @@ use crate::types::Result;
 
 /// After so many cache lines in a row, the processor fetches the next ones by itself.
 const PREFETCHED_LINES: usize = 4;
+
+/// Buckets pass from core to core, which their estimate leaves out. So they must promise to be
+/// this many times as fast as one loop.
+const LEAST_GAIN: f64 = 2.0;
 
 /// The access, the values and the combiner of a scatter's update.
 fn update(graph: &Graph, scatter: &Scatter) -> (Access, Vec<Node>, Combiner) {
@@ -76,12 +81,8 @@ pub fn privatize(
 /// The loops of `serial` cut into so many `copies` along the updates.
 pub fn with_copies(graph: &Graph, scatter: &Scatter, serial: &Loops, copies: i64) -> Loops {
     let update = graph.expr(scatter.nest.roots[0]);
-    let vars =
-        serial.order.iter().filter(|it| it.lanes.is_none()).map(|it| scatter.nest.vars[it.axis]);
-    let tasks = Blocking::of(
-        vars.filter(|&var| !update.updates_own_elements(var)).map(|var| (var, 1)),
-        copies,
-    );
+    let steps = serial.order.iter().map(|it| (scatter.nest.vars[it.axis], it.lanes.unwrap_or(1)));
+    let tasks = Blocking::of(steps.filter(|&(var, _)| !update.updates_own_elements(var)), copies);
     let mut loops = serial.clone();
     loops.order.iter_mut().for_each(|it| it.task = tasks.cut(scatter.nest.vars[it.axis]));
     loops
@@ -102,6 +103,9 @@ pub struct Partition {
     /// How many entries ahead to ask for the start of a window, which may lie anywhere.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prefetch: Option<i64>,
+    /// With fewer threads than this, the first task applies the updates as they come.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub threads: Option<i64>,
 }
 
 /// The plan for both launches of a [`Partition`].
@@ -124,6 +128,8 @@ pub struct Buckets {
     pub apply: Band,
     /// Loads whose addresses are fetched before that.
     pub ahead: Vec<Node>,
+    /// The fewest threads for which to use the buckets, and the loops to run instead.
+    pub direct: Option<(i64, Band)>,
 }
 
 /// The loops of a scatter over its entries, and those over the window of one.
@@ -138,8 +144,8 @@ fn entries_and_window(graph: &Graph, scatter: &Scatter) -> (Vec<Var>, Vec<Var>) 
 
 impl Buckets {
     pub fn plan(scheduler: &mut Scheduler, scatter: &Scatter, schedule: Partition) -> Result<Self> {
-        let Scheduler { graph, workspace, .. } = scheduler;
-        let Partition { task, buckets: count, stretch, lanes, prefetch } = schedule;
+        let Scheduler { graph, machine, workspace, .. } = scheduler;
+        let Partition { task, buckets: count, stretch, lanes, prefetch, threads } = schedule;
         let is_power = |it: i64| (1..=1 << 20).contains(&it) && it.count_ones() == 1;
         legal!(is_power(count) && is_power(stretch), "buckets and stretches go by powers of two");
         let (entries, window) = entries_and_window(graph, scatter);
@@ -193,10 +199,32 @@ impl Buckets {
             Some(entries) => later_lines(graph, &roots, (slot, most_steps(entries)?), &window),
             None => Vec::new(),
         };
+        let direct = threads.map(|threads| {
+            let (roots, lanes) = (scatter.nest.roots.clone(), Role::Vector(machine.lanes(I32)));
+            let has_lanes =
+                |var| window.is_empty() && loops::allows_lanes(graph, &roots, &entries, var);
+            let role = |&var: &Var| (var, if has_lanes(var) { lanes } else { Role::Plain });
+            (
+                threads,
+                Band { loops: entries.iter().map(role).chain(loops.clone()).collect(), roots },
+            )
+        });
         let parts = Blocking(vec![(entry, task)]);
         let starts = workspace.reserve(parts.count() * (count + 1), I32);
         let (cursors, apply) = (Memory::Scratch(SCRATCH_HEADER_BYTES), Band { loops, roots });
-        Ok(Self { entry, parts, bucket, count, starts, cursors, slot, stores, apply, ahead })
+        Ok(Self {
+            entry,
+            parts,
+            bucket,
+            count,
+            starts,
+            cursors,
+            slot,
+            stores,
+            apply,
+            ahead,
+            direct,
+        })
     }
 
     /// That of sorting, and that of applying.
@@ -260,8 +288,8 @@ fn later_lines(
 }
 
 /// The ways to partition a scatter that takes `nanos` on one thread.
-pub fn partitions(scheduler: &Scheduler, scatter: &Scatter, nanos: f64) -> Vec<Partition> {
-    let Scheduler { graph, machine, .. } = scheduler;
+pub fn partitions(scheduler: &mut Scheduler, scatter: &Scatter, nanos: f64) -> Vec<Partition> {
+    let Scheduler { graph, machine, .. } = &*scheduler;
     let ((entries, window), root) = (entries_and_window(graph, scatter), scatter.nest.roots[0]);
     let (total, wanted) = (volume(&entries), machine.tasks_for(nanos).min(4 * machine.cores[1]));
     let buckets = ceil_power_of_two(wanted).min(2 * ceil_power_of_two(machine.cores[1]));
@@ -272,6 +300,12 @@ pub fn partitions(scheduler: &Scheduler, scatter: &Scatter, nanos: f64) -> Vec<P
     let lanes = has_lanes.then(|| 2 * machine.lanes(graph.ty(root)));
     let tasks = [wanted, wanted / 4, wanted / 16].map(|parts| block_length(total, parts, 1));
     let prefetch = has_lanes.then_some(machine.overlapped_misses as i64);
-    let partition = |task| Partition { task, buckets, stretch, lanes, prefetch };
-    tasks.into_iter().dedup().map(partition).collect()
+    let partition = |task| {
+        let always = Partition { task, buckets, stretch, lanes, prefetch, threads: None };
+        let costs = Buckets::plan(scheduler, scatter, always).ok()?;
+        let costs = costs.costs(&scheduler.graph, &scheduler.machine);
+        let threads = LEAST_GAIN * (costs[0].nanos + costs[1].nanos) / nanos;
+        Some(Partition { threads: Some(threads.ceil().max(2.0) as i64), ..always })
+    };
+    tasks.into_iter().dedup().filter_map(partition).collect()
 }

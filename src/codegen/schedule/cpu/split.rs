@@ -54,7 +54,7 @@ pub fn split(
     let (parts, part) = graph.sweep(&extents);
     let (vars, inputs) = stretch(graph, &part[..at], part[at].clone() * length, length);
     let initial = graph.identity(&fold).unwrap_or_else(|| fold.initial.clone());
-    let totals = graph.looped_fold(Fold { vars, inputs, initial, ..fold.clone() });
+    let totals = graph.looped_fold(Fold { vars, inputs, initial: initial.clone(), ..fold.clone() });
     let results = nest.vars.iter().copied().filter(|&var| graph.depends(node, var));
     let vars = parts.iter().copied().chain(results).collect_vec();
     let (roots, loads) = workspace.carry(graph, &vars, &totals);
@@ -65,7 +65,9 @@ pub fn split(
         let (around, index) = graph.sweep(&extents[..at]);
         let (vars, inputs) = stretch(graph, &index, (count * length).into(), rest);
         let vars = [around, vars].concat();
-        totals = graph.fold(Fold { vars, inputs, initial: totals, ..fold.clone() });
+        // A fold may use its initial value several times, so the totals cannot be that.
+        let left_over = graph.fold(Fold { vars, inputs, initial, ..fold.clone() });
+        totals = graph.combine(&fold.combiner, &totals, &left_over);
     }
     let roots = graph.replace_fold(&nest.roots, &Rc::new(fold), &totals);
     Ok([first, graph.fit_loops(Nest { vars: nest.vars.clone(), roots })])

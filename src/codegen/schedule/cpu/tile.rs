@@ -8,6 +8,7 @@ use crate::codegen::element::stored_type;
 use crate::codegen::graph::index::{Var, ceil_div};
 use crate::codegen::graph::{Access, Expr, Graph, LONGEST_SHUFFLED_STRIDE, Node};
 use crate::codegen::schedule::Machine;
+use crate::types::ElementType::I32;
 
 /// The loads that take as long as one lane of a gather. A lane of a scatter takes twice that.
 const GATHER_LOADS: f64 = 3.0;
@@ -68,6 +69,15 @@ impl Tile {
             Expr::Store(access, values) => {
                 self.access(graph, machine, node, access, Some(values.len() as i64))
             }
+            update @ Expr::Update(access, values, combiner)
+                if self.lanes.is_some_and(|(var, _)| update.is_scattered(var)) =>
+            {
+                let (members, each) = (values.len() as i64, access.guard.bounds().len() as i64);
+                let placing =
+                    (each + access.offset.size() as i64) * ceil_div(lanes, machine.lanes(I32));
+                let applying = arithmetic(lanes * (2 + members + combiner.cost()) + placing);
+                Instructions { memory: (2 * members * lanes) as f64, ..applying }
+            }
             Expr::Update(access, values, combiner) => {
                 let both = [None, Some(1)].map(|it| self.access(graph, machine, node, access, it));
                 let vectors = ceil_div(lanes, machine.lanes(graph.ty(node)));
@@ -98,7 +108,11 @@ impl Tile {
         let parts = (ty.bytes() / stored_type(ty).bytes()) as i64 * stored.unwrap_or(1);
         let vectors = (ceil_div(lanes, machine.lanes(ty)) * parts) as f64;
         let along = self.lanes.filter(|_| lanes > 1).map(|(var, _)| var);
-        let is_transposed = |along| self.rows.is_some_and(|it| access.is_transposed(it.0, along));
+        // LLVM takes columns of less than a word apart.
+        let is_transposed = |along| {
+            rows * ty.bytes() as i64 >= 8
+                && self.rows.is_some_and(|it| access.is_transposed(it.0, along))
+        };
         let (shuffles, memory) = match (along, stored) {
             (None, _) => (0.0, parts as f64),
             (Some(along), _) => match (access.offset.stride(along), stored) {

@@ -6,7 +6,10 @@ use std::sync::LazyLock;
 use llvm_sys::core::LLVMDisposeMessage;
 use llvm_sys::target_machine::{LLVMGetHostCPUFeatures, LLVMGetHostCPUName};
 
-use crate::codegen::schedule::Machine;
+use crate::artifact::Processor;
+use crate::codegen::emit::Dots;
+use crate::codegen::schedule::{Machine, Units};
+use crate::types::ElementType::{BF16, I8, I16, I32, I64, U8};
 use crate::types::{Result, invalid};
 
 const X86: &str = "x86_64-unknown-linux-gnu";
@@ -15,12 +18,35 @@ const ARM: &str = "aarch64-unknown-linux-gnu";
 /// Names a processor to compile for in place of the host, such as `x86-64-v3`.
 const CPU_VARIABLE: &str = "HLOOM_CPU";
 
-/// The levels of x86-64, each with the features that it adds to the one before.
-const X86_LEVELS: [(&str, &str); 3] = [
-    ("x86-64-v2", "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt"),
-    ("x86-64-v3", "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe"),
-    ("x86-64-v4", "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"),
+/// The processors that have names: each with LLVM's name, the one that it builds on, and the features
+/// that it adds to those.
+const NAMED: [(&str, &str, Option<&str>, &str); 10] = [
+    ("x86-64-v2", "x86-64-v2", None, "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt"),
+    ("x86-64-v3", "x86-64-v3", Some("x86-64-v2"), "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe"),
+    ("x86-64-v3-vnni", "x86-64-v3", Some("x86-64-v3"), "+avxvnni"),
+    (
+        "x86-64-v4",
+        "x86-64-v4",
+        Some("x86-64-v3"),
+        "+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl",
+    ),
+    ("x86-64-v4-vnni", "x86-64-v4", Some("x86-64-v4"), "+avx512vnni"),
+    ("x86-64-v4-bf16", "x86-64-v4", Some("x86-64-v4-vnni"), "+avx512bf16"),
+    ("x86-64-v4-amx", "x86-64-v4", Some("x86-64-v4-bf16"), "+amx-tile,+amx-int8,+amx-bf16"),
+    ("aarch64", "generic", None, "+neon"),
+    ("aarch64-dot", "generic", Some("aarch64"), "+dotprod"),
+    ("aarch64-bf16", "generic", Some("aarch64-dot"), "+i8mm,+bf16"),
 ];
+
+/// LLVM's features of the named processor.
+fn features_of(name: &str) -> Vec<&'static str> {
+    let row = NAMED.iter().filter(|row| row.0 == name);
+    row.flat_map(|&(.., base, added)| [base.map_or(Vec::new(), features_of), vec![added]].concat())
+        .collect()
+}
+
+/// The cycles for which a write to x86's control register holds up arithmetic.
+const MXCSR_CYCLES: f64 = 20.0;
 
 /// The cores whose prefetcher follows several pages side by side, by the start of LLVM's name.
 const PREFETCHED_STREAMS: [(&str, i64); 9] = [
@@ -64,18 +90,16 @@ impl CpuTarget {
 
     pub fn named(name: &str) -> Result<Self> {
         static HOST: LazyLock<CpuTarget> = LazyLock::new(CpuTarget::detect);
-        if let Some(level) = X86_LEVELS.iter().position(|&(level, _)| level == name) {
-            let features: Vec<_> = X86_LEVELS[..=level].iter().map(|&(_, added)| added).collect();
-            let name = X86_LEVELS[level].0;
-            return Ok(Self::new(name, X86, name.into(), features.join(",")));
-        }
-        match name {
-            "host" => Ok(HOST.clone()),
-            "aarch64" => Ok(Self::new("aarch64", ARM, "generic".into(), "+neon".into())),
-            _ => Err(invalid!(
-                "unknown processor `{name}`; \
-                 choose host, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64"
-            )),
+        match NAMED.iter().find(|row| row.0 == name) {
+            Some(&(name, cpu, ..)) => {
+                let triple = if name.starts_with("x86") { X86 } else { ARM };
+                Ok(Self::new(name, triple, cpu.into(), features_of(name).join(",")))
+            }
+            None if name == "host" => Ok(HOST.clone()),
+            None => {
+                let names = NAMED.map(|row| row.0).join(", ");
+                Err(invalid!("unknown processor `{name}`; choose one of host, {names}"))
+            }
         }
     }
 
@@ -88,6 +112,14 @@ impl CpuTarget {
         self.features.split(',').any(|feature| feature.strip_prefix('+') == Some(name))
     }
 
+    pub fn dots(&self) -> Dots {
+        Dots::of(|feature| self.has(feature))
+    }
+
+    pub fn has_amx(&self) -> bool {
+        ["amx-tile", "amx-int8", "amx-bf16"].iter().all(|it| self.has(it))
+    }
+
     /// A target with the smallest caches that processors with such features commonly have.
     fn new(name: &'static str, triple: &'static str, cpu: String, features: String) -> Self {
         let machine = Machine::CPU;
@@ -96,18 +128,30 @@ impl CpuTarget {
         target.has_fma = triple == ARM || target.has("fma");
         target.has_avx512 = ["avx512bw", "avx512dq", "avx512vl"].iter().all(|it| target.has(it));
         let (vector_bytes, l2_bytes) = match () {
+            _ if target.has_amx() => (64, 2 << 20),
             _ if target.has_avx512 => (64, 1 << 20),
             _ if target.has("avx2") => (32, 512 << 10),
             _ => (16, 512 << 10),
         };
         let registers = if target.has_avx512 || triple == ARM { 32 } else { 16 };
-        target.machine = Machine::cpu(vector_bytes, registers, l2_bytes);
+        let (dots, tiles) = (target.dots(), target.has_amx());
+        let [i16, like_bytes, mixed_bytes, bf16] =
+            [[I16; 2], [I8; 2], [U8, I8], [BF16; 2]].map(|it| dots.has(I32, it));
+        let blocks = dots.has(I64, [I8; 2]) && dots.has(I64, [BF16; 2]);
+        target.machine = Machine {
+            units: Units { i16, like_bytes, mixed_bytes, bf16, blocks, tiles },
+            mode_switch_cycles: (triple == X86).then_some(MXCSR_CYCLES),
+            ..Machine::cpu(vector_bytes, registers, l2_bytes)
+        };
         target
     }
 
     fn detect() -> Self {
         let triple = if cfg!(target_arch = "aarch64") { ARM } else { X86 };
-        let (cpu, features) = (ask_llvm(LLVMGetHostCPUName), ask_llvm(LLVMGetHostCPUFeatures));
+        let (cpu, mut features) = (ask_llvm(LLVMGetHostCPUName), ask_llvm(LLVMGetHostCPUFeatures));
+        if !Processor::may_use_amx() {
+            features = features.replace("+amx-", "-amx-");
+        }
         let mut target = Self::new("host", triple, cpu, features);
         let sizes = [libc::_SC_LEVEL1_DCACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE].map(cache_bytes);
         for (level, bytes) in target.machine.levels.iter_mut().zip(sizes) {

@@ -36,7 +36,7 @@ const FAN_OUT: usize = 4;
 /// The smallest chunk is this fraction of a share.
 const GRAINS_PER_SHARE: u64 = 16;
 /// The bytes at the start of a thread's scratch that are zeroed for each launch.
-pub(crate) const SCRATCH_HEADER: usize = 8;
+pub(crate) const SCRATCH_HEADER: usize = 16;
 
 /// Does a range of tasks, given the running thread's scratch memory.
 pub(crate) type Work<'a> = dyn Fn(Range<usize>, *mut u8) + Sync + 'a;

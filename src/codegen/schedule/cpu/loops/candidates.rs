@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 
 use super::{
     Band, Collisions, InnerLoop, InnerLoops, LoopNest, Loops, allows_lanes, allows_own_lanes,
-    allows_tasks, allows_unrolling, interleaved, staged_folds,
+    allows_own_rows, allows_tasks, allows_unrolling, interleaved, staged_folds,
 };
 use crate::codegen::graph::index::{Var, ceil_power_of_two};
 use crate::codegen::graph::{Expr, Fold, Graph, Nest, Node};
@@ -58,19 +58,35 @@ fn plans(scheduler: &mut Scheduler, nest: &Nest) -> Vec<LoopNest> {
             let is_legal = allows_lanes(graph, &staged.bands[1].roots, &nest.vars, last);
             plans.extend(is_legal.then_some(staged));
         }
+        plans.extend(transposing(graph, machine, &plan, tile));
         plans.push(plan);
     }
     plans
 }
 
+/// `plan` with rows for each fold that would gather what lies along another of its loops.
+fn transposing(graph: &Graph, machine: &Machine, plan: &LoopNest, tile: Tile) -> Option<LoopNest> {
+    let mut inner = plan.inner.clone();
+    let nodes = graph.reachable(&plan.bands[0].roots).into_iter();
+    for node in nodes.filter(|&node| tile.rows.is_none() && allows_own_rows(graph, node)) {
+        let expr = graph.expr(node);
+        let own = expr.own_vars().iter().copied().find(|var| plan.inner.contains_key(var));
+        let Some(lanes) = own.or(tile.lanes.map(|(var, _)| var)) else { continue };
+        let body = graph.varying(&expr.operands(), expr.own_vars());
+        if let Some(&var) = transposed_vars(graph, &body, expr.own_vars(), lanes).first() {
+            let side = machine.common_lanes(graph, &body).clamp(4, LARGEST_TRANSPOSE);
+            inner.insert(var, InnerLoop { role: Role::Unroll(side), prefetch_bytes: None });
+            let narrow =
+                InnerLoop { role: Role::Vector(side.min(lanes.extent)), prefetch_bytes: None };
+            inner.extend(own.map(|own| (own, narrow)));
+        }
+    }
+    (inner.len() > plan.inner.len()).then(|| LoopNest { inner, ..plan.clone() })
+}
+
 /// The loops of a tile go innermost, and the others keep their order.
 fn order(vars: &[Var], tile: Tile) -> Vec<(Var, Role)> {
-    let depth = |role| match role {
-        Role::Plain => 0,
-        Role::Unroll(_) => 1,
-        Role::Vector(_) => 2,
-    };
-    vars.iter().map(|&var| (var, tile.role(var))).sorted_by_key(|&(_, role)| depth(role)).collect()
+    vars.iter().map(|&var| (var, tile.role(var))).sorted_by_key(|&(_, role)| role.depth()).collect()
 }
 
 fn tiles(graph: &Graph, machine: &Machine, nest: &Nest, calls_math: bool) -> Vec<Tile> {
@@ -118,7 +134,10 @@ fn tiles(graph: &Graph, machine: &Machine, nest: &Nest, calls_math: bool) -> Vec
             tiles.extend(sides.map(tile).filter(|_| allows_unrolling(graph, roots, across)));
         }
     }
-    if has_fold(last) || !along.contains(&last) {
+    if has_fold(last)
+        || roots.iter().any(|&it| graph.expr(it).is_scattered(last))
+        || !along.contains(&last)
+    {
         let fitting = rows.into_iter().filter(|&rows| fits(2 * count(rows)) || rows.is_none());
         tiles.extend(fitting.map(|rows| Tile { rows, lanes: None }));
     }
@@ -162,7 +181,7 @@ fn inner_loops(graph: &Graph, machine: &Machine, nest: &Nest, tile: Tile) -> Inn
         let is_innermost = nest.vars.last().is_some_and(|last| around.contains(last));
         let fold = expr.as_fold().filter(|_| is_innermost);
         let prefetch_bytes = fold.and_then(|fold| lead(graph, machine, fold, var, rows));
-        inner.insert(var, InnerLoop { lanes, prefetch_bytes });
+        inner.insert(var, InnerLoop { role: Role::Vector(lanes), prefetch_bytes });
     }
     inner
 }
@@ -215,6 +234,13 @@ impl LoopNest {
             let later = self.bands[1..].iter().flat_map(|it| &it.loops).find(|it| it.0 == var);
             let step =
                 task_step(later.map(|it| it.1).filter(|it| *it != Role::Plain).unwrap_or(role));
+            // The windows of a scatter start anywhere, so tasks share the lines at both their ends.
+            let step = match (role, graph.expr(nest.roots[0])) {
+                (Role::Vector(_), Expr::Update(..)) => {
+                    step * (4 / graph.ty(nest.roots[0]).bytes() as i64).max(1)
+                }
+                _ => step,
+            };
             // Every task repeats the folds that are hoisted out of a loop that is cut.
             let outer = loops[..depth].iter().map(|it| it.0).collect_vec();
             let is_hoisted = |&&node: &&Node| graph.vars(node).iter().all(|it| outer.contains(it));

@@ -73,10 +73,10 @@ impl<'a> Tree<'a> {
             let around = tree.body_of(node);
             let [_, outer_lanes] = tree.bodies[around].tile.counts(graph.vars(node));
             let role = |var| match inner.get(var) {
-                Some(own) if outer_lanes == 1 => Role::Vector(own.lanes),
+                Some(own) if outer_lanes == 1 || own.lanes().is_none() => own.role,
                 _ => Role::Plain,
             };
-            let loops = own.iter().map(|var| (*var, role(var))).sorted_by_key(|it| it.1.step());
+            let loops = own.iter().map(|var| (*var, role(var))).sorted_by_key(|it| it.1.depth());
             loops.fold(around, |parent, (var, role)| tree.open(parent, var, role));
         }
         tree
@@ -219,7 +219,7 @@ impl<'a> Tree<'a> {
             let stride =
                 offset.stride(var).map_or(traffic.run_bytes, |it| it.abs() as f64 * element * step);
             if is_random(var) && is_adjoining {
-                traffic.bytes *= (2.0 * LINE_BYTES as f64 / traffic.run_bytes).max(1.0);
+                traffic.bytes *= (LINE_BYTES as f64 / traffic.run_bytes).max(1.0);
                 (traffic.run_bytes, is_adjoining) =
                     (traffic.run_bytes.max(machine.lead_bytes() as f64), false);
             } else if is_adjoining && stride <= traffic.run_bytes.max(LINE_BYTES as f64 / 2.0) {

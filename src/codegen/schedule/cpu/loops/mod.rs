@@ -27,7 +27,7 @@ pub struct Loops {
     pub interleave: bool,
     /// Every loop over the result, the outermost first.
     pub order: Vec<Loop>,
-    /// The loops inside the graph that have lanes of their own.
+    /// The loops inside the graph that have lanes or rows of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub inner: Vec<Loop>,
     /// If given, a task leaves the totals of its folds in scratch memory, and computes the results
@@ -117,11 +117,17 @@ pub struct Band {
     pub roots: Vec<Node>,
 }
 
-/// The lanes of a loop inside the graph.
+/// A loop inside the graph that has lanes, or is unrolled to transpose what it loads.
 #[derive(Clone, Copy, Debug)]
 pub struct InnerLoop {
-    pub lanes: i64,
+    pub role: Role,
     pub prefetch_bytes: Option<i64>,
+}
+
+impl InnerLoop {
+    pub fn lanes(self) -> Option<i64> {
+        matches!(self.role, Role::Vector(_)).then(|| self.role.step())
+    }
 }
 
 pub type InnerLoops = FxHashMap<Var, InnerLoop>;
@@ -165,7 +171,7 @@ impl LoopNest {
             let is_free = tasks.cut(var).is_none() || allows_tasks(graph, &nest.roots, var, meet);
             legal!(is_free, "tasks of loop {axis} would write the same elements");
         }
-        let inner = inner_loops(graph, &nest, &loops.inner)?;
+        let inner = inner_loops(graph, &nest, loops)?;
         let whole = Band { loops: order, roots: nest.roots.clone() };
         let mut plan = Self::of(whole, inner, loops.peel);
         plan.tasks = tasks;
@@ -210,11 +216,8 @@ impl LoopNest {
     fn describe(&self, graph: &Graph, nest: &Nest, interleave: bool) -> Loops {
         let inner =
             (nest.vars.len()..).zip(graph.inner_vars(&nest.roots)).filter_map(|(axis, var)| {
-                let InnerLoop { lanes, prefetch_bytes } = *self.inner.get(&var)?;
-                Some(Loop {
-                    prefetch: prefetch_bytes,
-                    ..Loop::new(axis, Role::Vector(lanes), None)
-                })
+                let InnerLoop { role, prefetch_bytes } = *self.inner.get(&var)?;
+                Some(Loop { prefetch: prefetch_bytes, ..Loop::new(axis, role, None) })
             });
         let whole = Blocking::default();
         let epilogue = self.bands.get(1).map(|it| Loop::describe(&it.loops, &whole, &nest.vars));
@@ -254,21 +257,31 @@ impl Band {
     }
 }
 
-fn inner_loops(graph: &Graph, nest: &Nest, loops: &[Loop]) -> Result<InnerLoops> {
+fn inner_loops(graph: &Graph, nest: &Nest, loops: &Loops) -> Result<InnerLoops> {
     let (vars, nodes) = (graph.inner_vars(&nest.roots), graph.reachable(&nest.roots));
+    let has_rows = loops.order.iter().chain(&loops.epilogue).any(|it| it.unroll.is_some());
     let mut inner = InnerLoops::default();
-    for &Loop { axis, task, unroll, lanes, prefetch } in loops {
+    for &entry @ Loop { axis, task, prefetch, .. } in &loops.inner {
         let var = axis.checked_sub(nest.vars.len()).and_then(|at| vars.get(at));
-        let (Some(&var), None, None, Some(lanes)) = (var, task, unroll, lanes) else {
-            return Err(illegal(format_args!("loop {axis} is no inner loop with lanes")));
+        let (Some(&var), None, role) = (var, task, entry.role()?) else {
+            return Err(illegal(format_args!("loop {axis} is no inner loop")));
         };
         for &owner in nodes.iter().filter(|&&node| graph.expr(node).own_vars().contains(&var)) {
-            let has_lanes = graph.expr(owner).own_vars().iter().any(|it| inner.contains_key(it));
-            let is_allowed = allows_own_lanes(graph, owner, var) && !has_lanes;
-            legal!(is_allowed && lanes <= var.extent, "loop {axis} cannot have {lanes} lanes");
+            let own = graph.expr(owner).own_vars().iter().filter_map(|it| inner.get(it));
+            let is_first = !own.map(|it| it.role.depth()).contains(&role.depth());
+            match role {
+                Role::Vector(lanes) => legal!(
+                    is_first && allows_own_lanes(graph, owner, var) && lanes <= var.extent,
+                    "loop {axis} cannot have {lanes} lanes"
+                ),
+                _ => legal!(
+                    is_first && !has_rows && allows_own_rows(graph, owner),
+                    "loop {axis} cannot be unrolled"
+                ),
+            }
         }
         legal!(prefetch.is_none_or(|it| (0..1 << 30).contains(&it)), "it prefetches too far");
-        inner.insert(var, InnerLoop { lanes: most_steps(lanes)?, prefetch_bytes: prefetch });
+        inner.insert(var, InnerLoop { role, prefetch_bytes: prefetch });
     }
     Ok(inner)
 }
@@ -285,9 +298,9 @@ pub fn allows_lanes(graph: &Graph, roots: &[Node], vars: &[Var], var: Var) -> bo
         !matches!(graph.expr(root), Expr::Update(..))
             || vars.last() == Some(&var) && vars.iter().all(|&var| graph.depends(root, var))
     };
-    let varying = graph.varying(roots, &[var]);
+    let mut varying = graph.varying(roots, &[var]).into_iter().map(|it| graph.expr(it));
     roots.iter().all(is_in_order)
-        && !varying.iter().any(|&it| graph.expr(it).needs_one_at_a_time(var))
+        && varying.all(|it| !it.needs_one_at_a_time(var) || it.is_scattered(var))
 }
 
 /// A kept row has room for one value of `var`, and updates must stay in order.
@@ -311,6 +324,14 @@ fn allows_own_lanes(graph: &Graph, owner: Node, var: Var) -> bool {
     let body = graph.varying(&expr.operands(), &[var]);
     expr.as_fold().is_none_or(|fold| graph.may_reorder(fold))
         && !body.into_iter().any(|node| graph.expr(node).needs_one_at_a_time(var))
+}
+
+/// Whether `owner` is a fold with no loop inside, whose steps may come in any order.
+fn allows_own_rows(graph: &Graph, owner: Node) -> bool {
+    graph.expr(owner).as_fold().is_some_and(|fold| {
+        let body = graph.varying(&fold.inputs, &fold.vars);
+        graph.may_reorder(fold) && !body.into_iter().any(|node| graph.is_loop(node))
+    })
 }
 
 /// `nest` with its short last loop written out into stores of several elements each.

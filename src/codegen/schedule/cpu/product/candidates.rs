@@ -3,8 +3,9 @@
 use itertools::{Itertools, iproduct};
 
 use super::cost::{Step, loaded_bytes};
-use super::{Gemm, Orientation, Packing, Prefetch, Product, Unit};
-use crate::codegen::graph::index::{Var, ceil_div};
+use super::unit::{TILE_SIDE, is_contiguous};
+use super::{Gemm, Orientation, Packing, Prefetch, Product, Side, Unit};
+use crate::codegen::graph::index::{ceil_div, lcm};
 use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
 use crate::codegen::schedule::cpu::Scheduler;
 use crate::codegen::schedule::cpu::blocking::block_length;
@@ -18,14 +19,22 @@ const MOST_ROWS: [i64; 2] = [12, 8];
 pub fn candidates(scheduler: &mut Scheduler, nest: &Nest) -> Vec<(Product, Estimate)> {
     let mut found = Vec::new();
     for (axis, &n) in nest.vars.iter().enumerate().rev() {
-        let graph = &mut scheduler.graph;
-        let Some(product) = Orientation::new(graph, nest, n) else { continue };
-        let is_last = axis + 1 == nest.vars.len();
-        if product.reuse() == 1 && !(is_last && is_contiguous(graph, product.right, n)) {
+        let Scheduler { graph, machine, .. } = scheduler;
+        let Some(plain) = Orientation::new(graph, nest, n) else { continue };
+        let prepacked =
+            Orientation::prepacked(graph, nest, n).map(|it| Unit::best(graph, machine, &it));
+        let fits = |(unit, it): &(Unit, Orientation)| {
+            it.panel.map(|it| it.1) == Some(best_tile(graph, machine, it, *unit).1)
+        };
+        let (unit, product) = match prepacked.filter(fits) {
+            Some(found) => found,
+            None => Unit::best(graph, machine, &plain),
+        };
+        let is_along =
+            axis + 1 == nest.vars.len() && is_contiguous(graph, product.right, product.n);
+        if product.reuse() == 1 && !is_along {
             continue;
         }
-        let adapt = |&unit: &Unit| Some((unit, unit.adapt(graph, &product)?));
-        let Some((unit, product)) = scheduler.units.iter().find_map(adapt) else { continue };
         for schedule in Fitting::new(scheduler, &product, axis, unit).schedules() {
             found.extend(with_tasks(scheduler, &product, schedule));
         }
@@ -47,7 +56,7 @@ fn with_tasks(
     if wanted > 1 {
         let (m, pieces) = (product.row_count(), ceil_div(wanted, gemm.columns.count()));
         let epilogue = gemm.epilogue.iter().flatten().find(|it| Some(it.0) == product.m);
-        let step = multiple(gemm.rows, epilogue.map_or(1, |it| it.1.step()));
+        let step = lcm(gemm.rows, epilogue.map_or(1, |it| it.1.step()));
         let fine = block_length(m, pieces, step).min(m);
         // A thread packs blocks of k again for each run of rows, so tall tasks may be better.
         let is_repacked = gemm.packs_privately() && gemm.depths.count() > 1;
@@ -60,22 +69,10 @@ fn with_tasks(
     let estimate = |task| {
         (schedule.task, gemm.task_rows) = (task, task);
         cost = if task.is_some() { gemm.costs(graph, machine).1 } else { cost };
-        let costs = packing.into_iter().chain([cost]);
+        let costs = packing.iter().map(|it| scheduler.amortized(it.1)).chain([cost]);
         (schedule.clone(), costs.map(|cost| machine.estimate(cost)).sum())
     };
     heights.into_iter().map(estimate).collect()
-}
-
-/// The least common multiple.
-fn multiple(a: i64, b: i64) -> i64 {
-    (1..=b).map(|times| a * times).find(|it| it % b == 0).unwrap_or(a)
-}
-
-fn is_contiguous(graph: &Graph, node: Node, var: Var) -> bool {
-    graph.varying(&[node], &[var]).into_iter().all(|node| match graph.expr(node) {
-        Expr::Load(access) => access.offset.stride(var) == Some(1),
-        _ => true,
-    })
 }
 
 /// A product whose tile has been chosen.
@@ -84,50 +81,91 @@ struct Fitting<'a> {
     machine: &'a Machine,
     product: &'a Orientation,
     base: Product,
-    /// The size of a sum.
+    /// The size of an element of the panels.
     bytes: i64,
+    /// Whether it is a link of a chain, whose shared panels serve many blocks of rows.
+    is_in_chain: bool,
 }
 
 impl<'a> Fitting<'a> {
     fn new(scheduler: &'a Scheduler, product: &'a Orientation, axis: usize, unit: Unit) -> Self {
         let Scheduler { graph, machine, .. } = scheduler;
         let tile = best_tile(graph, machine, product, unit);
-        let base = Product { axis, unit, tile, ..Product::default() };
-        Self { graph, machine, product, base, bytes: graph.ty(product.sum).bytes() as i64 }
+        let prepacked = product.panel.is_some();
+        let base = Product { axis, prepacked, unit, tile, ..Product::default() };
+        let (bytes, is_in_chain) =
+            (graph.ty(product.right).bytes() as i64, scheduler.blocks.is_some());
+        Self { graph, machine, product, base, bytes, is_in_chain }
     }
 
     fn schedules(&self) -> Vec<Product> {
         let Self { graph, machine, product, bytes, .. } = *self;
-        let (m, n, k) = (product.row_count(), product.n.extent, product.fold(graph).length());
-        let (lanes, l2) = (self.base.tile.1, machine.l2_bytes());
-        let right_bytes = n.saturating_mul(k).saturating_mul(bytes);
-        let mut all = Vec::new();
-
+        let (k, lanes) = (product.fold(graph).length(), self.base.tile.1);
         // A panel takes a quarter of the second-level cache, or up to half if it then has all of k.
-        let deepest = (l2 / 4 / (lanes * bytes)).max(1);
-        let depth = self.depth(if k <= 2 * deepest { k } else { deepest });
-        let left_stays = m.saturating_mul(depth * bytes) <= l2 / 2;
+        let deepest = (machine.l2_bytes() / 4 / (lanes * bytes)).max(1);
+        let mut depths = vec![self.depth(if k <= 2 * deepest { k } else { deepest })];
+        // Weights that need no packing are as well read in shallow, wide blocks.
+        if self.base.prepacked && product.row_count() > self.base.tile.0 && 2 * k > deepest {
+            depths.push(self.depth((deepest / 4).max(1)));
+        }
+        let all = iproduct!(self.left_packings(), depths).flat_map(|(left, depth)| {
+            Fitting { base: Product { left, ..self.base.clone() }, ..*self }.with_depth(depth)
+        });
+        all.fold(Vec::new(), |mut unique, schedule| {
+            unique.extend((!unique.contains(&schedule)).then_some(schedule));
+            unique
+        })
+    }
+
+    /// `left` is packed if a step would otherwise have to compute it or find it in another line,
+    /// or could not load it at all.
+    fn left_packings(&self) -> Vec<Packing> {
+        let Self { graph, product, .. } = *self;
+        let computed = graph.varying(product.left(graph).as_slice(), &[product.last_k(graph)]);
+        let is_computed = computed.into_iter().any(|it| matches!(graph.expr(it), Expr::Apply(..)));
+        let is_across = product.pitch(graph, Side::Left).is_some() && product.m.is_some();
+        match self.base.unit {
+            Unit::Tiles if product.lies_in_tiles(graph, Side::Left) => vec![Packing::None],
+            Unit::Tiles => vec![Packing::Private, Packing::Shared],
+            _ if (is_computed || is_across) && product.n.extent > self.base.tile.1 => {
+                vec![Packing::None, Packing::Private, Packing::Shared]
+            }
+            _ => vec![Packing::None],
+        }
+    }
+
+    fn with_depth(&self, depth: i64) -> Vec<Product> {
+        let Self { graph, machine, product, bytes, .. } = *self;
+        let (m, n, k) = (product.row_count(), product.n.extent, product.fold(graph).length());
+        let (Product { tile: (rows, lanes), prepacked, .. }, l2) =
+            (self.base.clone(), machine.l2_bytes());
+        let right_bytes = n.saturating_mul(k).saturating_mul(bytes);
+        let left_stays = m.saturating_mul(if prepacked { k } else { depth }).saturating_mul(bytes)
+            <= l2 / 2
+            && self.base.left != Packing::Private;
         let widest = match left_stays {
             // More than one panel gains nothing then, unless one is too little work for its loops.
             true if machine.arithmetic(k.saturating_mul(lanes * m)) > machine.barrier_nanos => {
                 lanes
             }
             // The rest of the cache is for the sums, and for the block that is being prefetched.
-            _ if depth < k => l2 / 4 / (depth * bytes),
+            _ if depth < k || prepacked => l2 / 4 / (depth * bytes),
             _ => (l2 / 2 / (depth * bytes)).min(machine.lead_bytes() / bytes),
         };
-        if product.reuse() > 1 {
+        let mut all = Vec::new();
+        let is_ready = prepacked && matches!(graph.expr(product.right), Expr::Load(_));
+        if product.reuse() > 1 && !(is_ready && self.may_read_in_place()) {
             all.extend(self.blocked(Packing::Private, widest, depth));
-            if m >= 2 * self.base.tile.0
-                && right_bytes.saturating_mul(volume(&product.batch)) <= machine.levels[2].bytes
-            {
+            let fits =
+                right_bytes.saturating_mul(volume(&product.batch)) <= machine.levels[2].bytes;
+            if m >= 2 * rows && fits && !prepacked || self.is_in_chain {
                 all.extend(self.blocked(Packing::Shared, widest, depth));
             }
         }
-        if is_contiguous(graph, product.right, product.n) {
+        if self.may_read_in_place() {
             all.extend(self.blocked(Packing::None, widest, depth));
             // What is used too seldom to be kept is streamed, whole rows at a time.
-            if n > lanes && m <= 4 * self.base.tile.0 {
+            if n > lanes && m <= 4 * rows && !prepacked && !self.is_in_chain {
                 let widest = (machine.l1_bytes() / 2 / (m * bytes)).max(8 * lanes);
                 let narrow = (n / machine.cores[0]).min(widest);
                 let depths = [(product.reuse() == 1).then_some(1), Some(8 * m.min(2))];
@@ -136,10 +174,14 @@ impl<'a> Fitting<'a> {
                 }
             }
         }
-        all.into_iter().fold(Vec::new(), |mut unique, schedule| {
-            unique.extend((!unique.contains(&schedule)).then_some(schedule));
-            unique
-        })
+        all
+    }
+
+    fn may_read_in_place(&self) -> bool {
+        match self.base.unit {
+            Unit::Tiles => self.product.lies_in_tiles(self.graph, Side::Right),
+            _ => is_contiguous(self.graph, self.product.right, self.product.n),
+        }
     }
 
     /// The steps in even blocks of k that have at most `deepest`.
@@ -147,7 +189,11 @@ impl<'a> Fitting<'a> {
         let ks = &self.product.fold(self.graph).vars;
         let at = (0..ks.len()).find(|&at| volume(&ks[at + 1..]) <= deepest).unwrap_or(0);
         let (extent, inner) = (ks[at].extent, volume(&ks[at + 1..]));
-        let step = if deepest / inner >= 4 * LARGEST_TRANSPOSE { LARGEST_TRANSPOSE } else { 1 };
+        let step = match self.base.unit {
+            Unit::Tiles if at == ks.len() - 1 => TILE_SIDE,
+            _ if deepest / inner >= 4 * LARGEST_TRANSPOSE => LARGEST_TRANSPOSE,
+            _ => 1,
+        };
         block_length(extent, ceil_div(extent, deepest / inner), step).min(extent) * inner
     }
 
@@ -163,17 +209,26 @@ impl<'a> Fitting<'a> {
             prefetch: self.prefetch(packing, width, depth),
             ..self.base.clone()
         };
-        let direct = Product { block: (m, width, depth), ..base.clone() };
+        let tallest = match base.left {
+            Packing::Private => (machine.l2_bytes() / 4 / (depth * bytes)).max(rows),
+            _ => m,
+        };
+        let height = block_length(m, ceil_div(m, tallest), rows).min(m);
+        let direct = Product { block: (height, width, depth), ..base.clone() };
 
         // Sums that wait for further blocks of k stay in the second level, and others in the first.
         let (epilogue_rows, epilogue_lanes) = self.epilogue(width);
-        let step =
-            multiple(rows, if product.is_transposed { epilogue_lanes } else { epilogue_rows });
+        let step = lcm(rows, if product.is_transposed { epilogue_lanes } else { epilogue_rows });
         let room = if is_deep { machine.l2_bytes() } else { machine.l1_bytes() } / 2;
-        let height = block_length(m, ceil_div(m, (room / (width * bytes)).max(rows)), step).min(m);
+        let tallest = tallest.min((room / (width * bytes)).max(rows));
+        let height = block_length(m, ceil_div(m, tallest), step).min(m);
         let epilogue = Some((epilogue_rows, epilogue_lanes));
         let staged = Product { block: (height, width, depth), epilogue, ..base };
-        (!is_deep).then_some(direct).into_iter().chain([staged]).collect()
+        (!is_deep && staged.unit != Unit::Tiles)
+            .then_some(direct)
+            .into_iter()
+            .chain([staged])
+            .collect()
     }
 
     /// The square in which to pack `right`, if that beats packing it row by row.
@@ -221,17 +276,31 @@ impl<'a> Fitting<'a> {
         let has_next = depth < k || width < n;
         // With many uses of each packed element, the wait for it does not show.
         let waits = machine.arithmetic(product.reuse())
+            * self.base.unit.instructions(graph, machine, product).min(1.0)
             <= 100.0 * machine.nanos(bytes as f64 / machine.levels[2].bytes_per_cycle);
         let left =
             loaded_bytes(graph, product.left(graph).as_slice()) / volume(&product.batch) as f64;
+        let is_large = loaded_bytes(graph, &[product.right]) > l2 as f64 / 8.0;
+        let prepacked = self.base.prepacked;
+        let results = graph.touched_bytes(&product.epilogue(graph));
         let wanted = [
+            (Prefetch::Stream, prepacked && waits && is_large),
+            (
+                Prefetch::Results,
+                results > l2 as f64 && product.reuse() > 1 && !product.is_transposed,
+            ),
             (
                 Prefetch::Panels,
-                packing == Packing::Private && has_next && waits && depth * width * bytes <= l2 / 3,
+                packing == Packing::Private
+                    && !prepacked
+                    && has_next
+                    && waits
+                    && depth * width * bytes <= l2 / 3,
             ),
             (
                 Prefetch::Right,
                 packing == Packing::None
+                    && !prepacked
                     && n > self.base.tile.1
                     && depth < k
                     && depth <= machine.registers,
@@ -239,6 +308,7 @@ impl<'a> Fitting<'a> {
             (
                 Prefetch::Left,
                 left > l2 as f64 / 2.0
+                    && self.base.left == Packing::None
                     && product
                         .m
                         .zip(product.left(graph))
@@ -250,13 +320,24 @@ impl<'a> Fitting<'a> {
 }
 
 /// The rows and lanes of the register tile that takes the least time over the whole product.
-fn best_tile(graph: &Graph, machine: &Machine, product: &Orientation, unit: Unit) -> (i64, i64) {
+pub fn best_tile(
+    graph: &Graph,
+    machine: &Machine,
+    product: &Orientation,
+    unit: Unit,
+) -> (i64, i64) {
     let ty = graph.ty(product.sum);
     let (width, sides) = (machine.lanes(ty), [product.row_count(), product.n.extent]);
-    let temporaries = if ty.is_float() { 1 } else { 2 };
+    if unit == Unit::Tiles {
+        return sides.map(|side| TILE_SIDE * ceil_div(side, TILE_SIDE).min(2)).into();
+    }
+    let temporaries =
+        if ty.is_float() || unit.instructions(graph, machine, product) == 1.0 { 1 } else { 2 };
     let registers = machine.registers / if ty.is_complex() { 2 } else { 1 };
     let is_linear = |&node| match (graph.expr(node), product.m) {
-        (Expr::Load(access), Some(m)) => access.offset.stride(m).is_some(),
+        (Expr::Load(access), Some(m)) => {
+            access.offset.stride(m).is_some() && !access.guard.depends(m)
+        }
         _ => true,
     };
     let most_rows = MOST_ROWS[usize::from(!graph.reachable(&[product.sum]).iter().all(is_linear))];
@@ -265,9 +346,13 @@ fn best_tile(graph: &Graph, machine: &Machine, product: &Orientation, unit: Unit
     let most_vectors = if sides[0] <= 2 { chains } else { chains / 2 }.clamp(1, 16);
     let vectors = (1..=most_vectors.min(ceil_div(sides[1], width))).rev();
     let tiles = iproduct!((1..=most_rows.min(sides[0])).rev(), vectors)
-        .filter(|&(rows, vectors)| (rows + 1) * vectors + temporaries <= registers)
+        .filter(|&(rows, vectors)| match unit {
+            // Its rows go in pairs, and its words are twice as wide.
+            Unit::Blocks => rows % 2 == 0 && (rows + 2) * vectors + temporaries <= registers,
+            _ => (rows + 1) * vectors + temporaries <= registers,
+        })
         .map(|(rows, vectors)| (rows, vectors * width));
-    let step = Step::new(graph, machine, product, unit, true);
+    let step = Step::new(graph, machine, product, unit, [false, true]);
     let cycles = |&tile: &(i64, i64)| step.cycles(machine, sides, tile);
     tiles.min_by(|a, b| cycles(a).total_cmp(&cycles(b))).unwrap_or((1, width))
 }

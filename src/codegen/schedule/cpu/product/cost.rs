@@ -2,12 +2,15 @@
 
 use itertools::iproduct;
 
-use super::{Gemm, Orientation, Unit};
-use crate::codegen::graph::index::{Var, ceil_div};
+use super::{Flush, Gemm, Orientation, Panels, Side, Unit};
+use crate::codegen::graph::index::{Var, ceil_div, round_up};
 use crate::codegen::graph::{Graph, Node, volume};
 use crate::codegen::schedule::cpu::blocking::Role;
 use crate::codegen::schedule::cpu::tile::{Instructions, Tile, arithmetic};
 use crate::codegen::schedule::{Cost, Machine, Traffic};
+
+/// Beyond this, addresses say nothing of where memory lies.
+const PAGE_BYTES: i64 = 4096;
 
 /// The instructions of one step of the innermost loop: for each row, vector and product.
 #[derive(Clone, Copy)]
@@ -17,7 +20,7 @@ pub struct Step {
     product: Instructions,
     /// The cycles for which a vector of `right` occupies the cache that it comes from.
     pub delivery: f64,
-    /// The cycles for which a tile waits for a row of `right` that no prefetcher has foreseen.
+    /// The cycles for which a tile waits for a row of a factor that no prefetcher has foreseen.
     stall: f64,
     width: i64,
 }
@@ -28,7 +31,7 @@ impl Step {
         machine: &Machine,
         product: &Orientation,
         unit: Unit,
-        packs: bool,
+        [packs_left, packs_right]: [bool; 2],
     ) -> Self {
         let (ks, ty, left) =
             (&product.fold(graph).vars, graph.ty(product.sum), product.left(graph));
@@ -44,11 +47,22 @@ impl Step {
         let parts = if ty.is_complex() { 2.0 } else { 1.0 };
         let packed = Instructions { arithmetic: 2.0 * (parts - 1.0), memory: parts };
         let combining = product.fold(graph).combiner.cost();
+        let from_l2 = 1.0 / machine.levels[1].bytes_per_cycle;
+        let loads = |memory| Instructions { arithmetic: 0.0, memory };
+        let row = match left {
+            None => loads(0.0),
+            Some(_) if unit == Unit::Tiles => {
+                loads(ty.bytes() as f64 * from_l2 * machine.issue_width)
+            }
+            Some(_) if packs_left || product.has_padded_left(graph) => loads(parts),
+            Some(left) => of(left),
+        };
+        let multiplying = left.map(|_| unit.instructions(graph, machine, product));
         Self {
-            row: left.map(of).unwrap_or_default(),
-            vector: if packs { packed } else { of(product.right) },
-            product: arithmetic(if left.is_some() { unit.instructions(ty) } else { combining }),
-            delivery: parts * machine.vector_bytes as f64 / machine.levels[1].bytes_per_cycle,
+            row,
+            vector: if packs_right { packed } else { of(product.right) },
+            product: arithmetic(1) * multiplying.unwrap_or(combining as f64),
+            delivery: parts * machine.vector_bytes as f64 * from_l2,
             stall: 0.0,
             width,
         }
@@ -86,8 +100,8 @@ impl Step {
 }
 
 impl Gemm {
-    /// That of packing the panels, if they are shared, and that of the product itself.
-    pub fn costs(&self, graph: &Graph, machine: &Machine) -> (Option<Cost>, Cost) {
+    /// That of packing each factor whose panels are shared, and that of the product itself.
+    pub fn costs(&self, graph: &Graph, machine: &Machine) -> (Vec<(Side, Cost)>, Cost) {
         let product = &self.product;
         let (sides, tile) = ([product.row_count(), product.n.extent], (self.rows, self.lanes));
         let (k, outer) = (
@@ -97,20 +111,25 @@ impl Gemm {
         let (blocks, element) = (self.depths.count() as f64, graph.ty(product.sum).bytes() as f64);
         let results = outer * sides[0] as f64 * sides[1] as f64;
 
-        let mut step = Step::new(graph, machine, product, self.unit, self.panels.is_some());
+        let packs = [Side::Left, Side::Right].map(|side| self.packed(side).is_some());
+        let mut step = Step::new(graph, machine, product, self.unit, packs);
         let block_bytes = self.depth as f64 * self.width as f64 * element;
         if block_bytes <= machine.l1_bytes() as f64 / 2.0 || product.reuse() == 1 {
             step.delivery = 0.0;
-        } else if self.panels.is_none() && product.n.extent > self.lanes {
-            step.stall = machine.level(block_bytes).latency_cycles / machine.overlapped_misses;
         }
+        let strided = [
+            (Side::Left, self.packed(Side::Left).is_none()),
+            (Side::Right, self.reads_across_rows()),
+        ];
+        let strided = strided.into_iter().filter(|it| it.1 && product.reuse() > 1);
+        step.stall = strided.map(|(side, _)| self.stall(graph, machine, side)).sum();
         let multiplying = k * step.cycles(machine, sides, tile);
         // Each tile ends a block by setting its sums aside, and those of later blocks are added.
         let kept = if self.epilogue.is_some() { 1.0 + blocks.min(2.0) } else { 0.0 };
+        let switches = machine.mode_switch_cycles.filter(|_| self.flush == Some(Flush::Tile));
+        let waiting = machine.latency_cycles + 2.0 * switches.unwrap_or(0.0);
         let ending = step.tiles(sides, tile).map(|(rows, vectors, count)| {
-            count
-                * blocks
-                * (machine.latency_cycles + kept * (rows * vectors) as f64 / machine.issue_width)
+            count * blocks * (waiting + kept * (rows * vectors) as f64 / machine.issue_width)
         });
         let epilogue = product.epilogue(graph);
         let epilogue_tile = match &self.epilogue {
@@ -137,50 +156,77 @@ impl Gemm {
             instructions: copies.sum::<f64>() + size(epilogue_tile, &epilogue) * variants as f64,
         };
 
-        let Some(panels) = &self.panels else { return (None, cost) };
-        let packing = self.packing_nanos(graph, machine, &panels.loops);
-        let code = size(tile_of(&panels.loops), &graph.reachable(&[product.right]));
-        let Some((_, tasks)) = &panels.shared else {
-            let passes = match self.depths.count() {
-                1 => 1,
-                _ => volume(&product.repeats) * ceil_div(sides[0], self.height),
-            };
-            // A thread starts within a block of n, and takes its tasks in a few chunks.
-            let extra = match (self.row_tasks(), self.depths.count()) {
-                (1, _) => 0.0,
-                (_, 1) => 1.0,
-                (tasks, _) => 4f64.min(tasks as f64),
-            };
+        let mut shared = Vec::new();
+        for panels in &self.panels {
+            let packing = self.packing_nanos(graph, machine, panels);
+            let code = size(tile_of(&panels.loops), &graph.reachable(&[panels.factor]));
+            if let Some((_, tasks)) = &panels.shared {
+                let bytes = panels.count as f64 * volume(&panels.members) as f64 * element;
+                let (nanos, tasks) = (packing + machine.round_trip(bytes), tasks.count());
+                shared.push((
+                    panels.side,
+                    Cost { nanos, tasks, repeated_nanos: 0.0, instructions: code },
+                ));
+                continue;
+            }
+            let (passes, extra) = self.private_passes(panels);
             cost.nanos += packing * passes as f64;
-            cost.repeated_nanos =
-                extra * packing * volume(&product.repeats) as f64 / self.columns.count() as f64;
+            cost.repeated_nanos += extra * packing;
             cost.instructions += code;
-            return (None, cost);
-        };
-        let bytes = self.panel_elements(graph) as f64 * volume(&product.batch) as f64 * element;
-        let nanos = packing + machine.round_trip(bytes);
-        (Some(Cost { nanos, tasks: tasks.count(), repeated_nanos: 0.0, instructions: code }), cost)
+        }
+        (shared, cost)
     }
 
-    /// The time to pack all of `right` once.
-    pub(super) fn packing_nanos(
-        &self,
-        graph: &Graph,
-        machine: &Machine,
-        loops: &[(Var, Role)],
-    ) -> f64 {
-        let (product, vars) = (&self.product, &self.product.fold(graph).vars);
-        let count = self.panel_elements(graph) as f64 * volume(&product.batch) as f64;
-        let reading = tile_of(loops).cycles_per_element(
-            graph,
-            machine,
-            &graph.varying(&[product.right], vars),
-        );
+    /// The cycles for which each step waits if it finds a factor in another row of its array.
+    fn stall(&self, graph: &Graph, machine: &Machine, side: Side) -> f64 {
+        let Some(pitch) = self.product.pitch(graph, side) else { return 0.0 };
+        let own = if side == Side::Left { self.rows } else { self.width };
+        // Rows that are a multiple of a power of two apart share that part of a cache's sets.
+        let spread = (1 << pitch.trailing_zeros()).min(PAGE_BYTES);
+        let row = (own * graph.ty(self.product.sum).bytes() as i64).max(spread).min(pitch);
+        let level = machine.level(2.0 * self.depth as f64 * row as f64);
+        let share = if side == Side::Left { 0.5 } else { 1.0 };
+        share * level.latency_cycles / machine.overlapped_misses
+    }
+
+    /// How often a factor is packed if each thread does that for itself, and which share of it each
+    /// thread packs again.
+    fn private_passes(&self, panels: &Panels) -> (i64, f64) {
+        let product = &self.product;
+        if panels.side == Side::Left {
+            return (self.columns.count() / volume(&panels.members), 0.0);
+        }
+        let passes = match self.depths.count() {
+            1 if self.has_header => 1,
+            _ => volume(&product.repeats) * ceil_div(product.row_count(), self.height),
+        };
+        // A thread starts within a block of n, and takes its tasks in a few chunks.
+        let extra = match (self.row_tasks(), self.depths.count()) {
+            (1, _) => 0.0,
+            (_, 1) => 1.0,
+            (tasks, _) => 4f64.min(tasks as f64),
+        };
+        (passes, extra * volume(&product.repeats) as f64 / self.columns.count() as f64)
+    }
+
+    /// The time to pack all of a factor once.
+    pub(super) fn packing_nanos(&self, graph: &Graph, machine: &Machine, panels: &Panels) -> f64 {
+        let (product, fold) = (&self.product, self.product.fold(graph));
+        let lines = match panels.side {
+            Side::Left => product.row_count(),
+            Side::Right => round_up(product.n.extent, self.lanes),
+        };
+        let count = lines as f64 * fold.length() as f64 * volume(&panels.members) as f64;
+        let nodes = graph.varying(&[panels.factor], &fold.vars);
+        let reading = tile_of(&panels.loops).cycles_per_element(graph, machine, &nodes);
         let writing = graph.ty(product.sum).bytes() as f64 / machine.levels[1].bytes_per_cycle;
-        let source = loaded_bytes(graph, &[product.right]);
-        let is_hidden = self.prefetches.next_block.is_some();
-        let fetching = machine.transfer(Traffic::in_order(source), source);
-        machine.nanos(count * reading.max(writing)) + if is_hidden { 0.0 } else { fetching / 2.0 }
+        let source = loaded_bytes(graph, &[panels.factor]);
+        let is_hidden = self.prefetches.next_block.is_some() || self.prefetches.stream.is_some();
+        let fetching = match panels.side == Side::Right && is_hidden {
+            true => 0.0,
+            false => machine.transfer(Traffic::in_order(source), source) / 2.0,
+        };
+        machine.nanos(count * reading.max(writing)) + fetching
     }
 
     /// The time to read the factors and write the results.
@@ -192,7 +238,7 @@ impl Gemm {
         let footprint = left + right + results;
 
         let mut stream = Traffic::in_order(right);
-        if self.panels.is_none() && product.n.extent > self.lanes {
+        if self.reads_across_rows() {
             let element = graph.ty(product.sum).bytes() as f64;
             let is_streamed = self.depth <= machine.registers;
             let run = if is_streamed { self.width } else { self.lanes };

@@ -19,21 +19,27 @@
 mod candidates;
 mod cost;
 mod orientation;
+mod panels;
 mod prefetch;
 mod unit;
+mod weights;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::candidates::candidates;
-pub use self::orientation::Orientation;
-pub use self::prefetch::{NextBlock, Prefetch, Prefetches};
-pub use self::unit::Unit;
+pub use self::orientation::{Orientation, Side};
+pub use self::panels::Panels;
+pub use self::prefetch::{NextBlock, Prefetch, Prefetches, Stream};
+pub use self::unit::{TILE_SIDE, Unit};
+pub use self::weights::PanelLayout;
 use super::blocking::{Blocking, Role};
 use super::tile::Tile;
 use super::{Scheduler, most_steps, split};
 use crate::codegen::graph::index::{Var, ceil_div};
-use crate::codegen::graph::{Graph, Memory, Nest, volume};
+use crate::codegen::graph::{Expr, Graph, Nest, Node};
+use crate::codegen::schedule::Machine;
 use crate::codegen::schedule::text::{illegal, is_default, legal};
+use crate::ir::ops::{Elementwise, Precision};
 use crate::types::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +47,9 @@ use crate::types::Result;
 pub struct Product {
     /// The loop that is n. The factor that depends on it is the right one.
     pub axis: usize,
+    /// Whether `right` lies in panels of the tile's width, as constant weights do.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prepacked: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub unit: Unit,
     /// The rows and the lanes that are summed in registers.
@@ -50,8 +59,11 @@ pub struct Product {
     /// The rows of a task. Without it the whole product is one task.
     #[serde(skip_serializing_if = "is_default")]
     pub task: Option<i64>,
+    /// That of `right`, and that of `left`.
     #[serde(skip_serializing_if = "is_default")]
     pub packing: Packing,
+    #[serde(skip_serializing_if = "is_default")]
+    pub left: Packing,
     /// If `right` lies along k: the values of k and of n that packing transposes at a time.
     #[serde(skip_serializing_if = "is_default")]
     pub transpose: Option<(i64, i64)>,
@@ -63,7 +75,7 @@ pub struct Product {
     pub prefetch: Vec<Prefetch>,
 }
 
-/// Where `right` is read from.
+/// Where a factor is read from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Packing {
     /// From where it lies.
@@ -93,27 +105,32 @@ pub struct Gemm {
     pub depths: Blocking,
     pub depth_var: usize,
     pub task_rows: Option<i64>,
-    pub panels: Option<Panels>,
+    /// Those of the factors that are packed.
+    pub panels: Vec<Panels>,
+    /// Whether it may note in the header of the scratch memory which panels it has packed there.
+    pub has_header: bool,
+    pub flush: Option<Flush>,
     /// The loops that compute results from sums in scratch memory.
     pub epilogue: Option<Vec<(Var, Role)>>,
     pub prefetches: Prefetches,
 }
 
-#[derive(Clone, Debug)]
-pub struct Panels {
-    /// The loops that pack them.
-    pub loops: Vec<(Var, Role)>,
-    /// Where they are if they are shared, and the tasks that pack them there.
-    pub shared: Option<(Memory, Blocking)>,
+/// Around what the processor is switched to count subnormal numbers as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flush {
+    Block,
+    /// For the sake of arithmetic that follows straight from the registers.
+    Tile,
 }
 
 impl Gemm {
     pub fn plan(scheduler: &mut Scheduler, nest: &Nest, schedule: &Product) -> Result<Self> {
-        let (graph, &Product { axis, unit, .. }) = (&mut scheduler.graph, schedule);
-        let product = nest.vars.get(axis).and_then(|&n| Orientation::new(graph, nest, n));
-        let product =
-            product.ok_or_else(|| illegal(format_args!("loop {axis} is no n of a product")))?;
-        let product = unit.adapt(graph, &product).filter(|_| scheduler.units.contains(&unit));
+        let (graph, &Product { axis, unit, prepacked, .. }) = (&mut scheduler.graph, schedule);
+        let orient = if prepacked { Orientation::prepacked } else { Orientation::new };
+        let product = nest.vars.get(axis).and_then(|&n| orient(graph, nest, n));
+        let product = product
+            .ok_or_else(|| illegal(format_args!("loop {axis} is no n of such a product")))?;
+        let product = unit.adapt(graph, &scheduler.machine, &product);
         let product =
             product.ok_or_else(|| illegal(format_args!("{unit:?} cannot multiply this")))?;
         Self::new(scheduler, product, schedule)
@@ -128,6 +145,7 @@ impl Gemm {
         legal!(is_in(height, rows, m), "a block's {height} of {m} rows are not whole tiles");
         let is_whole = is_in(width, lanes, n.extent) && width % lanes == 0;
         legal!(is_whole, "a block's {width} of {} columns are not whole tiles", n.extent);
+        legal!(product.panel.is_none_or(|it| it.1 == lanes), "its tile is not as wide as a panel");
         let task_rows = schedule.task;
         legal!(task_rows.is_none_or(|it| is_in(it, rows, m)), "a task's rows are not whole tiles");
 
@@ -148,54 +166,58 @@ impl Gemm {
             depths,
             depth_var,
             task_rows,
-            panels: None,
+            panels: Vec::new(),
+            has_header: !scheduler.workspace.is_private,
+            flush: None,
             epilogue: None,
             prefetches: Prefetches::default(),
         };
-        if schedule.packing != Packing::None {
-            gemm.panels = Some(gemm.panels(scheduler, schedule)?);
+        if gemm.unit == Unit::Tiles {
+            let is_whole = [rows, lanes].iter().all(|it| [TILE_SIDE, 2 * TILE_SIDE].contains(it))
+                && gemm.depths.cuts_at_multiples(ks[ks.len() - 1], TILE_SIDE);
+            legal!(is_whole && schedule.epilogue.is_some(), "it needs whole tiles and an epilogue");
+        }
+        for side in [Side::Left, Side::Right] {
+            let panels = gemm.panels(scheduler, side, schedule)?;
+            gemm.panels.extend(panels);
         }
         gemm.epilogue = schedule.epilogue.map(|tile| gemm.epilogue(tile)).transpose()?;
         let is_summed_at_once = gemm.depths.count() == 1;
         legal!(is_summed_at_once || gemm.epilogue.is_some(), "blocks of k need an epilogue");
         let Scheduler { graph, machine, .. } = scheduler;
+        gemm.flush = gemm.flush(graph, machine);
         gemm.prefetches = Prefetches::plan(graph, machine, &gemm, &schedule.prefetch);
         Ok(gemm)
     }
 
-    fn panels(&self, scheduler: &mut Scheduler, schedule: &Product) -> Result<Panels> {
-        let (graph, product, n) = (&scheduler.graph, &self.product, self.product.n);
-        let ks = &product.fold(graph).vars;
-        let mut loops: Vec<_> = ks.iter().map(|&k| (k, Role::Plain)).collect();
-        match schedule.transpose {
-            None => loops.push((n, Role::Vector(self.lanes))),
-            // A source that lies along k is read along its own rows.
-            Some((steps, lanes)) => {
-                let (k, steps, lanes) =
-                    (product.packing_var(graph), most_steps(steps)?, most_steps(lanes)?);
-                let fits = self.lanes % lanes == 0 && self.depths.cuts_at_multiples(k, steps);
-                legal!(fits, "what is transposed at a time does not divide a panel");
-                loops.retain(|it| it.0 != k);
-                loops.extend([(n, Role::Vector(lanes)), (k, Role::Unroll(steps))]);
-            }
-        }
-        let shared = (schedule.packing == Packing::Shared).then(|| {
-            let count = self.panel_elements(graph).saturating_mul(volume(&product.batch));
-            let batch = product.batch.iter().map(|&var| (var, 1));
-            let step =
-                |&(var, role): &(Var, Role)| (var, if var == n { self.lanes } else { role.step() });
-            let wanted =
-                scheduler.machine.tasks_for(self.packing_nanos(graph, &scheduler.machine, &loops));
-            let tasks = Blocking::of(batch.chain(loops.iter().map(step)), wanted);
-            (scheduler.workspace.reserve(count, graph.ty(product.sum)), tasks)
-        });
-        Ok(Panels { loops, shared })
+    /// At the default precision a subnormal factor or sum may count as zero, but nothing else.
+    fn flush(&self, graph: &Graph, machine: &Machine) -> Option<Flush> {
+        let product = &self.product;
+        let is_allowed = self.unit == Unit::Vector
+            && product.fold(graph).precision == Some([Precision::Default; 2])
+            && graph.ty(product.sum).real().is_float();
+        let is_exact = |&node: &Node| match graph.expr(node) {
+            Expr::Apply(Elementwise::Convert, _) if graph.ty(node).is_float() => true,
+            Expr::Apply(_, operands) => operands.iter().all(|&it| !graph.ty(it).real().is_float()),
+            _ => true,
+        };
+        let unpacked =
+            [Side::Left, Side::Right].into_iter().filter(|&it| self.packed(it).is_none());
+        let factors: Vec<_> =
+            unpacked.map(|side| product.factor(graph, side)).collect::<Option<_>>()?;
+        let only_stores = |node| graph.depends(node, product.n) && is_exact(&node);
+        let is_apart =
+            self.epilogue.is_some() || product.epilogue(graph).into_iter().all(only_stores);
+        machine.mode_switch_cycles?;
+        (is_allowed && graph.reachable(&factors).iter().all(is_exact)).then_some(if is_apart {
+            Flush::Block
+        } else {
+            Flush::Tile
+        })
     }
 
-    /// The elements in the panels for all of one member of the batch.
-    pub fn panel_elements(&self, graph: &Graph) -> i64 {
-        let columns = ceil_div(self.product.n.extent, self.lanes) * self.lanes;
-        columns.saturating_mul(self.product.fold(graph).length())
+    pub fn packed(&self, side: Side) -> Option<&Panels> {
+        self.panels.iter().find(|panels| panels.side == side)
     }
 
     fn epilogue(&self, (rows, lanes): (i64, i64)) -> Result<Vec<(Var, Role)>> {
@@ -231,7 +253,24 @@ impl Gemm {
     }
 
     pub fn packs_privately(&self) -> bool {
-        self.panels.as_ref().is_some_and(|panels| panels.shared.is_none())
+        self.packed(Side::Right).is_some_and(|panels| panels.shared.is_none())
+    }
+
+    /// Whether each step of k finds its vectors of `right` in another row of a wider array.
+    fn reads_across_rows(&self) -> bool {
+        let product = &self.product;
+        self.packed(Side::Right).is_none()
+            && product.panel.is_none()
+            && product.n.extent > self.lanes
+    }
+
+    /// Each of its loops that takes several values at a time, and how many.
+    pub fn steps(&self, graph: &Graph) -> Vec<(Var, i64)> {
+        let product = &self.product;
+        let tile = [(product.n, self.lanes), (product.last_k(graph), self.granule())];
+        let packing = self.panels.iter().filter(|it| it.shared.is_none()).flat_map(|it| &it.loops);
+        let loops = packing.chain(self.epilogue.iter().flatten()).map(|it| (it.0, it.1.step()));
+        loops.chain(tile).chain(product.m.map(|m| (m, self.rows))).collect()
     }
 
     /// The distance between rows of sums, which is odd in cache lines so that they do not collide.

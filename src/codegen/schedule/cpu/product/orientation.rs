@@ -1,9 +1,11 @@
 //! Lays a contraction over a tile of registers: which loop goes in the lanes, and which in the rows.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
-use crate::codegen::graph::index::{Index, Var};
+use crate::codegen::graph::index::{Atom, Index, Var, ceil_div};
 use crate::codegen::graph::{ContractionNest, Expr, Fold, Graph, Nest, Node, volume};
+use crate::codegen::schedule::LINE_BYTES;
+use crate::types::ElementType;
 
 /// The stores `roots`, which compute on a fold of `left(m, k) * right(k, n)`, or of `right` alone.
 #[derive(Clone, Debug)]
@@ -21,6 +23,14 @@ pub struct Orientation {
     pub repeats: Vec<Var>,
     /// Whether the results lie along m, and not along n.
     pub is_transposed: bool,
+    /// If `right` lies in panels already: the parameter for the one that holds n, and their width.
+    pub panel: Option<(Var, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
 }
 
 impl Orientation {
@@ -43,13 +53,48 @@ impl Orientation {
         let first =
             (1..repeats.len()).rfind(|&at| !adjoin(repeats[at - 1], repeats[at])).unwrap_or(0);
         let rows = repeats.split_off(first);
-        let m = (!rows.is_empty()).then(|| graph.var(volume(&rows)));
+        let m = if rows.len() > 1 { Some(graph.var(volume(&rows))) } else { rows.first().copied() };
         let positions =
             m.map(|m| Index::from(m).unravel(&rows.iter().map(|var| var.extent).collect_vec()));
         let rows = rows.into_iter().zip(positions.unwrap_or_default()).collect_vec();
         let mut roots = graph.substitute(&[&nest.roots[..], &[sum]].concat(), &rows);
         let sum = roots.pop().expect("a fold is never dropped");
-        Some(Self { roots, sum, right, n, m, batch, repeats, is_transposed })
+        Some(Self { roots, sum, right, n, m, batch, repeats, is_transposed, panel: None })
+    }
+
+    /// The same, if `right` lies in panels. Those are the last digit of `n`, or else `n` is one
+    /// panel and the loop before it counts them.
+    pub fn prepacked(graph: &mut Graph, nest: &Nest, n: Var) -> Option<Self> {
+        let ContractionNest { right, n: columns, .. } = ContractionNest::of(graph, nest, n)?;
+        let offsets = graph.varying(&[right], &[n]).into_iter();
+        let offsets = offsets.filter_map(|it| Some(&graph.expr(it).access()?.offset));
+        let mut divisions = offsets.flat_map(Index::atoms).filter_map(Atom::division);
+        let (product, width) = match divisions.find(|it| *it.0 == n.into()) {
+            Some((_, width)) => (Self::new(graph, nest, n)?, width),
+            None => {
+                let at = nest.vars.iter().position(|&var| var == n)?.checked_sub(1)?;
+                let panel = Some(nest.vars[at]).filter(|var| columns.contains(var))?;
+                let (mut vars, both) = (nest.vars.clone(), graph.var(panel.extent * n.extent));
+                vars.splice(at..at + 2, [both]);
+                let digits = Index::from(both).unravel(&[panel.extent, n.extent]);
+                let roots = graph.substitute(&nest.roots, &izip!([panel, n], digits).collect_vec());
+                (Self::new(graph, &Nest { vars, roots }, both)?, n.extent)
+            }
+        };
+        let n = product.n;
+        let epilogue = product.epilogue(graph).into_iter();
+        if epilogue.flat_map(|it| graph.expr(it).indices()).any(|it| it.stride(n).is_none()) {
+            return None;
+        }
+        // Within a tile the panel is fixed, and so the offsets are linear in n.
+        let (panel, lane) = (graph.parameter(ceil_div(n.extent, width)), graph.var(width));
+        let start = Index::from(panel) * width;
+        let right = graph.substitute(&[product.right], &[(n, start.clone() + lane)]);
+        let right = graph.substitute(&right, &[(lane, Index::from(n) - start)])[0];
+        let both = [&product.roots[..], &[product.sum]].concat();
+        let mut roots = graph.replace(&both, product.right, right);
+        let sum = roots.pop().expect("a fold is never dropped");
+        Some(Self { roots, sum, right, panel: Some((panel, width)), ..product })
     }
 
     pub fn fold<'a>(&self, graph: &'a Graph) -> &'a Fold {
@@ -74,6 +119,38 @@ impl Orientation {
     pub fn left(&self, graph: &Graph) -> Option<Node> {
         let term = Some(self.fold(graph).inputs[0]).filter(|&term| term != self.right)?;
         graph.operands(term).iter().copied().find(|&factor| factor != self.right)
+    }
+
+    pub fn factor(&self, graph: &Graph, side: Side) -> Option<Node> {
+        if side == Side::Left { self.left(graph) } else { Some(self.right) }
+    }
+
+    /// The types of the elements in the factors, if those are words.
+    pub fn word_types(&self, graph: &Graph) -> Option<[ElementType; 2]> {
+        match graph.expr(self.fold(graph).inputs[0]) {
+            Expr::Dot(types, _) => Some(*types),
+            _ => None,
+        }
+    }
+
+    /// The innermost loop of the fold.
+    pub fn last_k(&self, graph: &Graph) -> Var {
+        *self.fold(graph).vars.last().expect("a fold has a loop")
+    }
+
+    /// The bytes that a factor moves on by at each step, if each step is in a cache line of its own.
+    pub fn pitch(&self, graph: &Graph, side: Side) -> Option<i64> {
+        let k = self.last_k(graph);
+        let nodes = graph.varying(&[self.factor(graph, side)?], &[k]).into_iter();
+        let bytes = |it| {
+            Some(graph.expr(it).access()?.offset.weight(k).abs() * graph.ty(it).bytes() as i64)
+        };
+        nodes.filter_map(bytes).max().filter(|&bytes| bytes >= LINE_BYTES)
+    }
+
+    /// Whether `left` is an image whose padding can be read from a row of zeros, at no cost to a step.
+    pub fn has_padded_left(&self, graph: &Graph) -> bool {
+        self.left(graph).is_some_and(|left| graph.padded_run(left, self.last_k(graph)).is_some())
     }
 
     /// The loops over a block of results, with the one that they lie along last.

@@ -1,11 +1,14 @@
-//! What a product asks for ahead of time, at each step of its innermost loop.
+//! What a product asks for ahead of time, mostly at each step of its innermost loop.
 
 use serde::{Deserialize, Serialize};
 
 use super::Gemm;
-use crate::codegen::graph::index::{Index, Var};
+use crate::codegen::graph::index::{Index, Var, ceil_div};
 use crate::codegen::graph::{Access, Expr, Graph, Node};
 use crate::codegen::schedule::{LINE_BYTES, Machine};
+
+/// More tiles than this leave memory time enough, even if they ask for the same lines.
+const MOST_TURNS: i64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Prefetch {
@@ -14,15 +17,35 @@ pub enum Prefetch {
     Panels,
     /// A `right` that is read where it lies, several rows at a time, which hides their order.
     Right,
+    /// A `right` that lies in panels, and so is one stream. The tiles of a block take turns to ask
+    /// for the next.
+    Stream,
     /// A `left` that lies along m, and so is read across lines.
     Left,
+    /// What the epilogue reads and writes for a tile, once, before that tile's last block of k.
+    Results,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Prefetches {
     /// Loads whose addresses are to be fetched at each step.
     pub loads: Vec<Node>,
+    /// Likewise for each row of a tile.
+    pub results: Vec<Node>,
     pub next_block: Option<NextBlock>,
+    pub stream: Option<Stream>,
+}
+
+/// How far ahead of its own share of a block a tile prefetches, in elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Stream {
+    /// Stands for that distance.
+    pub distance: Var,
+    /// So many tiles share a block, and their shares lie so far apart.
+    pub turns: i64,
+    pub share: i64,
+    /// What each value before the block's first, of the loop that is cut, adds.
+    pub per_depth: i64,
 }
 
 /// How to get from an element of `right` to its twin in the next block.
@@ -41,7 +64,11 @@ impl Prefetches {
     pub fn plan(graph: &mut Graph, machine: &Machine, gemm: &Gemm, wanted: &[Prefetch]) -> Self {
         let mut all = Self::default();
         for &what in wanted {
-            all.add(graph, machine, gemm, what);
+            _ = match what {
+                Prefetch::Stream => all.add_stream(graph, machine, gemm),
+                Prefetch::Results => all.add_results(graph, gemm),
+                _ => all.add(graph, machine, gemm, what),
+            };
         }
         all
     }
@@ -81,6 +108,61 @@ impl Prefetches {
         };
         let ahead = |distance| Expr::Load(Access::new(memory, offset.clone() + distance));
         self.loads.extend(distances.into_iter().map(|distance| graph.add(ahead(distance), ty)));
+        Some(())
+    }
+
+    fn add_results(&mut self, graph: &mut Graph, gemm: &Gemm) -> Option<()> {
+        let (m, n) = (gemm.product.m?, gemm.product.n);
+        for node in gemm.product.epilogue(graph) {
+            let is_tile = |it: &&Access| {
+                it.offset.stride(n) == Some(1) && it.offset.stride(m).is_some_and(|it| it != 0)
+            };
+            let (Some(access), ty) =
+                (graph.expr(node).access().filter(is_tile).cloned(), graph.ty(node))
+            else {
+                continue;
+            };
+            for line in (0..gemm.lanes).step_by(LINE_BYTES as usize / ty.bytes()) {
+                let ahead = Access::new(access.memory, access.offset.clone() + line);
+                self.results.push(graph.add(Expr::Load(ahead), ty));
+            }
+        }
+        Some(())
+    }
+
+    fn add_stream(&mut self, graph: &mut Graph, machine: &Machine, gemm: &Gemm) -> Option<()> {
+        let (product, ks) = (&gemm.product, gemm.product.fold(graph).vars.clone());
+        let ((panel, _), (cut, length)) = (product.panel?, gemm.depths.0[gemm.depth_var]);
+        let nodes = graph.reachable(&[product.right]).into_iter();
+        let load = nodes.max_by_key(|&node| graph.touched_bytes(&[node]) as i64)?;
+        let (Access { memory, offset, .. }, ty) =
+            (graph.expr(load).access()?.clone(), graph.ty(load));
+        let moving: Vec<_> = ks[gemm.depth_var..]
+            .iter()
+            .map(|&k| Some((k, offset.stride(k)?)))
+            .collect::<Option<_>>()?;
+        let step = moving
+            .iter()
+            .map(|it| it.1)
+            .rfind(|&stride| stride > 0)
+            .filter(|_| self.stream.is_none())?;
+
+        let (bytes, tiles) = (ty.bytes() as i64, ceil_div(gemm.height, gemm.rows));
+        let turns =
+            (1..=tiles.min(MOST_TURNS)).rfind(|&it| moving.iter().all(|k| k.1 % it == 0))?;
+        let block = length * offset.weight(cut);
+        let ahead = match gemm.depths.count() {
+            _ if tiles == 1 && gemm.panels.is_empty() => machine.lead_bytes() / bytes,
+            1 => gemm.width / gemm.lanes * (offset.weight(panel) + gemm.lanes),
+            _ => block,
+        };
+        let (distance, per_depth) = (graph.parameter(2), offset.weight(cut) / turns * (turns - 1));
+        self.stream = Some(Stream { distance, turns, share: block / turns, per_depth });
+        let slower = moving.iter().map(|&(k, stride)| Index::from(k) * (stride / turns - stride));
+        let first = offset + slower.sum::<Index>() + distance + ahead;
+        let lines = (0..step / turns * gemm.granule()).step_by((LINE_BYTES / bytes) as usize);
+        let at = |line: i64| Expr::Load(Access::new(memory, first.clone() + line));
+        self.loads.extend(lines.map(|line| graph.add(at(line), ty)));
         Some(())
     }
 }
