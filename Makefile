@@ -19,6 +19,7 @@ with_plugin = PYTHONPATH=pjrt/python HLOOM_LIBRARY=$(abspath $(TARGET))/$1/libhl
 
 .PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
 .PHONY: plugin wheel interop-latest test-jax bench-jax clients latest latest-clients pjrt-header
+.PHONY: bench-rivals bench-cliffs rivals
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -98,6 +99,16 @@ test-jax: toolchain clients latest-clients
 bench: build latest
 	$(LATEST_PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
 
+# Times neural networks with frozen weights beside PyTorch, ONNX Runtime, OpenVINO and XLA.
+bench-rivals: build rivals
+	.venv-rivals/bin/python bench/rivals.py --hloom $(TARGET)/release/hloom \
+	    --hloom-flags="--freeze {weights}" $(ARGS)
+
+# Times the programs that easily fall off a cliff, and a thousand random ones, beside XLA.
+bench-cliffs: build plugin latest
+	$(LATEST_PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom --workloads bench/cliffs.py
+	$(call with_plugin,release) $(LATEST_PYTHON) bench/sweep.py $(ARGS)
+
 # Times real libraries and JAX's eager mode on the plugin and on XLA.
 bench-jax: plugin clients
 	$(call with_plugin,release) $(PYTHON) bench/clients.py $(ARGS)
@@ -106,5 +117,5 @@ bench-jax: plugin clients
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain rust python clients latest latest-clients pjrt-header:
+toolchain rust python clients latest latest-clients rivals pjrt-header:
 	@scripts/setup $@

@@ -9,7 +9,6 @@ import argparse
 import re
 import statistics
 import subprocess
-import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,12 +34,9 @@ class Timing:
 def profile(hloom: str, folder: Path, rank: int) -> dict[str, Timing]:
     """The timing of each fusion when all take their candidate of this rank."""
     text = (folder / "prog.mlir").read_text()
-    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as program:
-        program.write(text.replace("attributes {", f"attributes {{loom.candidate = {rank}, ", 1))
-        program.flush()
-        inputs = folder / "inputs.npz"
-        command = [hloom, "bench", program.name, "--inputs", str(inputs), "--profile"]
-        table = subprocess.check_output(command, text=True)
+    text = text.replace("attributes {", f"attributes {{loom.candidate = {rank}, ", 1)
+    command = [hloom, "bench", "-", "--inputs", str(folder / "inputs.npz"), "--profile"]
+    table = subprocess.check_output(command, input=text, text=True)
     kernels: dict[str, Timing] = {}
     for row in sorted(ROW.finditer(table), key=lambda row: int(row["kernel"].partition("_")[2])):
         what = f"{row['what']}, {row['calls']} calls"
@@ -56,23 +52,42 @@ def profile(hloom: str, folder: Path, rank: int) -> dict[str, Timing]:
     return timings
 
 
-def measure(hloom: str, folder: Path, ranks: int, rounds: int) -> list[list[Timing]]:
-    """For each fusion, the fastest timing of each distinct candidate, the chosen one first."""
-    fusions: dict[str, dict[str, Timing]] = {}
-    for _ in range(rounds):
-        last = None
-        for rank in range(ranks):
-            timings = profile(hloom, folder, rank)
-            for kernel, timing in timings.items():
-                known = fusions.setdefault(kernel, {})
-                if timing.ms <= known.get(timing.schedule, timing).ms:
-                    known[timing.schedule] = timing
-            schedules = {timing.schedule for timing in timings.values()}
-            if schedules == last:
-                break
-            last = schedules
-    chosen = profile(hloom, folder, 0)
-    return [list(fusions[kernel].values()) for kernel in chosen]
+def search(hloom: str, folder: Path, ranks: int) -> list[dict[str, Timing]]:
+    """A profile for each rank, as long as some fusion has a candidate left."""
+    profiles = [profile(hloom, folder, 0)]
+    for rank in range(1, ranks):
+        timings = profile(hloom, folder, rank)
+        if {it.schedule for it in timings.values()} == {
+            it.schedule for it in profiles[-1].values()
+        }:
+            break
+        profiles.append(timings)
+    return profiles
+
+
+def measure(hloom: str, folder: Path, args: argparse.Namespace) -> list[tuple[Timing, Timing]]:
+    """For each fusion that matters, the timing of the chosen candidate and that of the best.
+
+    The fastest of several noisy timings is too good to be true, so the winners are timed afresh.
+    """
+    profiles = search(hloom, folder, args.candidates)
+    total = sum(timing.ms for timing in profiles[0].values())
+    winners = {}
+    for fusion, chosen in profiles[0].items():
+        if chosen.ms > args.share * total:
+            others = {
+                rank: timings[fusion].ms
+                for rank, timings in enumerate(profiles)
+                if rank == 0 or timings.get(fusion, chosen).schedule != chosen.schedule
+            }
+            winners[fusion] = min(others, key=others.__getitem__)
+    ranks = sorted({0, *winners.values()})
+    rounds = [{rank: profile(hloom, folder, rank) for rank in ranks} for _ in range(args.rounds)]
+
+    def fastest(fusion: str, *ranks: int) -> Timing:
+        return min((it[rank][fusion] for it in rounds for rank in ranks), key=lambda it: it.ms)
+
+    return [(fastest(fusion, 0), fastest(fusion, 0, rank)) for fusion, rank in winners.items()]
 
 
 def main() -> None:
@@ -88,23 +103,20 @@ def main() -> None:
 
     of_kernels, of_programs = [], []
     for folder in args.folders:
-        fusions = measure(args.hloom, folder, args.candidates, args.rounds)
-        pairs = [(timings[0], min(timings, key=lambda it: it.ms)) for timings in fusions]
+        pairs = measure(args.hloom, folder, args)
         total = sum(chosen.ms for chosen, _ in pairs)
         if total == 0:
             continue
         of_programs.append(total / sum(best.ms for _, best in pairs))
         print(f"{folder.name}: {total:.3f} ms, {of_programs[-1]:.2f} of the best", flush=True)
         for chosen, best in pairs:
-            if chosen.ms < args.share * total or best.ms == 0:
-                continue
             of_kernels.append(chosen.ms / best.ms)
             if of_kernels[-1] > 1.15:
                 print(f"  {chosen.what}")
                 for it in (chosen, best):
                     print(f"    {it.ms:.4f} ms, estimated {it.estimate:.4f}: {it.schedule}")
     kernels, programs = statistics.fmean(of_kernels), statistics.fmean(of_programs)
-    print(f"chosen over best: {kernels:.3f} for {len(of_kernels)} kernels, {programs:.3f} for programs")
+    print(f"chosen over best: {kernels:.3f} in {len(of_kernels)} kernels, {programs:.3f} overall")
 
 
 if __name__ == "__main__":
