@@ -19,7 +19,7 @@ with_plugin = PYTHONPATH=pjrt/python HLOOM_LIBRARY=$(abspath $(TARGET))/$1/libhl
 
 .PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
 .PHONY: plugin wheel interop-latest test-jax bench-jax clients latest latest-clients pjrt-header
-.PHONY: bench-rivals bench-cliffs rivals
+.PHONY: bench-rivals bench-cliffs bench-sharding rivals mpi
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -46,7 +46,7 @@ wheel: plugin
 	scripts/wheel $(TARGET)/release/libhloom_pjrt.so $(TARGET)/wheels
 
 # With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
-test: toolchain
+test: toolchain mpi
 	cargo test $(EVERYTHING) --no-fail-fast
 	$(if $(HLOOM_CONFORMANCE),cargo test $(EVERYTHING) --test hloom -- --ignored conformance)
 
@@ -80,17 +80,17 @@ $(call with_plugin,debug) $1 -m pytest pjrt/tests --quiet -m "not slow"
 endef
 
 # Those tests on the oldest JAX, PJRT's header, and the check of GPU code by ptxas and LLVM's tools.
-interop: toolchain python pjrt-header
+interop: toolchain mpi python pjrt-header
 	$(call against_jaxlib,$(PYTHON))
 	$(PYTHON) scripts/check_gpu_code.py $(TARGET)/debug/hloom
 	HLOOM_XLA_INCLUDE=$(abspath .venv/include) cargo test $(EVERYTHING) --lib -- --ignored header::
 
 # Those tests on the latest JAX.
-interop-latest: toolchain latest
+interop-latest: toolchain mpi latest
 	$(call against_jaxlib,$(LATEST_PYTHON))
 
 # All tests of the plugin, on both: the whole sweep, real libraries, and GPT-2 from the hub.
-test-jax: toolchain clients latest-clients
+test-jax: toolchain mpi clients latest-clients
 	cargo build --locked --release --workspace --lib --example gpt2
 	$(call with_plugin,release) $(PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
 	$(call with_plugin,release) $(LATEST_PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
@@ -109,6 +109,10 @@ bench-cliffs: build plugin latest
 	$(LATEST_PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom --workloads bench/cliffs.py
 	$(call with_plugin,release) $(LATEST_PYTHON) bench/sweep.py $(ARGS)
 
+# Compares sharded programs with XLA's: their collectives, memory and speed, in one process and in two.
+bench-sharding: build plugin mpi latest
+	$(call with_plugin,release) $(LATEST_PYTHON) bench/sharding.py --hloom $(TARGET)/release/hloom $(ARGS)
+
 # Times real libraries and JAX's eager mode on the plugin and on XLA.
 bench-jax: plugin clients
 	$(call with_plugin,release) $(PYTHON) bench/clients.py $(ARGS)
@@ -117,5 +121,5 @@ bench-jax: plugin clients
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain rust python clients latest latest-clients rivals pjrt-header:
+toolchain rust mpi python clients latest latest-clients rivals pjrt-header:
 	@scripts/setup $@

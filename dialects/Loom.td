@@ -26,6 +26,32 @@ def PackOp : LoomOp<"pack", [Pure]>, Syntax<"SameType"> {
   let results = (outs Any:$result);
 }
 
+def ShardOp : LoomOp<"shard", [Pure]>, Syntax<"SameType"> {
+  let summary = "The identity, with what the program says of its result's sharding";
+  let arguments = (ins Any:$operand, StrAttr:$annotation);
+  let results = (outs Any:$result);
+}
+
+def ReshardOp : LoomOp<"reshard", [Pure]>, Syntax<"SameType"> {
+  let summary = "The identity, whose result has another sharding than its operand";
+  let arguments = (ins Any:$operand);
+  let results = (outs Any:$result);
+}
+
+// `sharding` has the manual axes, which cut each dimension into so many `parts`.
+class ManualOp<string mnemonic> : LoomOp<mnemonic, [Pure]>, Syntax<"Functional"> {
+  let arguments = (ins Any:$operand, Dims:$parts, StrAttr:$sharding);
+  let results = (outs Any:$result);
+}
+
+def ToLocalOp : ManualOp<"to_local"> {
+  let summary = "Each device's own part of an array, for code that is written for one device";
+}
+
+def ToGlobalOp : ManualOp<"to_global"> {
+  let summary = "The array of which each device has the given part";
+}
+
 def EmptyOp : LoomOp<"empty"> {
   let summary = "An array whose elements mean nothing until they are written";
   let results = (outs Any:$result);

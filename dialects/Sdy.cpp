@@ -1,4 +1,4 @@
-// The code that is generated from Sdy.td, and parsers that skip the annotations.
+// The code that is generated from Sdy.td, and parsers that keep the annotations as text.
 
 #include "Syntax.h"
 
@@ -39,11 +39,20 @@ ParseResult skipItem(OpAsmParser &parser) {
   return success();
 }
 
-/// Skips any number of `key=value`.
-ParseResult skipClauses(OpAsmParser &parser, bool &found) {
-  StringRef key;
-  for (found = false; succeeded(parser.parseOptionalKeyword(&key)); found = true)
-    if (parser.parseEqual() || skipItem(parser))
+/// Keeps the text of an item as the attribute `name`.
+ParseResult keepItem(OpAsmParser &parser, OperationState &state, StringRef name) {
+  const char *start = parser.getCurrentLocation().getPointer();
+  if (skipItem(parser))
+    return failure();
+  StringRef text(start, parser.getCurrentLocation().getPointer() - start);
+  state.attributes.set(name, parser.getBuilder().getStringAttr(text.rtrim()));
+  return success();
+}
+
+/// Keeps any number of `key=value`.
+ParseResult keepClauses(OpAsmParser &parser, OperationState &state) {
+  for (StringRef key; succeeded(parser.parseOptionalKeyword(&key));)
+    if (parser.parseEqual() || keepItem(parser, state, key))
       return failure();
   return success();
 }
@@ -53,13 +62,13 @@ struct Annotated {
   static ParseResult parse(OpAsmParser &parser, OperationState &state) {
     StringAttr mesh;
     if (succeeded(parser.parseOptionalSymbolName(mesh, "sym_name", state.attributes)))
-      return failure(parser.parseEqual() || skipItem(parser) || parseAttributes(parser, state));
+      return failure(parser.parseEqual() || keepItem(parser, state, "mesh") ||
+                     parseAttributes(parser, state));
     Operand input;
     Type type;
-    bool hasClauses;
-    return failure(parser.parseOperand(input) || skipClauses(parser, hasClauses) ||
-                   (!hasClauses && skipItem(parser)) || parseAttributes(parser, state) ||
-                   parser.parseColonType(type) ||
+    return failure(parser.parseOperand(input) || keepClauses(parser, state) ||
+                   (state.attributes.empty() && keepItem(parser, state, "sharding")) ||
+                   parseAttributes(parser, state) || parser.parseColonType(type) ||
                    parser.resolveOperand(input, type, state.operands));
   }
 
@@ -85,9 +94,8 @@ struct AnnotatedRegion : Annotated {
       return failure();
     Operands inputs;
     SmallVector<OpAsmParser::Argument> arguments;
-    bool hasClauses;
     return failure(parser.parseOperandList(inputs, Delimiter::Paren) ||
-                   skipClauses(parser, hasClauses) ||
+                   keepClauses(parser, state) ||
                    parser.parseArgumentList(arguments, Delimiter::Paren, /*allowType=*/true) ||
                    parser.parseRegion(*state.addRegion(), arguments) ||
                    parseSignature(parser, state, inputs));
@@ -112,8 +120,8 @@ void hloom::sdy::SdyDialect::initialize() {
 }
 
 // MLIR has found the attribute's end already, and goes on from there.
-Attribute hloom::sdy::SdyDialect::parseAttribute(DialectAsmParser &, Type) const {
-  return UnitAttr::get(getContext());
+Attribute hloom::sdy::SdyDialect::parseAttribute(DialectAsmParser &parser, Type) const {
+  return StringAttr::get(getContext(), parser.getFullSymbolSpec());
 }
 
 HLOOM_EXPORT_DIALECT(sdy, Sdy)

@@ -59,12 +59,12 @@ pub use runtime::{
     Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk,
     CustomCall, Device, Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions,
     ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
-    Outputs, Platform, Profile, Queued, ResultStream, Stream,
+    Outputs, Platform, Profile, Queued, ResultStream, ShardedArray, Stream,
 };
 pub(crate) use types::write_file;
 pub use types::{
-    Element, ElementType, Error, ErrorKind, HostArray, Result, Scalar, Shape, SourceLocation,
-    ValueType, arrays,
+    Element, ElementType, Error, ErrorKind, HostArray, Result, Scalar, Shape, Sharding,
+    SourceLocation, ValueType, arrays,
 };
 
 /// The Rust in the manual runs as doctests.

@@ -47,7 +47,7 @@ pub fn reprint(module: &frontend::Module) -> Result<String> {
 }
 
 fn succeeds(mut arguments: Vec<OsString>) -> Result<bool> {
-    chain([&frontend::DROP_SHARDING, &TARGET], passes::all()).for_each(ir::opt::register_pass);
+    chain([&frontend::LIST_GROUPS, &TARGET], passes::all()).for_each(ir::opt::register_pass);
     for pipeline in passes::PIPELINES {
         ir::opt::register_pipeline(pipeline.name, pipeline.summary, pipeline.passes());
     }
@@ -61,7 +61,7 @@ fn succeeds(mut arguments: Vec<OsString>) -> Result<bool> {
         arguments.insert(arguments.len().min(1), format!("--{}", TARGET.name).into());
     }
 
-    // Reading a program drops its shardings, but the driver refuses a flag beside a whole pipeline.
+    // Reading a program lists its groups, but the driver refuses a flag beside a whole pipeline.
     let gives_pipeline =
         arguments.iter().filter_map(|argument| argument.to_str()).any(|argument| {
             let flag = argument.strip_prefix('-').unwrap_or_default().trim_start_matches('-');
@@ -69,7 +69,7 @@ fn succeeds(mut arguments: Vec<OsString>) -> Result<bool> {
         });
     if !gives_pipeline {
         arguments
-            .insert(arguments.len().min(1), format!("--{}", frontend::DROP_SHARDING.name).into());
+            .insert(arguments.len().min(1), format!("--{}", frontend::LIST_GROUPS.name).into());
     }
     ir::opt::main(&arguments, frontend::to_mlir)
 }

@@ -1,6 +1,7 @@
 //! The plugin and its clients.
 
 use std::ffi::{c_int, c_void};
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use hloom::{ClientOptions, DiskCache, Result};
@@ -32,7 +33,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// `device` is as the command line's `--device`, and `devices` and `threads` are counts.
+    /// `device` is as the command line's `--device`, and `devices` and `threads` are counts. JAX adds
+    /// `num_nodes` and `node_id` if it has several processes.
     fn new(given: &[NamedValue]) -> Result<Self> {
         let named = |name| given.iter().find(|option| option.name() == name);
         let device = named("device").map(|device| device.text()?.parse::<ClientOptions>());
@@ -43,8 +45,10 @@ impl Client {
         if let Some(threads) = named("threads") {
             options = options.threads(threads.count()?);
         }
-        if named("num_nodes").map(NamedValue::count).transpose()?.is_some_and(|nodes| nodes > 1) {
-            return Err(invalid("hloom runs in one process, and cannot join a distributed system"));
+        let count = |name| named(name).map(NamedValue::count).transpose();
+        let processes = count("num_nodes")?.unwrap_or(1);
+        if processes > 1 {
+            options = options.cluster(count("node_id")?);
         }
         match DiskCache::from_env() {
             Ok(cache) => options = cache.into_iter().fold(options, ClientOptions::disk_cache),
@@ -52,8 +56,23 @@ impl Client {
         }
         let inner = Arc::new(hloom::Client::new(options)?);
         ffi::serve(&inner)?;
-        let devices = (0..inner.devices().len()).map(|id| Device::new(&inner, id)).collect();
+        let counts = inner.devices_by_process();
+        if counts.len() != processes {
+            return Err(invalid(format!(
+                "JAX has {processes} processes, but their launcher has started {}",
+                counts.len()
+            )));
+        }
+        let owners =
+            counts.into_iter().enumerate().flat_map(|(process, count)| repeat_n(process, count));
+        let devices =
+            owners.enumerate().map(|(id, process)| Device::new(&inner, id, process)).collect();
         Ok(Self { inner, devices })
+    }
+
+    /// Those of this process.
+    pub fn own_devices(&self) -> &[&'static Device] {
+        &self.devices[self.inner.device().global_id()..][..self.inner.devices().len()]
     }
 
     pub fn device(&self, id: i64) -> Result<&'static Device> {
@@ -93,7 +112,7 @@ functions! {
     }
 
     fn Client_ProcessIndex(client: &'static Client) -> (process_index: c_int) {
-        0
+        client.inner.process() as c_int
     }
 
     fn Client_Devices(client: &'static Client) -> (devices: Span<&'static Device>) {
@@ -103,13 +122,13 @@ functions! {
     fn Client_AddressableDevices(client: &'static Client)
         -> (addressable_devices: Span<&'static Device>)
     {
-        Span::new(&client.devices)
+        Span::new(client.own_devices())
     }
 
     fn Client_AddressableMemories(client: &'static Client)
         -> (addressable_memories: Span<&'static Device>)
     {
-        Span::new(&client.devices)
+        Span::new(client.own_devices())
     }
 
     fn Client_LookupDevice(client: &'static Client, id: c_int) -> (device: &'static Device) {
@@ -119,7 +138,7 @@ functions! {
     fn Client_LookupAddressableDevice(client: &'static Client, local_hardware_id: c_int)
         -> (addressable_device: &'static Device)
     {
-        client.device((*local_hardware_id).into())?
+        client.device(client.own_devices()[0].id as i64 + i64::from(*local_hardware_id))?
     }
 
     fn Client_DefaultDeviceAssignment(

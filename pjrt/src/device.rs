@@ -18,7 +18,11 @@ pub const MEMORY_KIND: &str = "device";
 pub struct Device {
     /// A memory starts with a table of functions that may be left out.
     vtable: Option<&'static ()>,
+    /// Among the devices of all processes.
     pub id: usize,
+    process: usize,
+    /// Among those of this process, if it is one of them.
+    pub local_id: Option<usize>,
     client: Weak<hloom::Client>,
     kind: String,
     name: String,
@@ -28,13 +32,16 @@ pub struct Device {
 
 impl Device {
     /// The few bytes are never freed, so that no buffer or executable can outlive its device.
-    pub fn new(client: &Arc<hloom::Client>, id: usize) -> &'static Self {
+    pub fn new(client: &Arc<hloom::Client>, id: usize, process: usize) -> &'static Self {
         let platform = client.platform();
+        let local_id = client.devices().iter().position(|it| it.global_id() == id);
         Box::leak(Box::new(Self {
             vtable: None,
             id,
+            process,
+            local_id,
             client: Arc::downgrade(client),
-            kind: format!("{PLATFORM} {}", client.devices()[id].name()),
+            kind: format!("{PLATFORM} {}", client.devices()[local_id.unwrap_or(0)].name()),
             name: format!("{PLATFORM}:{id}"),
             description: format!("HloomDevice({platform}:{id})"),
             itself: OnceLock::new(),
@@ -43,7 +50,8 @@ impl Device {
 
     pub fn inner(&self) -> Result<hloom::Device> {
         let client = self.client.upgrade().ok_or_else(|| invalid("the client was destroyed"))?;
-        Ok(client.devices()[self.id].clone())
+        let elsewhere = || invalid(format!("{} belongs to process {}", self.name, self.process));
+        Ok(client.devices()[self.local_id.ok_or_else(elsewhere)?].clone())
     }
 
     fn alone(&'static self) -> Span<&'static Self> {
@@ -64,7 +72,7 @@ functions! {
     fn DeviceDescription_ProcessIndex(device_description: &'static Device)
         -> (process_index: c_int)
     {
-        0
+        device_description.process as c_int
     }
 
     fn DeviceDescription_Attributes(device_description: &'static Device)
@@ -100,11 +108,11 @@ functions! {
     }
 
     fn Device_IsAddressable(device: &'static Device) -> (is_addressable: bool) {
-        true
+        device.local_id.is_some()
     }
 
     fn Device_LocalHardwareId(device: &'static Device) -> (local_hardware_id: c_int) {
-        device.id as c_int
+        device.local_id.map_or(-1, |id| id as c_int)
     }
 
     fn Device_AddressableMemories(device: &'static Device) -> (memories: Span<&'static Device>) {

@@ -5,7 +5,7 @@ use std::ptr::null;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hloom::{AliasKind, CompileOptions, ElementType, Module, Result, Shape};
+use hloom::{AliasKind, CompileOptions, ElementType, Module, Result, Shape, Sharding};
 
 use crate::abi::{Header, Span};
 use crate::client::Client;
@@ -31,6 +31,12 @@ pub struct Executable {
     /// Whether an execution consumes each argument, unless the caller says otherwise.
     pub is_donated: Vec<bool>,
     pub is_deleted: AtomicBool,
+    /// Those of the placement that are in this process.
+    pub own_devices: Vec<&'static Device>,
+    /// What a device has of each argument, and of each result. A token is nothing.
+    shards: [Vec<Option<Shape>>; 2],
+    /// Of the arguments and of the results, if there are several partitions.
+    shardings: [Option<Shardings>; 2],
     assignment: Vec<u8>,
     logical_ids: Vec<LogicalIds>,
     results: Results,
@@ -55,14 +61,21 @@ impl Executable {
         let placement = Placement::read(options, client)?;
         let Placement { replicas, partitions, .. } = placement;
         // JAX's eager mode compiles a tiny program for each op, and takes microseconds to call one.
-        let options = CompileOptions::default().grid(replicas, partitions).frugal(true);
+        let options = CompileOptions::default().frugal(true);
+        let options = options.grid(replicas, partitions).devices(placement.devices.len());
         let inner = client.inner.compile_with(&Module::new(&*program.code), &options)?;
 
         let mut is_donated = vec![false; inner.signature().argument_leaves().len()];
         for alias in &inner.aliasing().aliases {
             is_donated[alias.argument] |= alias.kind != AliasKind::PassThrough;
         }
-        let logical_ids = (0..placement.devices.len()).map(|process| LogicalIds {
+        let (arguments, argument_shardings) =
+            shards(inner.signature().argument_leaves(), inner.argument_shardings(), partitions);
+        let (results, result_shardings) =
+            shards(inner.signature().result_leaves(), inner.result_shardings(), partitions);
+        let own =
+            placement.devices.iter().enumerate().filter(|(_, device)| device.local_id.is_some());
+        let logical_ids = own.clone().map(|(process, _)| LogicalIds {
             replica: (process / partitions) as c_int,
             partition: (process % partitions) as c_int,
         });
@@ -71,7 +84,10 @@ impl Executable {
             is_deleted: AtomicBool::new(false),
             assignment: placement.to_assignment(),
             logical_ids: logical_ids.collect(),
-            results: Results::new(&inner.signature().result_leaves()),
+            own_devices: own.map(|(_, &device)| device).collect(),
+            results: Results::new(&results),
+            shards: [arguments, results],
+            shardings: [argument_shardings, result_shardings],
             inner,
             placement,
         })
@@ -79,9 +95,8 @@ impl Executable {
 
     /// The bytes of the arguments, of the results, and of the results that lie in arguments.
     fn sizes(&self) -> [i64; 3] {
-        let bytes = |shape: &Option<&Shape>| shape.map_or(0, Shape::bytes) as i64;
-        let signature = self.inner.signature();
-        let (arguments, results) = (signature.argument_leaves(), signature.result_leaves());
+        let bytes = |shape: &Option<Shape>| shape.as_ref().map_or(0, Shape::bytes) as i64;
+        let [arguments, results] = &self.shards;
         let aliased = self.inner.aliasing().aliases.iter().map(|alias| &results[alias.result]);
         [
             arguments.iter().map(bytes).sum(),
@@ -91,10 +106,24 @@ impl Executable {
     }
 }
 
+/// What each device has of arrays with these `shapes`, and how that is told to the caller.
+fn shards(
+    shapes: Vec<Option<&Shape>>,
+    chosen: Option<&[Sharding]>,
+    partitions: usize,
+) -> (Vec<Option<Shape>>, Option<Shardings>) {
+    let whole =
+        || shapes.iter().map(|it| Sharding::replicated(it.map_or(0, Shape::rank))).collect();
+    let shardings = chosen.map_or_else(whole, <[_]>::to_vec);
+    let shards =
+        shapes.iter().zip(&shardings).map(|(shape, it)| shape.map(|shape| it.shard_shape(shape)));
+    (shards.collect(), (partitions > 1).then(|| Shardings::new(&shardings, partitions)))
+}
+
 impl Results {
-    fn new(shapes: &[Option<&Shape>]) -> Self {
+    fn new(shapes: &[Option<Shape>]) -> Self {
         let (mut results, token) = (Self::default(), Shape::new(ElementType::Bool, [0]));
-        for shape in shapes.iter().map(|shape| shape.unwrap_or(&token)) {
+        for shape in shapes.iter().map(|shape| shape.as_ref().unwrap_or(&token)) {
             results.types.push(element::to_code(shape.element()));
             results.ranks.push(shape.rank());
             results.dims.extend(shape.dims());
@@ -158,13 +187,13 @@ functions! {
     fn Shardings_PJRT_Executable_ParameterShardings(executable: &'static Handle)
         -> (num_parameters: usize, shardings: *const *const u8, sharding_sizes: *const usize)
     {
-        Shardings::columns(None)
+        Shardings::columns(executable.shardings[0].as_ref())
     }
 
     fn Shardings_PJRT_Executable_OutputShardings(executable: &'static Handle)
         -> (num_outputs: usize, shardings: *const *const u8, sharding_sizes: *const usize)
     {
-        Shardings::columns(executable.placement.result_shardings.as_ref())
+        Shardings::columns(executable.shardings[1].as_ref())
     }
 
     fn Executable_GetCompiledMemoryStats(executable: &'static Handle) -> (
@@ -199,7 +228,7 @@ functions! {
     fn LoadedExecutable_AddressableDevices(executable: &'static Handle)
         -> (addressable_devices: Span<&'static Device>)
     {
-        Span::new(&executable.placement.devices)
+        Span::new(&executable.own_devices)
     }
 
     fn LoadedExecutable_AddressableDeviceLogicalIds(executable: &'static Handle)

@@ -64,9 +64,11 @@ impl Process<'_> {
     }
 }
 
-fn run(executable: &hloom::Executable, processes: &mut [Process<'_>]) -> Result<Vec<Outputs>> {
+fn run(executable: &Executable, processes: &mut [Process<'_>]) -> Result<Vec<Outputs>> {
+    let Executable { inner: executable, placement, .. } = executable;
     if executable.grid() != (1, 1) || processes.len() != 1 {
-        return executable.execute_grid_with(processes.iter_mut().map(Process::consume));
+        let ids = Vec::from_iter(placement.devices.iter().map(|device| device.id));
+        return executable.execute_grid_on(&ids, processes.iter_mut().map(Process::consume));
     }
     let (arguments, options) = processes[0].consume();
     executable.execute_with(arguments, &options).map(|outputs| vec![outputs]).map_err(|failure| {
@@ -91,7 +93,7 @@ functions! {
         execute_device: Option<&'static Device>,
     ) {
         let devices = match execute_device.as_slice() {
-            [] => &executable.placement.devices,
+            [] => &executable.own_devices,
             chosen => chosen,
         };
         let mut is_donated = executable.is_donated.clone();
@@ -127,7 +129,7 @@ functions! {
             processes.push(Process { buffers, is_donated: &is_donated, contents, options });
         }
 
-        for (position, outputs) in run(&executable.inner, &mut processes)?.into_iter().enumerate() {
+        for (position, outputs) in run(executable, &mut processes)?.into_iter().enumerate() {
             for (index, result) in outputs.into_iter().enumerate() {
                 let result = Buffer::new(result, devices[position]);
                 // SAFETY: the caller gives each device a list with room for the results.

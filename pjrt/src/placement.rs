@@ -4,22 +4,14 @@ use hloom::Result;
 
 use crate::client::Client;
 use crate::device::Device;
-use crate::error::{invalid, unsupported};
-use crate::shardings::Shardings;
+use crate::error::invalid;
 use crate::wire::{Message, integer_field, message_field};
 
 // The numbers of the fields of `CompileOptionsProto`,
 const BUILD_OPTIONS: u64 = 3;
-const OVERRIDES: u64 = 7;
-// of an entry of its overrides,
-const KEY: u64 = 1;
-const VALUE: u64 = 2;
-// of its value,
-const STRING: u64 = 1;
 // of `ExecutableBuildOptionsProto`,
 const NUM_REPLICAS: u64 = 4;
 const NUM_PARTITIONS: u64 = 5;
-const USE_SPMD_PARTITIONING: u64 = 6;
 const DEVICE_ASSIGNMENT: u64 = 9;
 // of `DeviceAssignmentProto`,
 const REPLICA_COUNT: u64 = 1;
@@ -28,17 +20,12 @@ const COMPUTATIONS: u64 = 3;
 // and of one of its computations.
 const DEVICE_IDS: u64 = 1;
 
-/// The override by which a caller that always asks for partitioning says that it has done that,
-/// and how.
-const RESULT_SHARDINGS: &[u8] = b"hloom_result_shardings";
-
 /// Where the processes of a program run.
 pub struct Placement {
     pub replicas: usize,
     pub partitions: usize,
     /// In the order `replica * partitions + partition`.
     pub devices: Vec<&'static Device>,
-    pub result_shardings: Option<Shardings>,
 }
 
 impl Placement {
@@ -47,19 +34,6 @@ impl Placement {
         let build = options.message(BUILD_OPTIONS)?;
         let count = |number| build.integer(number).max(1) as usize;
         let (replicas, partitions) = (count(NUM_REPLICAS), count(NUM_PARTITIONS));
-
-        let mut overrides = options.strings(OVERRIDES).flat_map(Message::read);
-        let result_shardings = overrides
-            .find(|entry| entry.strings(KEY).eq([RESULT_SHARDINGS]))
-            .map(|entry| Shardings::read(entry.message(VALUE)?.string(STRING)))
-            .transpose()?;
-        let is_partitioned = result_shardings.is_some();
-        if partitions > 1 && build.integer(USE_SPMD_PARTITIONING) != 0 && !is_partitioned {
-            return Err(unsupported(format!(
-                "the program is to be partitioned across {partitions} devices, which hloom cannot \
-                 do; give it the program of one device"
-            )));
-        }
 
         let assignment = build.message(DEVICE_ASSIGNMENT)?;
         let ids = |computation| Message::read(computation)?.integers(DEVICE_IDS);
@@ -75,7 +49,7 @@ impl Placement {
         };
         let devices =
             (0..replicas.saturating_mul(partitions)).map(device).collect::<Result<_>>()?;
-        Ok(Self { replicas, partitions, devices, result_shardings })
+        Ok(Self { replicas, partitions, devices })
     }
 
     /// As a serialised `DeviceAssignmentProto`.

@@ -1,52 +1,64 @@
-//! How the results of a partitioned program lie on its devices. The caller, who did the
-//! partitioning, says so when compiling, and jaxlib asks for it back to join shards into arrays.
+//! The shardings that hloom has chosen, as jaxlib reads them to cut and join arrays.
 
+use std::collections::HashMap;
 use std::ptr::null;
 
-use hloom::Result;
+use hloom::Sharding;
 
-use crate::error::invalid;
+use crate::wire::integer_field;
 
-/// A serialised `OpSharding` for each result.
+// The numbers of the fields of `OpSharding`,
+const TYPE: u64 = 1;
+const TILE_DIMS: u64 = 3;
+const TILE_DEVICES: u64 = 4;
+const LAST_TILE_DIMS: u64 = 8;
+// and its types.
+const REPLICATED: u64 = 0;
+const TILED: u64 = 3;
+const UNREDUCED: u64 = 6;
+
+/// A serialised `OpSharding` for each argument or result.
 pub struct Shardings {
-    messages: Vec<Vec<u8>>,
+    _messages: HashMap<Sharding, Vec<u8>>,
     addresses: Vec<usize>,
     sizes: Vec<usize>,
 }
 
 impl Shardings {
-    /// Each message is in hexadecimal, and ends with a comma.
-    pub fn read(text: &[u8]) -> Result<Self> {
-        let byte = |digits: &[u8]| {
-            u8::from_str_radix(str::from_utf8(digits).ok().filter(|it| it.len() == 2)?, 16).ok()
+    pub fn new(shardings: &[Sharding], devices: usize) -> Self {
+        let mut messages = HashMap::new();
+        let place = |sharding: &Sharding| {
+            let message =
+                messages.entry(sharding.clone()).or_insert_with(|| encode(sharding, devices));
+            (message.as_ptr().expose_provenance(), message.len())
         };
-        let message = |text: &[u8]| text.strip_suffix(b",")?.chunks(2).map(byte).collect();
-        let messages: Option<Vec<Vec<u8>>> =
-            text.split_inclusive(|&it| it == b',').map(message).collect();
-        let messages = messages.ok_or_else(|| invalid("the results' shardings are malformed"))?;
-        Ok(Self {
-            addresses: messages.iter().map(|it| it.as_ptr().expose_provenance()).collect(),
-            sizes: messages.iter().map(Vec::len).collect(),
-            messages,
-        })
+        let (addresses, sizes) = shardings.iter().map(place).unzip();
+        Self { _messages: messages, addresses, sizes }
     }
 
     /// The number of messages, their starts and their sizes. Null stands for not known.
     pub fn columns(shardings: Option<&Self>) -> (usize, *const *const u8, *const usize) {
         shardings.map_or((0, null(), null()), |it| {
-            (it.messages.len(), it.addresses.as_ptr().cast(), it.sizes.as_ptr())
+            (it.sizes.len(), it.addresses.as_ptr().cast(), it.sizes.as_ptr())
         })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_message_may_be_empty_but_not_cut() {
-        assert_eq!(Shardings::read(b"08ff,,").unwrap().messages, [vec![8, 255], vec![]]);
-        assert!(Shardings::read(b"").unwrap().messages.is_empty());
-        assert!([&b"08"[..], b"080,", b"zz,"].iter().all(|text| Shardings::read(text).is_err()));
+/// The devices form an array with a dimension for each of the array's, one for terms and one for copies.
+fn encode(sharding: &Sharding, devices: usize) -> Vec<u8> {
+    let (parts, terms) = (sharding.parts(), sharding.terms());
+    let copies = devices as i64 / (parts.iter().product::<i64>() * terms);
+    for (kind, count) in [(REPLICATED, copies), (UNREDUCED, terms)] {
+        if count == devices as i64 {
+            return integer_field(TYPE, kind);
+        }
     }
+    let last = [(UNREDUCED, terms), (REPLICATED, copies)].into_iter().filter(|it| it.1 > 1);
+    let mut order = Vec::from_iter(0..devices);
+    order.sort_by_cached_key(|&device| sharding.part_of(device));
+    let dims =
+        parts.into_iter().chain(last.clone().map(|it| it.1)).map(|it| (TILE_DIMS, it as u64));
+    let fields = dims.chain(order.into_iter().map(|it| (TILE_DEVICES, it as u64)));
+    let fields = fields.chain(last.map(|it| (LAST_TILE_DIMS, it.0))).chain([(TYPE, TILED)]);
+    fields.flat_map(|(number, value)| integer_field(number, value)).collect()
 }

@@ -139,7 +139,7 @@ functions! {
         memory: Option<&'static Device>,
         device_layout: Option<&'static MemoryLayout>,
     ) -> (done_with_host_buffer: Box<Event>, buffer: Box<Buffer>) {
-        let target = memory.or(*device).map_or_else(|| client.device(0), Ok)?;
+        let target = memory.or(*device).unwrap_or(client.own_devices()[0]);
         let (contents, released) = if *r#type == element::TOKEN {
             (target.inner()?.token()?, Event::ready())
         } else {

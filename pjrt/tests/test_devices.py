@@ -77,24 +77,39 @@ def test_each_device_makes_its_own_callback() -> None:
     np.testing.assert_array_equal(jax.pmap(each, "i")(X), X * 10 + np.arange(4)[:, None])
 
 
-def test_what_needs_partitioning_is_refused() -> None:
-    by_rows = NamedSharding(mesh(), P("rows"))
-    x = jax.device_put(X, by_rows)
-    across = jax.shard_map(jnp.negative, mesh=mesh(), in_specs=P("columns"), out_specs=P("columns"))
-    for action, reason in [
-        (lambda: x.sum(), "applies `stablehlo.reduce` to a sharded array"),
-        (lambda: jax.jit(across)(x), "has to change its sharding"),
-        (lambda: jax.jit(jnp.sin, out_shardings=by_rows)(X), "has to change its sharding"),
-    ]:
-        with pytest.raises(NotImplementedError, match=f"cannot partition .*{reason}"):
-            action()
+PROGRAMS = {
+    "sum": lambda x: x.sum(0),
+    "product": lambda x: jnp.tanh(x / 32) @ x.T,
+    "roll": lambda x: jnp.roll(x, (1, -3), (0, 1)),
+    "uneven": lambda x: x[1:, 2:7].cumsum(1),
+    "sort": lambda x: jnp.sort(-x, 0),
+    "random": lambda x: x + jax.random.normal(jax.random.key(1), x.shape),
+    "solve": lambda x: jnp.linalg.inv(x.reshape(4, 2, 2, 2) + 50 * jnp.eye(2)),
+    "scan": lambda x: lax.scan(lambda total, row: (total + row, total), x[0], x),
+    "gradient": jax.grad(lambda x: jax.nn.logsumexp(x[jnp.array([3, 0, 3])] / 8)),
+    "callback": lambda x: jax.pure_callback(np.flipud, x, x) + x,
+}
 
 
-def test_the_plugin_itself_refuses_to_partition() -> None:
-    from jax._src import compiler
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_jit_partitions_as_xla_does(name: str) -> None:
+    def run(platform: str) -> Any:
+        x = jax.device_put(X, NamedSharding(mesh(platform), P("rows", "columns")))
+        return jax.device_get(jax.jit(PROGRAMS[name])(x))
 
-    devices: Any = jax.devices()
-    module = jax.jit(jnp.sin).lower(X).as_text()
-    options = compiler.get_compile_options(1, 4, np.array([devices]))
-    with pytest.raises(RuntimeError, match="partitioned across 4 devices"):
-        devices[0].client.compile_and_load(module, devices, options)
+    assert_close(run("hloom"), run("cpu"), 1e-5)
+
+
+def test_jax_is_told_the_shardings_that_were_chosen() -> None:
+    x = jax.device_put(X, NamedSharding(mesh(), P("rows", "columns")))
+    assert jnp.sin(x).sharding == x.sharding
+    assert x.T.sum(1).sharding.spec == P("columns")
+    assert jax.pmap(jnp.sum)(X)[1] == X[1].sum()
+
+
+def test_explicit_axes_and_unreduced_terms() -> None:
+    with jax.set_mesh(jax.make_mesh((4,), ("x",), (jax.sharding.AxisType.Explicit,))):
+        x = jax.device_put(X, P(None, "x"))
+        terms = jnp.einsum("ik,jk->ij", x, x, out_sharding=P(unreduced={"x"}))
+        np.testing.assert_array_equal(terms.addressable_data(0), X[:, :2] @ X[:, :2].T)
+        np.testing.assert_array_equal(jax.reshard(terms, P()), X @ X.T)

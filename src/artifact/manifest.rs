@@ -5,7 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Aliasing, Artifact, CallSite, DeviceCode, KernelInfo, Processor, Signature};
+use super::{
+    Aliasing, Artifact, CallSite, DeviceCode, KernelInfo, Partitioning, Processor, Signature,
+};
 use crate::types::{Result, Shape, SharedBytes, internal, unsupported};
 
 /// It stands in for [`Artifact`], which a user must not be able to serialise without its code.
@@ -32,6 +34,10 @@ struct Manifest {
     kernels: Vec<KernelInfo>,
     replicas: usize,
     partitions: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    partitioning: Option<Partitioning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    digest: Option<u64>,
 }
 
 pub(super) fn write(artifact: &Artifact) -> Result<Vec<u8>> {

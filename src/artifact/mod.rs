@@ -10,6 +10,7 @@ mod device;
 pub(crate) mod emulation;
 mod file;
 mod manifest;
+mod partitioning;
 mod processor;
 mod report;
 pub(crate) mod routine;
@@ -21,6 +22,9 @@ pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
 #[cfg(feature = "compiler")]
 pub(crate) use device::compute_capability;
 pub(crate) use device::{DeviceCode, DeviceLaunch};
+#[cfg(feature = "compiler")]
+pub(crate) use partitioning::{CONCLUSION, MOVEMENTS};
+pub(crate) use partitioning::{Partitioning, TICKET, WAIT};
 pub(crate) use processor::Processor;
 pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
 
@@ -68,12 +72,21 @@ pub struct Artifact {
     pub(crate) kernels: Vec<KernelInfo>,
     pub(crate) replicas: usize,
     pub(crate) partitions: usize,
+    /// If the program is sharded.
+    pub(crate) partitioning: Option<Partitioning>,
+    /// If it has collectives: a hash of it that does not depend on the machine.
+    pub(crate) digest: Option<u64>,
 }
 
 impl Artifact {
     /// The types of the parameters and results.
     pub fn signature(&self) -> &Signature {
-        &self.signature
+        self.partitioning.as_ref().map_or(&self.signature, |it| &it.signature)
+    }
+
+    /// How many devices it is sharded over, or else 1.
+    pub fn devices(&self) -> usize {
+        self.partitioning.as_ref().map_or(1, |_| self.replicas.saturating_mul(self.partitions))
     }
 
     /// The GPU that the program is compiled for, such as `cuda:sm_90`, or else `cpu`.

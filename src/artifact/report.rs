@@ -3,9 +3,9 @@
 use std::fmt::{self, Formatter};
 use std::time::Duration;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
-use super::{AliasKind, Artifact, CallSite, KernelInfo, Signature, Slot};
+use super::{AliasKind, Artifact, CallSite, KernelInfo, Partitioning, Signature, Slot};
 use crate::types::{Shape, SourceLocation};
 
 /// Describes the target, signature, aliases, custom calls, kernels and memory, for people to read.
@@ -15,9 +15,19 @@ impl fmt::Display for Artifact {
         let grid = (self.replicas > 1 || self.partitions > 1)
             .then(|| format!("{} replicas of {} partitions", self.replicas, self.partitions));
         section(f, "target", gpu.chain([self.processor.to_string()]).chain(grid))?;
-        write!(f, "{:#}", self.signature)?;
+        write!(f, "{:#}", self.signature())?;
+        if let Some(partitioning) = &self.partitioning {
+            section(f, "shards, on each device", self.shards(partitioning))?;
+        }
+        if self.replicas > 1 || self.partitions > 1 {
+            section(f, "collectives", self.collectives())?;
+        }
         section(f, "aliases", self.aliases())?;
-        section(f, "custom calls", self.call_sites.iter().map(call))?;
+        section(
+            f,
+            "custom calls",
+            self.call_sites.iter().filter(|it| !it.is_collective()).map(call),
+        )?;
         section(f, "kernels", self.kernels.iter().map(kernel))?;
         let scheduled = self.kernels.iter().filter(|kernel| !kernel.schedule.is_empty());
         section(f, "schedules", scheduled.unique_by(|kernel| &kernel.name).map(schedule))?;
@@ -43,6 +53,38 @@ impl Signature {
 }
 
 impl Artifact {
+    fn shards(
+        &self,
+        Partitioning { arguments, results, .. }: &Partitioning,
+    ) -> impl Iterator<Item = String> {
+        let sides = [
+            ("arg", self.signature.argument_leaves(), arguments),
+            ("result", self.signature.result_leaves(), results),
+        ];
+        sides.into_iter().flat_map(|(prefix, shards, shardings)| {
+            let line = move |(number, shard, parts)| {
+                format!("{prefix}{number}: {}, of parts {parts}", leaf(shard))
+            };
+            izip!(0.., shards, shardings).map(line)
+        })
+    }
+
+    /// A line for each, and one for all.
+    fn collectives(&self) -> Vec<String> {
+        let (mut lines, mut total) = (Vec::new(), 0u64);
+        for (site, (name, bytes)) in
+            self.call_sites.iter().filter_map(|it| Some((it, it.collective()?)))
+        {
+            let trips = site.trips.map(|trips| format!(", {trips} times")).unwrap_or_default();
+            let shape = leaf(site.operands[0].shape.as_ref());
+            lines.push(format!("{name} of {shape}: {bytes} bytes{trips}{}", place(&site.location)));
+            total = total.saturating_add((bytes as u64).saturating_mul(site.trips.unwrap_or(1)));
+        }
+        lines
+            .extend((!lines.is_empty()).then(|| format!("in all, for each device: {total} bytes")));
+        lines
+    }
+
     fn aliases(&self) -> impl Iterator<Item = String> {
         let held = self.aliasing.aliases.iter().map(|alias| {
             let (result, argument) = (alias.result, alias.argument);

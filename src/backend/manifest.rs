@@ -3,14 +3,16 @@
 use itertools::Itertools;
 
 use crate::artifact::{
-    Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Processor, Signature, Slot,
-    abi,
+    Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Partitioning, Processor,
+    Signature, Slot, abi,
 };
 use crate::codegen::schedule::target::Settings;
 use crate::frontend::attributes::{dictionary, tensor};
 use crate::ir::buffers::{self, Call, Dispatch, Launch, TRIPS};
 use crate::ir::{Attr, Entry, Op, Opcode, Type};
+use crate::passes::analysis::fingerprint::DIGEST;
 use crate::passes::analysis::routines;
+use crate::passes::analysis::shardings::{self, WHOLE_SIGNATURE};
 use crate::passes::analysis::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
@@ -24,7 +26,9 @@ pub fn read(module: Op, aliasing: Aliasing, constants: AlignedBytes) -> Result<A
     Ok(Artifact {
         abi_version: abi::VERSION as u32,
         processor: Processor::of_target(cpu.triple, |feature| cpu.has(feature)),
-        signature: signature(entry)?,
+        signature: signature_as(entry, entry.signature())?,
+        partitioning: partitioning(entry)?,
+        digest: module.attribute(DIGEST).and_then(Attr::as_i64).map(|digest| digest as u64),
         aliasing,
         host_values: host_values(module, entry)?,
         object: Vec::new(),
@@ -43,9 +47,23 @@ pub fn read(module: Op, aliasing: Aliasing, constants: AlignedBytes) -> Result<A
     })
 }
 
+/// With whole arrays, if the program is sharded.
 pub fn signature(entry: Entry) -> Result<Signature> {
-    let signature = signature_of(entry.signature()).map_err(|error| entry.function.blame(error))?;
+    let whole = entry.module().attribute(WHOLE_SIGNATURE).and_then(Attr::as_type);
+    signature_as(entry, whole.unwrap_or(entry.signature()))
+}
+
+fn signature_as(entry: Entry, function: Type) -> Result<Signature> {
+    let signature = signature_of(function).map_err(|error| entry.function.blame(error))?;
     Ok(Signature { host_inputs: entry.host_inputs(), ..signature })
+}
+
+fn partitioning(entry: Entry) -> Result<Option<Partitioning>> {
+    if entry.module().attribute(WHOLE_SIGNATURE).is_none() {
+        return Ok(None);
+    }
+    let [arguments, results] = shardings::of_entry(entry)?;
+    Ok(Some(Partitioning { signature: signature(entry)?, arguments, results }))
 }
 
 fn host_values(module: Op, entry: Entry) -> Result<Vec<Vec<u8>>> {

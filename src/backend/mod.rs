@@ -29,6 +29,7 @@ use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
 use crate::ir::{Attr, Entry, OwnedModule};
 use crate::passes::analysis::aliasing;
+use crate::passes::analysis::shardings::{AVAILABLE_DEVICES, DEVICES, is_sharded};
 use crate::passes::{
     Functions, TO_BUFFERS, TO_DEVICE, TO_FUSIONS, TO_HOST, TO_KERNELS, TO_VERIFIED,
 };
@@ -54,6 +55,9 @@ pub struct Options {
     pub entry: Option<String>,
     /// The grid of processes, if not the one that the module states.
     pub grid: Option<Grid>,
+    /// How many devices a sharded program is given, or else how many there are, if that is known.
+    pub devices: Option<usize>,
+    pub available_devices: Option<usize>,
     /// Aliases in addition to those that the program states.
     pub aliases: Vec<Alias>,
     /// Whether a result that is an argument shares its memory.
@@ -79,6 +83,8 @@ impl Default for Options {
             target: None,
             entry: None,
             grid: None,
+            devices: None,
+            available_devices: None,
             aliases: Vec::new(),
             alias_passthrough: false,
             platforms: Vec::new(),
@@ -134,6 +140,15 @@ pub fn signature(module: &Module, options: &Options) -> Result<Signature> {
         let program = to_verified(module, &Options { dump: None, ..options.clone() })?;
         let function = Functions::of(program.module()).entry()?;
         manifest::signature(Entry { function, body: function.region(0) })
+    })
+}
+
+/// How many devices a program is sharded over, or else 1.
+pub fn devices(module: &Module, options: &Options) -> Result<usize> {
+    on_large_stack(|| {
+        let program = to_verified(module, &Options { dump: None, ..options.clone() })?;
+        let Grid { replicas, partitions } = Grid::of(program.module())?;
+        Ok(if is_sharded(program.module()) { (replicas * partitions) as usize } else { 1 })
     })
 }
 
@@ -203,6 +218,13 @@ fn to_verified(source: &Module, options: &Options) -> Result<OwnedModule> {
         grid.store(module);
     }
     Grid::of(module)?;
+    for (name, count) in
+        [(DEVICES, options.devices), (AVAILABLE_DEVICES, options.available_devices)]
+    {
+        count.inspect(|&count| {
+            module.set_attribute(name, Attr::i64(module.context(), count as i64))
+        });
+    }
     if let Some(name) = &options.entry {
         module.set_attribute("loom.entry", Attr::string(module.context(), name));
     }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use hloom::{Argument, Buffer, Executable, ExecuteError, Outputs, Profile, Result};
+use hloom::{Argument, Buffer, Error, Executable, ExecuteOptions, Profile, Result};
 
 use super::inputs::Sources;
 use super::program::Runnable;
 use super::running::Running;
-use super::{note, print, seeded};
+use super::{invalid, note, print, seeded};
 
 /// The least time and number of calls of the warm-up and of the sample.
 const WARM_UP: (Duration, usize) = (Duration::from_millis(50), 1);
@@ -38,7 +38,8 @@ impl Bench {
         let (source, inputs) = self.program.read(&self.inputs, true)?;
         let wants_profile = self.profile || self.trace.is_some();
         let to_profile = wants_profile.then(|| source.profiled()).transpose()?;
-        let (client, options) = (self.running.client()?, self.running.options());
+        let devices = self.program.devices(&source)?;
+        let (client, options) = (self.running.client(devices)?, self.running.options());
         let start = Instant::now();
         let executable = source.executable(&client)?;
         let compiling = start.elapsed();
@@ -52,10 +53,21 @@ impl Bench {
         let executable = executable.specialize(&buffers)?;
         let compile_ms = milliseconds(compiling + start.elapsed());
         let caller = Caller::new(&executable, buffers);
-
-        caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
-        let times =
-            caller.repeat(SAMPLE, |arguments| executable.execute_with(arguments, &options))?;
+        let times = match executable.argument_shardings() {
+            Some(_) if wants_profile => {
+                return Err(invalid("a profile is of one device; add --devices 1"));
+            }
+            Some(_) => {
+                caller.repeat_sharded(&executable, &options, client.devices_by_process().len())?
+            }
+            None => {
+                caller.repeat(WARM_UP, |arguments| executable.execute_with(arguments, &options))?;
+                caller.repeat(SAMPLE, |arguments| executable.execute_with(arguments, &options))?
+            }
+        };
+        if client.process() != 0 {
+            return Ok(());
+        }
         let (run_ms, min_ms) = (milliseconds(times[times.len() / 2]), milliseconds(times[0]));
         let (calls, threads, temp_bytes) = (times.len(), client.threads(), executable.temp_bytes());
         if self.json {
@@ -106,10 +118,10 @@ impl Caller {
 
     /// The times of the calls, sorted. They cover allocating the results and the device's work,
     /// but neither making the copies that are donated nor freeing the results.
-    fn repeat(
+    fn repeat<Outputs, Failure: Into<Error>>(
         &self,
         (least_time, least_calls): (Duration, usize),
-        mut call: impl FnMut(std::vec::Drain<'_, Argument<'_>>) -> Result<Outputs, ExecuteError>,
+        mut call: impl FnMut(std::vec::Drain<'_, Argument<'_>>) -> Result<Outputs, Failure>,
     ) -> Result<Vec<Duration>> {
         let (begun, mut times, mut arguments) = (Instant::now(), Vec::new(), Vec::new());
         while times.len() < least_calls || begun.elapsed() < least_time {
@@ -119,10 +131,30 @@ impl Caller {
                 arguments.push(copy.map_or(buffer.lend(), Buffer::donate));
             }
             let start = Instant::now();
-            let _outputs = call(arguments.drain(..))?;
+            let _outputs = call(arguments.drain(..)).map_err(Into::into)?;
             times.push(start.elapsed());
         }
         times.sort_unstable();
         Ok(times)
+    }
+
+    /// Likewise, for arguments that lie on their devices already. Several `processes` must make
+    /// equally many calls, and so cannot go by the clock.
+    fn repeat_sharded(
+        &self,
+        executable: &Executable,
+        options: &ExecuteOptions,
+        processes: usize,
+    ) -> Result<Vec<Duration>> {
+        let shard = |(position, (buffer, _)): (usize, &(Buffer, bool))| {
+            executable.shard(position, &buffer.to_host()?)
+        };
+        let arguments = self.0.iter().enumerate().map(shard).collect::<Result<Vec<_>>>()?;
+        let sample = if processes > 1 { (Duration::ZERO, 4 * SAMPLE.1) } else { SAMPLE };
+        let call = |_: std::vec::Drain<'_, Argument<'_>>| {
+            executable.execute_sharded(arguments.clone(), options)
+        };
+        Self(Vec::new()).repeat((Duration::ZERO, WARM_UP.1), call)?;
+        Self(Vec::new()).repeat(sample, call)
     }
 }

@@ -40,7 +40,7 @@ impl Check {
         for path in &self.paths {
             cases.extend(files(path)?.iter().flat_map(CheckCase::split));
         }
-        let (client, is_elsewhere) = (self.running.client()?, self.runner.is_wanted()?);
+        let (client, is_elsewhere) = (self.running.client(1)?, self.runner.is_wanted()?);
         let (compile, execute) = (self.level.options(), self.running.options());
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
 

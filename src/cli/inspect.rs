@@ -33,6 +33,15 @@ impl Inspect {
         let (source, inputs) = self.program.read(&self.target.inputs, false)?;
         #[cfg(not(feature = "compiler"))]
         let (source, _) = self.program.read(&Sources::default(), false)?;
+        // With all the devices that it asks for, unless the user has given fewer.
+        #[cfg(feature = "compiler")]
+        let source = match source {
+            Source::Module(module, options) => {
+                let devices = module.devices(&options)?;
+                Source::Module(module, options.devices(devices))
+            }
+            artifact => artifact,
+        };
         #[cfg(feature = "compiler")]
         if self.graph {
             let (module, options) = source.module("--graph")?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hloom::{Artifact, Client, Error, Executable, Result};
 #[cfg(feature = "compiler")]
-use hloom::{CompileOptions, Module};
+use hloom::{ClientOptions, CompileOptions, Module};
 
 #[cfg(feature = "compiler")]
 use super::compiling::{Compiling, module};
@@ -19,6 +19,9 @@ pub struct Runnable {
     /// StableHLO in any form, HLO text, or an artifact of hloom compile; - is standard input
     #[cfg_attr(not(feature = "compiler"), arg(help = "An artifact; - is standard input"))]
     program: PathBuf,
+    /// How many devices a sharded program runs on, in all processes together
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    devices: Option<u16>,
     #[cfg(feature = "compiler")]
     #[command(flatten)]
     compiling: Compiling,
@@ -41,9 +44,33 @@ impl Runnable {
         #[cfg(feature = "compiler")]
         if let Source::Module(module, options) = &mut source {
             let given = Some(&mut inputs).filter(|_| !(makes_up && sources.is_empty()));
-            *options = self.compiling.freezing(module, given)?;
+            let frozen = self.compiling.freezing(module, given)?;
+            *options =
+                self.devices.into_iter().map(usize::from).fold(frozen, CompileOptions::devices);
         }
         Ok((source, inputs))
+    }
+
+    /// How many devices to run `source` on. Unless it is told, or has several processes, a program
+    /// gets one.
+    pub fn devices(&self, source: &Source) -> Result<usize> {
+        let given = self.devices.map(usize::from);
+        let needed = match source {
+            #[cfg(feature = "compiler")]
+            Source::Module(..)
+                if given.is_none()
+                    && ClientOptions::launched_processes().is_none_or(|it| it == 1) =>
+            {
+                1
+            }
+            _ => source.devices()?,
+        };
+        match given.filter(|&given| given < needed) {
+            Some(given) => Err(invalid(format!(
+                "the program is sharded over {needed} devices, but is given {given}"
+            ))),
+            None => Ok(needed),
+        }
     }
 
     fn source(&self) -> Result<Source> {
@@ -98,6 +125,15 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Source {
+    /// How many devices it is sharded over, or else 1.
+    pub fn devices(&self) -> Result<usize> {
+        match self {
+            #[cfg(feature = "compiler")]
+            Self::Module(module, options) => module.devices(options),
+            Self::Artifact(artifact) => Ok(artifact.devices()),
+        }
+    }
+
     pub fn executable(&self, client: &Client) -> Result<Executable> {
         match self {
             #[cfg(feature = "compiler")]

@@ -30,14 +30,15 @@ impl Run {
     pub fn run(self) -> Result<()> {
         self.output.as_deref().map_or(Ok(()), admit_output)?;
         let (source, inputs) = self.program.read(&self.inputs, false)?;
+        let devices = self.program.devices(&source)?;
         let client = match source {
             #[cfg(feature = "compiler")]
             super::program::Source::Module(..) if !self.no_cache => {
-                self.running.client_with(super::compiling::with_cache)
+                self.running.client_with(devices, super::compiling::with_cache)
             }
-            _ => self.running.client(),
-        };
-        let executable = source.executable(&client?)?;
+            _ => self.running.client(devices),
+        }?;
+        let executable = source.executable(&client)?;
         // It holds the frozen arguments, as the executable now does.
         drop(source);
         let leaves = executable.signature().result_leaves();
@@ -62,6 +63,9 @@ impl Run {
         }
 
         let outputs = executable.execute_with(arguments, &self.running.options())?;
+        if client.process() != 0 {
+            return Ok(());
+        }
         let download = |&index: &usize| Ok((format!("result{index}"), outputs[index].to_host()?));
         let results = positions.iter().map(download).collect::<Result<Vec<_>>>()?;
         match self.output {

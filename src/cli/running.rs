@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use hloom::{Client, ClientOptions, ExecuteOptions, Result};
 
+use super::invalid;
+
 /// Where and how programs run.
 #[derive(clap::Args)]
 pub struct Running {
@@ -22,15 +24,27 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn client(&self) -> Result<Client> {
-        self.client_with(|options| options)
+    pub fn client(&self, devices: usize) -> Result<Client> {
+        self.client_with(devices, |options| options)
     }
 
+    /// Several `devices` are dealt out to the processes of a launcher, if there is one.
     pub fn client_with(
         &self,
+        devices: usize,
         change: impl FnOnce(ClientOptions) -> ClientOptions,
     ) -> Result<Client> {
-        let options = change(self.device.clone().devices(1));
+        let options = change(self.device.clone());
+        let options = match ClientOptions::launched_processes().filter(|&it| it > 1 && devices > 1)
+        {
+            Some(processes) if !devices.is_multiple_of(processes) => {
+                return Err(invalid(format!(
+                    "{processes} processes cannot share the program's {devices} devices evenly"
+                )));
+            }
+            Some(processes) => options.devices(devices / processes).cluster(None),
+            None => options.devices(devices),
+        };
         let options =
             self.threads.iter().fold(options, |options, &count| options.threads(count.into()));
         let client = Client::new(options)?;

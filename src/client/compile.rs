@@ -62,6 +62,13 @@ impl CompileOptions {
         Self(backend::Options { grid: Some(grid), ..self.0 })
     }
 
+    /// How many devices a sharded program may use. With too few it is refused, but for one, on which
+    /// it runs whole. By default it runs whole, if it can, on a client that has too few, and as an
+    /// artifact of [`Module::compile_for`].
+    pub fn devices(self, devices: usize) -> Self {
+        Self(backend::Options { devices: Some(devices), ..self.0 })
+    }
+
     /// Adds an alias to those that the program states.
     pub fn alias(mut self, alias: Alias) -> Self {
         self.0.aliases.push(alias);
@@ -170,6 +177,11 @@ pub enum Listing {
 }
 
 impl Module {
+    /// How many devices the program is sharded over under these options, or else 1.
+    pub fn devices(&self, options: &CompileOptions) -> Result<usize> {
+        backend::devices(self, &options.0)
+    }
+
     /// The types of the parameters and results that the program has under these options. It is only
     /// read and verified for this.
     pub fn signature(&self, options: &CompileOptions) -> Result<Signature> {
@@ -212,14 +224,17 @@ impl CompileOptions {
             true => GpuTarget::for_card(target).into(),
             false => target.into(),
         });
-        backend::Options { target, ..self.0.clone() }
+        let available_devices = Some(device.topology().counts().sum());
+        backend::Options { target, available_devices, ..self.0.clone() }
     }
 
     fn for_target(&self, target: &str) -> Result<backend::Options> {
         match target.split(':').next() {
-            Some("cpu" | "cuda" | "rocm" | "gpu-emu") => {
-                Ok(backend::Options { target: Some(target.into()), ..self.0.clone() })
-            }
+            Some("cpu" | "cuda" | "rocm" | "gpu-emu") => Ok(backend::Options {
+                target: Some(target.into()),
+                available_devices: Some(1),
+                ..self.0.clone()
+            }),
             _ => Err(invalid!(
                 "there is no target `{target}`; \
                  the targets are cpu, cpu:NAME, cuda:sm_N, rocm:gfxN and gpu-emu"

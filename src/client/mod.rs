@@ -20,6 +20,7 @@ pub use compile::{CompileOptions, Listing, OptimizedModule};
 pub use disk_cache::DiskCache;
 
 use crate::artifact::Artifact;
+use crate::runtime::collective::launched_processes;
 use crate::runtime::{
     Allocator, CustomCall, Device, DeviceOptions, Executable, ForeignHandler, HandlerLibrary,
     Platform, Target,
@@ -56,6 +57,18 @@ impl ClientOptions {
     pub fn devices(mut self, devices: usize) -> Self {
         self.devices.count = Some(devices);
         self
+    }
+
+    /// Joins the clients of all processes that an MPI launcher has started with this one, each of
+    /// which must make its client so. A process has this `index` among them, or else its rank.
+    pub fn cluster(mut self, index: Option<usize>) -> Self {
+        self.devices.cluster = Some(index);
+        self
+    }
+
+    /// How many processes an MPI launcher has started with this one, if one has.
+    pub fn launched_processes() -> Option<usize> {
+        launched_processes()
     }
 
     /// Where the client gets fresh memory. It still keeps what is freed, to use it again. A client
@@ -148,6 +161,16 @@ impl Client {
     /// The first device, where programs run unless they are told otherwise.
     pub fn device(&self) -> &Device {
         &self.devices[0]
+    }
+
+    /// The index of this process in its cluster, or else 0.
+    pub fn process(&self) -> usize {
+        self.device().topology().process
+    }
+
+    /// How many devices each process has. Their [global ids](Device::global_id) go in this order.
+    pub fn devices_by_process(&self) -> Vec<usize> {
+        self.device().topology().counts().collect()
     }
 
     /// How many threads share a kernel.

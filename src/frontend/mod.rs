@@ -6,11 +6,12 @@ mod hlo;
 mod mesh;
 mod module;
 mod parse;
-mod sharding;
+mod scanner;
+pub mod sharding;
 mod text;
 mod vhlo;
 
+pub use mesh::LIST_GROUPS;
 pub use module::Module;
 pub use parse::{parse, to_mlir};
-pub use sharding::DROP_SHARDING;
 pub use vhlo::{STABLEHLO_VERSION, exported_platforms};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{DROP_SHARDING, hlo, text, vhlo};
+use super::{LIST_GROUPS, hlo, text, vhlo};
 use crate::ir::OwnedModule;
 use crate::types::Result;
 
@@ -20,7 +20,7 @@ pub fn parse(source: &[u8], name: &str) -> Result<OwnedModule> {
         Source::Vhlo(artifact) => vhlo::import(artifact, name)?,
         Source::Mlir(source) => OwnedModule::parse(&source, name)?,
     };
-    program.run_passes(&[DROP_SHARDING])?;
+    program.run_passes(&[LIST_GROUPS])?;
     Ok(program)
 }
 

@@ -44,6 +44,10 @@ impl Entry {
         }
     }
 
+    pub fn module(self) -> Op {
+        self.function.parent().expect("a function is in a module")
+    }
+
     /// The function's type as the source had it, with its tuples.
     pub fn signature(self) -> Type {
         let attribute = |name| self.function.attribute(name)?.as_type();

@@ -47,10 +47,14 @@ pub enum Opcode {
     Iota,
     #[strum(serialize = "stablehlo.optimization_barrier")]
     OptimizationBarrier,
+    #[strum(serialize = "stablehlo.recv")]
+    Recv,
     #[strum(serialize = "stablehlo.reshape")]
     Reshape,
     #[strum(serialize = "stablehlo.scatter")]
     Scatter,
+    #[strum(serialize = "stablehlo.send")]
+    Send,
     #[strum(serialize = "stablehlo.tuple")]
     Tuple,
     #[strum(serialize = "stablehlo.while")]
@@ -83,6 +87,8 @@ pub enum Opcode {
     Pack,
     #[strum(serialize = "loom.persistent")]
     Persistent,
+    #[strum(serialize = "loom.shard")]
+    Shard,
     #[strum(serialize = "loom.stack")]
     Stack,
     #[strum(serialize = "loom.switch")]

@@ -6,19 +6,26 @@ mod alias;
 pub mod analysis;
 mod assign_buffers;
 mod choose_layouts;
+mod combine_collectives;
 mod emit_kernels;
 mod expand;
 mod freeze;
 mod fuse;
 mod fuse_chains;
+mod import_shardings;
+mod insert_reshards;
+mod lower_collectives;
 pub mod lower_to_device;
 mod lower_to_runtime;
 mod merge_launches;
 mod merge_loops;
 mod order_ops;
+mod overlap_collectives;
 mod pack_weights;
+mod partition;
 mod place_on_host;
 mod precompute;
+mod propagate_shardings;
 mod refine_shapes;
 mod request_aliases;
 mod rewrite;
@@ -52,6 +59,12 @@ const SCHEDULE: Pass =
 pub const TO_VERIFIED: &[Pass] = &[
     // First, so that no later pass has to doubt its input.
     VERIFY,
+    // While annotations are still where the program has them.
+    Pass {
+        name: "import-shardings",
+        summary: "Read the annotations of Shardy and GSPMD, or drop them for one device",
+        run: import_shardings::run,
+    },
     // Before host inputs are found, which a frozen argument is not.
     Pass { name: "freeze", summary: "Make constants of frozen arguments", run: freeze::run },
     // While there are still calls to mark.
@@ -68,6 +81,32 @@ pub const TO_FUSIONS: &[Pass] = &[
     },
     // Everything below knows only the small core that this leaves.
     Pass { name: "expand", summary: "Reduce the program to a small core of ops", run: expand::run },
+    // After `expand`, so that only the core needs rules for sharding.
+    Pass {
+        name: "propagate-shardings",
+        summary: "Give every array a sharding",
+        run: propagate_shardings::run,
+    },
+    Pass {
+        name: "insert-reshards",
+        summary: "Make the operands of each op agree in their shardings",
+        run: insert_reshards::run,
+    },
+    Pass {
+        name: "partition",
+        summary: "Make the program that each device runs",
+        run: partition::run,
+    },
+    Pass {
+        name: "combine-collectives",
+        summary: "Make one collective of small ones that are independent",
+        run: combine_collectives::run,
+    },
+    Pass {
+        name: "lower-collectives",
+        summary: "Split collectives into movements of data and plain ops",
+        run: lower_collectives::run,
+    },
     // Folds transposes into products before their layouts are chosen.
     SIMPLIFY,
     // After `simplify`, which looks for scatters as they were written.
@@ -138,6 +177,12 @@ pub const TO_BUFFERS: &[Pass] = &[
     PLACE_ON_HOST,
     // Again, for the kernels that those three have made or moved.
     SCHEDULE,
+    // Before buffers get their places, since it makes them live longer.
+    Pass {
+        name: "overlap-collectives",
+        summary: "Do other work between the start and the end of a collective",
+        run: overlap_collectives::run,
+    },
     // Only now is it known which buffers there are.
     Pass {
         name: "assign-buffers",

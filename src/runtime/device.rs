@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+use super::collective::{Grids, Topology};
 use super::cpu::{self, HostAllocator, ThreadPool};
 use super::gpu::Gpu;
 use super::memory::cache::CachingAllocator;
@@ -19,6 +20,9 @@ pub struct Device {
 
 /// What the devices of one client share.
 struct Resources {
+    /// First, since its links are to the GPUs.
+    grids: Grids,
+    topology: Topology,
     platform: Platform,
     pool: ThreadPool,
     memory: Memories,
@@ -41,12 +45,14 @@ pub(crate) struct DeviceOptions {
     pub count: Option<usize>,
     /// What the cache draws on, if not the platform's memory.
     pub source: Option<Arc<dyn Allocator>>,
+    /// Whether they join those of other processes, and then this one's index, if not its rank.
+    pub cluster: Option<Option<usize>>,
 }
 
 impl Device {
     /// The devices of a new client.
     pub(crate) fn create(options: DeviceOptions, threads: usize) -> Result<Vec<Self>> {
-        let DeviceOptions { platform, target, count, source } = options;
+        let DeviceOptions { platform, target, count, source, cluster } = options;
         let drivers = platform.open(count, threads)?;
         if source.is_some() && drivers.len() > 1 {
             return Err(invalid!("an allocator can serve one GPU, not {}", drivers.len()));
@@ -65,13 +71,27 @@ impl Device {
             }
         };
         let (pool, registry) = (ThreadPool::new(threads)?, Registry::default());
-        let shared = Arc::new(Resources { platform, pool, memory, registry });
+        let topology =
+            cluster.map_or(Ok(Topology::alone(count)), |index| Topology::join(index, count))?;
+        let shared = Arc::new(Resources {
+            grids: Grids::default(),
+            topology,
+            platform,
+            pool,
+            memory,
+            registry,
+        });
         Ok((0..count).map(|id| Self { id, shared: shared.clone() }).collect())
     }
 
     /// The device's position among those of its client.
     pub fn id(&self) -> usize {
         self.id
+    }
+
+    /// Its position among the devices of all processes of a [cluster](crate::ClientOptions::cluster).
+    pub fn global_id(&self) -> usize {
+        self.topology().own().start + self.id
     }
 
     /// The kind of device.
@@ -204,6 +224,19 @@ impl Device {
             Memories::Host(cache) => cache,
             Memories::Gpus(gpus, _) => gpus[self.id].allocator(),
         }
+    }
+
+    /// Another device of the same client.
+    pub(super) fn sibling(&self, id: usize) -> Self {
+        Self { id, shared: self.shared.clone() }
+    }
+
+    pub(crate) fn topology(&self) -> &Topology {
+        &self.shared.topology
+    }
+
+    pub(super) fn grids(&self) -> &Grids {
+        &self.shared.grids
     }
 
     pub(super) fn pool(&self) -> &ThreadPool {

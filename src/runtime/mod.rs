@@ -25,6 +25,7 @@ pub use calls::host::{
 use calls::registry::Registry;
 pub(crate) use calls::registry::Target;
 pub(crate) use calls::state::RunState;
+pub use collective::ShardedArray;
 pub use device::Device;
 pub(crate) use device::DeviceOptions;
 pub use execute::cancel::CancelToken;

@@ -14,6 +14,8 @@ mod ndarray;
 mod print;
 mod scalar;
 mod shape;
+mod sharding;
+mod shards;
 mod shared;
 mod value_type;
 
@@ -31,5 +33,7 @@ pub use native::Element;
 pub use scalar::Scalar;
 pub(crate) use scalar::decode_float;
 pub use shape::Shape;
+pub use sharding::Sharding;
+pub(crate) use sharding::{Axis, Reduction};
 pub(crate) use shared::SharedBytes;
 pub use value_type::ValueType;

@@ -139,14 +139,12 @@ fn a_dot_restores_compressed_factors() {
 }
 
 #[test]
-fn only_manual_sharding_is_refused() {
+fn sharding_on_one_device_changes_nothing() {
     let call = |target| format!("y = s32[] custom-call(one), custom_call_target=\"{target}\"");
     assert_gives(&format!("{}, sharding={{replicated}}", call("Sharding")), &[1]);
     assert_gives(&call("xla.sdy.FuncResultSharding"), &[1]);
     for target in ["SPMDFullToShardShape", "SPMDShardToFullShape", "xla.sdy.LocalToGlobalShape"] {
-        let error = compile(&call(target)).err().unwrap();
-        assert!(error.message().starts_with(&format!("`{target}` marks manual")), "{error}");
-        assert_eq!(error.kind(), ErrorKind::Unimplemented);
+        assert_gives(&call(target), &[1]);
     }
 }
 

@@ -19,6 +19,7 @@ mod replicas;
 mod rounding;
 mod runtime;
 mod schedules;
+mod sharding;
 mod soak;
 mod sort;
 mod subnormals;

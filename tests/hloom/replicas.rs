@@ -105,7 +105,7 @@ fn mismatched_collectives_are_errors() {
             "process 0 waits for process 1 in `all_reduce` of i32[] on channel 0; process 1 has ended",
         ),
         (SUM, &passing("[0, 1]"), "process 1 waits for process 0 in `collective_permute`"),
-        (&passing("[0, 1]"), ALONE, "process 1 never took part in `collective_permute`"),
+        (&passing("[0, 1]"), ALONE, "process 0 waits for process 1 in `collective_permute`"),
     ] {
         let pair = Pair::new(first, second);
         let error = pair.failure();

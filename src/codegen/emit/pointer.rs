@@ -49,8 +49,7 @@ impl<'e> Pointer<'e> {
     /// The address that is `count` elements of this size further on, where `count` is a multiple
     /// of the lowest bit in `factor`.
     pub fn elements(self, count: Lanes<'e>, bytes: usize, factor: i64) -> Self {
-        let element = Type::integer(self.emitter.context(), 8 * bytes as u32);
-        self.moved(self.addresses(count, element), factor.wrapping_mul(bytes as i64))
+        self.moved(self.addresses(count, bytes), factor.wrapping_mul(bytes as i64))
     }
 
     /// The address that is `count` elements of `ty` further on.
@@ -58,17 +57,17 @@ impl<'e> Pointer<'e> {
         if count.as_int() == Some(0) {
             return self;
         }
-        let bytes = count.as_int().unwrap_or(1).wrapping_mul(ty.bytes() as i64);
-        self.moved(self.addresses(count, self.emitter.ty(ty, 1)), bytes)
+        self.elements(count, ty.bytes(), count.as_int().unwrap_or(1))
     }
 
     pub fn plus(self, count: i64, ty: ElementType) -> Self {
         self.offset(self.emitter.int(I64, count), ty)
     }
 
-    /// One address for each lane of `counts`.
-    fn addresses(self, counts: Lanes<'e>, element: Type) -> Value {
+    /// One address for each lane of `counts`. LLVM knows only the size of most types of element.
+    fn addresses(self, counts: Lanes<'e>, bytes: usize) -> Value {
         let context = self.emitter.context();
+        let element = Type::integer(context, 8 * bytes as u32);
         let attributes = [
             ("rawConstantIndices", Attr::i32s(context, &[DYNAMIC_POSITION])),
             ("elem_type", Attr::of_type(element)),
@@ -83,7 +82,7 @@ impl<'e> Pointer<'e> {
     /// Entry `position` of the array of pointers that is here.
     pub fn entry(self, position: usize) -> Self {
         let ty = self.value.ty();
-        let slot = self.addresses(self.emitter.int(I64, position as i64), ty);
+        let slot = self.addresses(self.emitter.int(I64, position as i64), size_of::<u64>());
         Self::new(self.emitter, self.emitter.cursor().value("llvm.load", &[slot], ty, &[]))
     }
 
@@ -141,7 +140,7 @@ impl<'e> Pointer<'e> {
             let zeros = self.emitter.int(ty, 0).splat(offsets.lanes());
             return (0..offsets.lanes()).fold(zeros, |all, lane| all.insert(lane, load(lane)));
         }
-        let addresses = self.addresses(offsets, self.emitter.ty(ty, 1));
+        let addresses = self.addresses(offsets, ty.bytes());
         self.load_through("llvm.intr.masked.gather", addresses, ty, self.first(offsets.lanes()))
     }
 
@@ -186,7 +185,7 @@ impl<'e> Pointer<'e> {
             let place = |lane| self.offset(offsets.extract(lane), data.ty());
             return (0..offsets.lanes()).for_each(|lane| place(lane).store(data.extract(lane)));
         }
-        let addresses = self.addresses(offsets, self.emitter.ty(data.ty(), 1));
+        let addresses = self.addresses(offsets, data.ty().bytes());
         self.store_through(
             "llvm.intr.masked.scatter",
             addresses,

@@ -288,7 +288,7 @@ pub fn lcm(a: i64, b: i64) -> i64 {
     a / gcd(a, b) * b
 }
 
-fn gcd(a: i64, b: i64) -> i64 {
+pub fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 

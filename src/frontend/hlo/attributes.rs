@@ -8,8 +8,8 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use super::groups;
-use super::scanner::Scanner;
 use super::shape::HloShape;
+use crate::frontend::scanner::Scanner;
 use crate::ir::ops::{ImageAxes, KernelAxes, PadAxis, SliceAxis, WindowAxis};
 use crate::types::{Result, invalid, unsupported};
 

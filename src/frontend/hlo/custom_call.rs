@@ -4,28 +4,17 @@ use itertools::Itertools;
 
 use super::attributes::{self, case};
 use super::instruction::Site;
-use super::scanner::Scanner;
 use super::shape::HloShape;
+use crate::frontend::scanner::Scanner;
 use crate::frontend::text;
 use crate::ir::ops::{ApiVersion, CustomCall, OpKind, OutputAlias};
 use crate::ir::{Attr, Context, Value};
-use crate::types::{Result, invalid, unsupported};
+use crate::types::{Result, invalid};
 
 pub fn build(site: &Site) -> Result<Vec<Value>> {
     let call = read(site)?;
     match call.target.as_str() {
-        // What lies between these is the work of each of several devices, even where shards have
-        // the shape of the whole. The text does not say how many devices those are.
-        target @ ("SPMDFullToShardShape"
-        | "SPMDShardToFullShape"
-        | "xla.sdy.GlobalToLocalShape"
-        | "xla.sdy.LocalToGlobalShape") => {
-            return Err(unsupported!(
-                "`{target}` marks manual sharding, but hloom does not partition programs; lower \
-                 it for a mesh of one device, or use XLA's dump after its optimisations"
-            ));
-        }
-        "xla.sdy.FuncResultSharding" | "xla.sdy.PropagationBarrier" => return Ok(site.leaves()),
+        "xla.sdy.PropagationBarrier" => return Ok(site.leaves()),
         "xla.sdy.ShardingGroup" => return Ok(Vec::new()),
         _ => {}
     }
@@ -33,6 +22,9 @@ pub fn build(site: &Site) -> Result<Vec<Value>> {
     let operands: Vec<_> = operands.try_collect()?;
     let result = site.instruction.shape.ty(site.cursor.context());
     let result = site.op(OpKind::CustomCall(Box::new(call)), &operands, &[result], &[])?[0];
+    site.functions
+        .shardings
+        .copy(site.instruction, result.producer().expect("it is the call's"))?;
     take_apart(site, result)
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::instruction::Site;
 use super::kinds;
-use super::scanner::Scanner;
+use crate::frontend::scanner::Scanner;
 use crate::ir::Type;
 use crate::ir::ops::{BlockScaling, CompressedDot, DotAlgorithm, OpKind, Sparsity};
 use crate::types::{Result, invalid, unsupported};

@@ -3,9 +3,9 @@
 use itertools::{Itertools, chain};
 
 use super::attributes::{self, Source};
-use super::scanner::Scanner;
 use super::shape::HloShape;
 use super::syntax::{Computation, Header};
+use crate::frontend::scanner::Scanner;
 use crate::ir::{Attr, Context, Entry, Op, Type};
 use crate::types::{Result, invalid};
 

@@ -1,9 +1,7 @@
 //! The three ways in which HLO writes replica groups.
 
-use itertools::Itertools;
-
-use super::scanner::Scanner;
-use crate::frontend::mesh::{AxisRef, MOST_IDS, Mesh};
+use crate::frontend::mesh::{AxisRef, Mesh, iota};
+use crate::frontend::scanner::Scanner;
 use crate::types::Result;
 
 /// `{{0,1},{2,3}}`, `[2,2]<=[2,2]T(1,0)` or `mesh['x'=2,'y'=2] {'x'}`.
@@ -50,40 +48,13 @@ pub fn mesh(scanner: &mut Scanner) -> Result<Mesh> {
 
 /// `'x'`, or a part of it as `'x':(1)2`.
 fn axis_ref(scanner: &mut Scanner) -> Result<AxisRef> {
-    let name = axis_name(scanner)?;
-    let part = scanner.eat(":(").then(|| -> Result<_> {
-        let before = scanner.integer()?;
-        scanner.expect(")")?;
-        Ok([before, scanner.integer()?])
-    });
-    Ok(AxisRef { name, part: part.transpose()? })
+    AxisRef::read(&axis_name(scanner)?, scanner)
 }
 
 fn axis_name(scanner: &mut Scanner) -> Result<String> {
     scanner.expect("'")?;
     let name = scanner.word()?.into();
     scanner.expect("'").map(|()| name)
-}
-
-/// `[2,3]T(1,0)`: the ids in order, reshaped, transposed and flattened.
-fn iota(scanner: &mut Scanner) -> Result<Vec<i64>> {
-    let start = *scanner;
-    let dims = scanner.list("[]", Scanner::index)?;
-    let order = match scanner.eat("T") {
-        true => scanner.list("()", Scanner::index)?,
-        false => (0..dims.len()).collect(),
-    };
-    let count = |dims: &[usize]| dims.iter().fold(1, |count, &dim| dim.saturating_mul(count));
-    if !(1..=MOST_IDS as usize).contains(&count(&dims))
-        || !order.iter().copied().sorted().eq(0..dims.len())
-    {
-        return Err(start.expected("a shape of ids, with a permutation of its axes"));
-    }
-    Ok(order.iter().fold(vec![0], |outer, &axis| {
-        let stride = count(&dims[axis + 1..]);
-        let positions = outer.into_iter().cartesian_product(0..dims[axis]);
-        positions.map(|(id, position)| id + (position * stride) as i64).collect()
-    }))
 }
 
 #[cfg(test)]

@@ -5,10 +5,10 @@
 use itertools::{Itertools, chain, zip_eq};
 
 use super::attributes::case;
-use super::scanner::Scanner;
 use super::shape::{Array, HloShape};
 use super::syntax::Instruction;
 use super::{Function, Functions, custom_call, dot, kinds};
+use crate::frontend::scanner::Scanner;
 use crate::ir::ops::{Channel, Elementwise, OpKind, list};
 use crate::ir::{Block, Cursor, Type, Value};
 use crate::types::{ElementType, Result, Shape, invalid, unsupported};

@@ -2,8 +2,8 @@
 
 use super::attributes::{self, Attributes, case};
 use super::groups;
-use super::scanner::Scanner;
 use super::syntax::Instruction;
+use crate::frontend::scanner::Scanner;
 use crate::ir::ops::*;
 use crate::types::{Result, invalid, unsupported};
 

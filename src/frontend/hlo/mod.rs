@@ -12,16 +12,17 @@ mod entry;
 mod groups;
 mod instruction;
 mod kinds;
-mod scanner;
 mod shape;
+mod shardings;
 mod syntax;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use self::instruction::{Operand, Site, types};
-use self::scanner::Scanner;
+use self::shardings::Shardings;
 use self::syntax::{Computation, Header};
+use super::scanner::Scanner;
 use crate::ir::ops::{OpKind, list};
 use crate::ir::{Attr, Block, Context, Cursor, Location, Op, OwnedModule, Type, Value};
 use crate::types::{Result, SourceLocation, invalid};
@@ -52,7 +53,8 @@ pub fn import(text: &str, file: &str) -> Result<OwnedModule> {
     let program = OwnedModule::empty();
     let module = program.module();
     describe_module(module, &header)?;
-    let mut functions = Functions::default();
+    let shardings = Shardings::of(module, &header, &computations[entry])?;
+    let mut functions = Functions { shardings, named: FxHashMap::default() };
     for (position, computation) in computations.iter().enumerate() {
         let blame = |error| computation.start.blame(error);
         // `$` is in no name of HLO's.
@@ -64,6 +66,7 @@ pub fn import(text: &str, file: &str) -> Result<OwnedModule> {
         let op = functions.define(module, computation, symbol).map_err(blame)?;
         if position == entry {
             entry::describe(op, computation, &header).map_err(blame)?;
+            shardings.describe_parameters(op, computation).map_err(blame)?;
         } else {
             op.set_attribute("sym_visibility", Attr::string(op.context(), "private"));
         }
@@ -72,8 +75,10 @@ pub fn import(text: &str, file: &str) -> Result<OwnedModule> {
 }
 
 /// The functions of the computations so far, by the computation's name.
-#[derive(Default)]
-struct Functions<'a>(FxHashMap<&'a str, Function>);
+struct Functions<'a> {
+    named: FxHashMap<&'a str, Function>,
+    shardings: Shardings,
+}
 
 struct Function {
     symbol: String,
@@ -86,7 +91,7 @@ impl<'a> Functions<'a> {
     fn read(&self, scanner: &mut Scanner) -> Result<&Function> {
         let (start, name) = (*scanner, scanner.word()?);
         let undefined = || start.blame(invalid!("no computation `{name}` comes before this use"));
-        self.0.get(name).ok_or_else(undefined)
+        self.named.get(name).ok_or_else(undefined)
     }
 
     fn define(&mut self, module: Op, computation: &Computation<'a>, symbol: &str) -> Result<Op> {
@@ -103,7 +108,10 @@ impl<'a> Functions<'a> {
             "function_type",
             Attr::of_type(Type::function(context, &inputs, &results)),
         );
-        match self.0.insert(computation.name, Function { symbol: symbol.into(), inputs, results }) {
+        match self
+            .named
+            .insert(computation.name, Function { symbol: symbol.into(), inputs, results })
+        {
             Some(_) => Err(invalid!("`{}` is defined twice", computation.name)),
             None => Ok(op),
         }
@@ -129,7 +137,9 @@ impl<'a> Functions<'a> {
                 |&at: &usize| Operand { shape: &instructions[at].shape, leaves: &values[at] };
             let operands = instruction.operands.iter().map(operand).collect();
             let site = Site { cursor: cursor_at(position), instruction, operands, functions: self };
-            values[position] = site.build().map_err(|error| instruction.start.blame(error))?;
+            let leaves =
+                site.build().and_then(|it| self.shardings.annotate(site.cursor, instruction, it));
+            values[position] = leaves.map_err(|error| instruction.start.blame(error))?;
         }
         cursor_at(*root).create("func.return", &values[*root], &[], &[], &[]);
         Ok(values.swap_remove(*root))

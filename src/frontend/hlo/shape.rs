@@ -4,7 +4,7 @@ use itertools::Itertools;
 use num_complex::Complex;
 use strum::IntoEnumIterator;
 
-use super::scanner::Scanner;
+use crate::frontend::scanner::Scanner;
 use crate::frontend::text::MAX_NESTING;
 use crate::ir::{Attr, Context, Type};
 use crate::types::{ElementClass, ElementType, Result, Scalar, invalid, unsupported};

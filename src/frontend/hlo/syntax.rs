@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
-use super::scanner::Scanner;
 use super::shape::HloShape;
+use crate::frontend::scanner::Scanner;
 use crate::types::{Result, invalid};
 
 pub struct Header<'a> {

@@ -13,8 +13,11 @@ pub fn read(op: &str, mut reader: Reader) -> Result<Vec<(&'static str, usize)>> 
     }
     let names = match op.split_once('.') {
         Some(("vhlo", name)) => of_vhlo(name).ok_or_else(|| unknown_op(op))?,
-        // Replica groups may refer to a mesh by its name.
         Some(("sdy", "mesh")) => &["mesh sym_name"],
+        Some(("sdy", "sharding_constraint" | "reshard")) => &["sharding"],
+        Some(("sdy", "manual_computation")) => &["in_shardings manual_axes out_shardings"],
+        Some(("sdy", "sharding_group")) => &["group_id"],
+        Some(("sdy", "propagation_barrier")) => &["allowed_direction"],
         _ => return Ok(Vec::new()),
     };
     let names = names.iter().flat_map(|names| names.split_whitespace()).sorted();

@@ -15,10 +15,9 @@ type Attributes = Vec<(&'static str, Attr)>;
 /// No list of axes is this long, but a splat could claim to be.
 const LONGEST_LIST: i64 = 1 << 12;
 
-/// Whether the op gives its operands back. Those of Shardy stand between casts to MLIR's own types.
+/// Whether the op gives its operands back. Shardy's ops stand between casts to MLIR's own types.
 pub fn is_identity(op: &str) -> bool {
-    let shardy = ["sdy.sharding_constraint", "sdy.reshard", "sdy.propagation_barrier"];
-    op == "builtin.unrealized_conversion_cast" || shardy.contains(&op)
+    op == "builtin.unrealized_conversion_cast"
 }
 
 /// The name that `op` has in `block`; empty if it is of a dialect that no artifact may hold.

@@ -422,6 +422,8 @@ pub struct Channel {
 
 impl Channel {
     pub const BETWEEN_DEVICES: i64 = 1;
+    /// That of the collectives which the compiler adds. To have one makes them cross partitions.
+    pub const OF_PARTITIONS: Self = Self { id: 1, kind: Self::BETWEEN_DEVICES };
     pub const TO_HOST: i64 = 2;
     pub const FROM_HOST: i64 = 3;
 }
@@ -465,4 +467,13 @@ pub struct Fusion {
     pub updates: Vec<Option<usize>>,
     /// The (operand, result) pairs that may share their storage.
     pub overwrites: Vec<(usize, usize)>,
+}
+
+/// How an array is cut for code that is written for one device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Manual {
+    /// Their number along each dimension.
+    pub parts: Vec<i64>,
+    /// The text of the sharding, which has only the manual axes.
+    pub sharding: Attr,
 }

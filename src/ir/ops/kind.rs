@@ -210,6 +210,14 @@ pub enum OpKind {
     },
     /// `loom.pack`: the identity, with a result that is always in memory.
     Pack,
+    /// `loom.shard`: the identity, with the text of an annotation.
+    Shard(Attr),
+    /// `loom.reshard`: the identity, with a result that is sharded in another way.
+    Reshard,
+    /// `loom.to_local`: a device's own part of an array.
+    ToLocal(Manual),
+    /// `loom.to_global`: its inverse.
+    ToGlobal(Manual),
     /// `loom.empty`: an array whose elements mean nothing until they are written.
     Empty,
     /// `loom.copy`: the identity, with a result that has its own storage.
@@ -223,6 +231,18 @@ pub enum OpKind {
 }
 
 impl OpKind {
+    /// Whether it has to do with the other processes of a grid.
+    pub fn involves_others(&self) -> bool {
+        use OpKind::*;
+        match self {
+            Send(transfer) | Recv(transfer) => !transfer.is_host_transfer,
+            AllGather { .. } | AllReduce(_) | AllToAll { .. } | ReduceScatter { .. } => true,
+            CollectiveBroadcast { .. } | CollectivePermute { .. } | CollectiveReduce { .. } => true,
+            CrossReplicaSum(_) | PartitionId | ReplicaId => true,
+            _ => false,
+        }
+    }
+
     /// A `dot_general`, which is a plain one if neither factor is compressed.
     pub fn dot_general(product: CompressedDot) -> Self {
         match product {

@@ -3,7 +3,10 @@
 pub mod aliasing;
 pub mod compile_time;
 pub mod constant;
+pub mod factors;
 pub mod fingerprint;
 pub mod placement;
+pub mod reshard;
 pub mod routines;
+pub mod shardings;
 pub mod storage;

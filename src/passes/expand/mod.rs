@@ -7,7 +7,8 @@
 //!   constants of rank 0, capture nothing, and have the element types of the op's inputs;
 //!   `loom.top_k`;
 //! - `while`, `case`, `optimization_barrier`, `create_token` and `after_all`;
-//! - `custom_call` on row-major arrays, which stands for everything that the runtime does.
+//! - collectives and the ops of sharding, until their own passes take them;
+//! - `custom_call` on row-major arrays, which stands for everything else that the runtime does.
 //!
 //! An expansion builds its replacement before the op and gives the new results. It may use any op
 //! that is simpler than its own, since what it builds is expanded in turn.
@@ -15,7 +16,6 @@
 mod batch_norm;
 mod bitcast;
 mod checks;
-mod collectives;
 mod compressed;
 mod custom_call;
 mod elementwise;
@@ -38,7 +38,8 @@ use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Cursor, Op, Opcode, Value};
 use crate::types::{ElementType, Result, unsupported};
 
-pub use custom_call::ANNOTATIONS;
+pub use custom_call::{ANNOTATIONS, Effect, builtin};
+pub use regions::apply;
 
 pub fn run(module: Op) -> Result<()> {
     let functions = Functions::of(module);
@@ -64,7 +65,7 @@ fn end_in_return(body: Block) {
     }
 }
 
-fn expand_block(block: Block) -> Result<()> {
+pub fn expand_block(block: Block) -> Result<()> {
     sweep(block, |op| {
         op.regions().into_iter().try_for_each(expand_block)?;
         if let Some(results) = expand(Cursor::before(op), op).map_err(|error| op.blame(error))? {
@@ -167,6 +168,9 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | TopK { .. }
         | Pack
         | Empty
+        | Shard(_)
+        | ToLocal(_)
+        | ToGlobal(_)
         | Case
         | While
         | Return
@@ -174,8 +178,8 @@ fn expand(cursor: Cursor, op: Op) -> Result<Option<Vec<Value>>> {
         | AfterAll
         | CreateToken => return Ok(None),
         _ if op.is(Opcode::Return) => return Ok(None),
-        _ => collectives::expand(cursor, op, &kind)?
-            .ok_or_else(|| unsupported!("`{}` is not supported", op.name()))?,
+        _ if kind.involves_others() => return Ok(None),
+        _ => return Err(unsupported!("`{}` is not supported", op.name())),
     }))
 }
 

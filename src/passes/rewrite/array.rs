@@ -70,6 +70,10 @@ impl Array {
         Self { value, ..self }
     }
 
+    pub fn cursor(self) -> Cursor {
+        self.cursor
+    }
+
     pub fn shape(self) -> Shape {
         self.value.shape()
     }

@@ -97,13 +97,17 @@ pub fn producer(value: Value) -> Option<(OpKind, Op)> {
     Some((OpKind::of(op).ok()?, op))
 }
 
+/// Integers of any type as `i64`. One that is too large for that stays too large for any array.
+pub fn as_position(indices: Array) -> Array {
+    match indices.element() {
+        ElementType::U64 => indices.min(i64::MAX).convert(ElementType::I64),
+        _ => indices.convert(ElementType::I64),
+    }
+}
+
 /// The starts of a gather's or a scatter's windows: an `i64` array for each of `start_axes`.
 pub fn window_starts(indices: Array, indexing: &Indexing) -> Vec<Array> {
-    let indices = match indices.element() {
-        ElementType::U64 => indices.min(i64::MAX),
-        _ => indices,
-    };
-    let (indices, axis) = (indices.convert(ElementType::I64), indexing.index_vector_axis);
+    let (indices, axis) = (as_position(indices), indexing.index_vector_axis);
     match indices.dims().get(axis) {
         Some(&count) => (0..count).map(|component| indices.at(axis, component)).collect(),
         None => vec![indices],

@@ -5,4 +5,5 @@ pub mod edit;
 pub mod functions;
 pub mod llvm;
 pub mod scatter_sum;
+pub mod stacks;
 pub mod sweep;

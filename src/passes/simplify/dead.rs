@@ -25,8 +25,9 @@ pub fn remove_dead_code(block: Block) -> Result<bool> {
 /// Whether `op` matters for more than its results. A terminator does.
 pub fn has_effect(op: Op) -> bool {
     let is_ordered = |op: Op| {
-        op.is(Opcode::CustomCall)
-            && matches!(OpKind::of(op), Ok(OpKind::CustomCall(call)) if call.has_side_effect)
+        matches!(op.opcode(), Opcode::Send | Opcode::Recv)
+            || op.is(Opcode::CustomCall)
+                && matches!(OpKind::of(op), Ok(OpKind::CustomCall(call)) if call.has_side_effect)
     };
     op.block().and_then(Block::terminator) == Some(op)
         || is_ordered(op)

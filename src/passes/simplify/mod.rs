@@ -22,8 +22,7 @@ mod updates;
 
 use common::Available;
 pub use control::trips;
-pub use dead::has_effect;
-use dead::remove_dead_code;
+pub use dead::{has_effect, inputs, remove_dead_code};
 use ranges::Ranges;
 
 use super::analysis::constant::Constant;
@@ -38,12 +37,21 @@ use crate::types::{Result, Scalar, Shape};
 const MAX_ROUNDS: usize = 8;
 
 pub fn run(module: Op) -> Result<()> {
+    in_rounds(module, false)
+}
+
+/// Makes no two values one, and moves nothing, so that what is apart can be sharded apart.
+pub fn without_sharing(module: Op) -> Result<()> {
+    in_rounds(module, true)
+}
+
+fn in_rounds(module: Op, keeps_apart: bool) -> Result<()> {
     if !Settings::of(module)?.optimize {
         return Ok(());
     }
     let body = Entry::of(module)?.body;
     for _ in 0..MAX_ROUNDS {
-        let mut round = Round::default();
+        let mut round = Round { keeps_apart, ..Round::default() };
         round.simplify(body)?;
         if !(remove_dead_code(body)? | round.has_changed) {
             break;
@@ -56,6 +64,7 @@ pub fn run(module: Op) -> Result<()> {
 struct Round {
     available: Available,
     ranges: Ranges,
+    keeps_apart: bool,
     has_changed: bool,
 }
 
@@ -110,7 +119,8 @@ impl Round {
                 self.has_changed |= control::forward_unchanged(op);
                 self.ranges.extend(control::counter_ranges(op));
                 op.regions().into_iter().try_for_each(|region| self.simplify(region))?;
-                self.has_changed |= kind == OpKind::While && hoist::invariants(op)?;
+                self.has_changed |=
+                    kind == OpKind::While && !self.keeps_apart && hoist::invariants(op)?;
             }
             _ => {
                 // Any other region must stay closed, so it is told of nothing outside.
@@ -119,7 +129,9 @@ impl Round {
                     inner.simplify(region)?;
                     self.has_changed |= inner.has_changed;
                 }
-                if let Some(earlier) = self.available.find_or_add(op, kind)? {
+                if !self.keeps_apart
+                    && let Some(earlier) = self.available.find_or_add(op, kind)?
+                {
                     self.has_changed = true;
                     op.replace_with(&earlier.results());
                 }
@@ -132,7 +144,7 @@ impl Round {
 fn rewrite(site: Site, kind: &OpKind) -> Option<Vec<Value>> {
     use OpKind::*;
     let results = match kind {
-        Constant(_) | CustomCall(_) | OptimizationBarrier | Empty => return None,
+        Constant(_) | CustomCall(_) | OptimizationBarrier | Empty | Shard(_) => return None,
         Case => return control::known_branch(site),
         While => return control::unroll(site),
         _ if site.op.results().first()?.ty().shape()?.count() == 0 => {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::host::HostSession;
 use crate::artifact::Artifact;
-use crate::runtime::collective::Exchange;
+use crate::runtime::collective::Communicator;
 use crate::runtime::{CancelToken, ExecuteOptions, Trial};
 
 /// The state of one replica's execution.
@@ -17,7 +17,9 @@ pub(crate) struct RunState {
     pub replicas: u32,
     pub partitions: u32,
     /// The way to the other processes of the grid, if there are any.
-    pub exchange: Option<Arc<dyn Exchange>>,
+    pub communicator: Option<Communicator>,
+    /// Whether those keep all threads busy, so that each is better off doing its kernels alone.
+    pub is_crowded: bool,
     /// The self-checking case that this execution is part of.
     pub trial: Option<Arc<Trial>>,
     pub host: Option<HostSession>,

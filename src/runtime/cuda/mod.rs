@@ -144,6 +144,10 @@ fn release(version: c_int) -> String {
 }
 
 impl Api for Cuda {
+    fn nccl(&self) -> &'static str {
+        "libnccl.so.2"
+    }
+
     fn name(&self) -> String {
         self.name.clone()
     }

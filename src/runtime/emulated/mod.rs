@@ -6,6 +6,7 @@
 mod block;
 mod kernel;
 mod memory;
+mod nccl;
 mod stream;
 #[cfg(all(test, feature = "compiler"))]
 mod tests;
@@ -17,6 +18,7 @@ use self::kernel::Image;
 use self::memory::{AddressSpace, Side};
 use self::stream::Stream;
 use super::Memory;
+use super::collective::nccl::Nccl;
 use super::cpu::ThreadPool;
 use super::gpu::driver::{Driver, Module, Queue};
 use crate::types::Result;
@@ -61,5 +63,9 @@ impl Driver for Emulator {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Stream::new(self.0.clone())?))
+    }
+
+    fn nccl(&self, between_processes: bool) -> Result<Option<&'static Nccl>> {
+        Ok((!between_processes).then_some(&nccl::STAND_IN))
     }
 }

@@ -31,7 +31,7 @@ impl Stream {
         Ok(Self { hardware, worker: Arc::new(Worker::new()?), recording: None })
     }
 
-    fn submit(&self, job: impl Fn(&Hardware) -> Result<()> + Send + Sync + 'static) {
+    pub(super) fn submit(&self, job: impl Fn(&Hardware) -> Result<()> + Send + Sync + 'static) {
         let hardware = self.hardware.clone();
         let job: Job = Arc::new(move || job(&hardware));
         match &self.recording {

@@ -35,7 +35,7 @@ impl Executable {
     /// The types of the parameters and results.
     pub fn signature(&self) -> &Signature {
         match &self.0 {
-            Form::Loaded(program) => &program.artifact().signature,
+            Form::Loaded(program) => program.artifact().signature(),
             Form::Generic(generic) => &generic.unspecialized.signature,
         }
     }
@@ -76,7 +76,8 @@ impl Executable {
         self.execute(arguments)?.iter().map(Buffer::to_host).collect()
     }
 
-    /// Runs the program and waits for it. Each argument is a leaf, lent or donated.
+    /// Runs the program and waits for it. Each argument is a leaf, lent or donated. A sharded program
+    /// takes and gives whole arrays here, which are copied; [`Self::execute_sharded`] copies nothing.
     pub fn execute<'a>(
         &self,
         arguments: impl IntoIterator<Item = Argument<'a>>,

@@ -70,7 +70,7 @@ impl Invocation<'_> {
         let stream = self.gpu.map_or(Ok(ptr::null_mut()), |it| it.gpu().compute().handle())?;
         if self.gpu.is_none() {
             // SAFETY: the caller vouches for the scratch.
-            unsafe { write_header(scratch, self.device.threads()) };
+            unsafe { write_header(scratch, self.threads()) };
         }
         let context = Context { table: &TABLE, cancel, scratch, stream, replica, partition };
         let frame = Frame { context, invocation: self, error: None.into(), launched: None.into() };
@@ -89,6 +89,13 @@ impl Invocation<'_> {
     }
 }
 
+impl Invocation<'_> {
+    /// How many share a kernel.
+    fn threads(&self) -> usize {
+        if self.state.is_crowded { 1 } else { self.device.threads() }
+    }
+}
+
 impl Frame<'_> {
     /// Does a function of the table.
     ///
@@ -102,12 +109,20 @@ impl Frame<'_> {
         // SAFETY: that context is the start of a live frame.
         let frame = unsafe { &*context.cast::<Frame<'_>>() };
         // SAFETY: the flag outlives the frame.
-        if unsafe { &*frame.context.cancel }.load(Relaxed) {
-            return abi::CANCELLED;
+        let (status, error) = match unsafe { &*frame.context.cancel }.load(Relaxed) {
+            true => (abi::CANCELLED, None),
+            false => match catching(|| action(frame)) {
+                Ok(()) => return abi::OK,
+                Err(error) => (abi::FAILED, Some(error)),
+            },
+        };
+        // The code now returns, and its buffers go.
+        let RunState { communicator, cancel, .. } = frame.invocation.state;
+        if let Some((communicator, cancel)) = communicator.as_ref().zip(cancel.as_ref()) {
+            communicator.abandon(error.as_ref().unwrap_or(&cancel.error()));
         }
-        let Err(error) = catching(|| action(frame)) else { return abi::OK };
-        frame.error.set(Some(error));
-        abi::FAILED
+        frame.error.set(error);
+        status
     }
 
     fn gpu(&self) -> Result<&Session<'_>> {
@@ -151,7 +166,7 @@ unsafe extern "C" fn parallel(
         }
         let (buffers, mode, scratch) =
             (Shared(buffers), frame.flushing(true), frame.context.scratch);
-        let threads = frame.invocation.device.threads();
+        let threads = frame.invocation.threads();
         let work = move |tasks: Range<usize>, scratch: *mut u8| {
             // SAFETY: the compiler made the kernel for these buffers, tasks and scratch.
             with_mode(mode, || unsafe {
@@ -161,6 +176,10 @@ unsafe extern "C" fn parallel(
         };
         // SAFETY: the scratch is this thread's, and has a header.
         unsafe { write_header(scratch, threads) };
+        if threads == 1 {
+            work(0..tasks as usize, scratch);
+            return Ok(());
+        }
         frame.invocation.device.pool().run(tasks as usize, scratch, scratch_bytes as usize, &work)
     };
     // SAFETY: compiled code passes its own context.

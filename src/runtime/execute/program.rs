@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::executable::Form;
 use super::invocation::Invocation;
 use super::profile::Recorder;
 use crate::artifact::{Alias, AliasKind, Artifact};
@@ -15,8 +16,8 @@ use crate::runtime::cpu::{LoadedCode, SCRATCH_HEADER};
 use crate::runtime::device::token_shape;
 use crate::runtime::gpu::{Gpu, LoadedKernels, Session};
 use crate::runtime::{
-    Allocator, Argument, Buffer, Device, Donation, DonationOutcome, ExecuteError, ExecuteOptions,
-    Handler, Memory, Outputs, Platform, RunState,
+    Allocator, Argument, Buffer, Device, Donation, DonationOutcome, Executable, ExecuteError,
+    ExecuteOptions, Handler, Memory, Outputs, Platform, RunState,
 };
 use crate::types::{ALIGNMENT, Result, Shape, invalid};
 
@@ -111,14 +112,19 @@ impl LoadedProgram {
 
     /// Runs one replica of the program on the calling thread.
     pub(crate) fn execute_as(
-        &self,
+        self: &Arc<Self>,
         state: &RunState,
         mut arguments: Arguments<'_>,
         options: &ExecuteOptions,
         recorder: Option<&RefCell<Recorder>>,
     ) -> Result<Outputs, ExecuteError> {
-        let LoadedProgram { artifact, code, .. } = self;
+        let LoadedProgram { artifact, code, .. } = &**self;
         let device = options.device.as_ref().unwrap_or(self.device());
+        if artifact.partitioning.is_some() && state.communicator.is_none() {
+            let outcome =
+                Executable(Form::Loaded(self.clone())).execute_whole(&arguments, device, options);
+            return outcome.map_err(|error| ExecuteError::refused(error, arguments));
+        }
         let allocator = options.allocator.as_deref().unwrap_or(device.own_allocator());
         let ready = self
             .admit(&arguments, device)
@@ -219,8 +225,14 @@ impl LoadedProgram {
         &self.artifact
     }
 
+    /// Those of the whole results.
     pub(crate) fn result_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
-        self.results.iter().map(|result| result.shape.clone())
+        let whole = self.artifact.partitioning.iter().flat_map(|it| it.signature.result_leaves());
+        let whole = whole.map(|it| it.cloned().map(Arc::new)).chain(std::iter::repeat(None));
+        self.results
+            .iter()
+            .zip(whole)
+            .map(|(result, whole)| whole.unwrap_or_else(|| result.shape.clone()))
     }
 
     fn prepare(

@@ -57,7 +57,9 @@ impl Stream {
             Some(device) if *device != self.device => {
                 Err(invalid!("the options ask for {device}, but the stream is on {}", self.device))
             }
-            _ => program.admit(&arguments, &self.device),
+            // Whole arrays are checked when they are cut.
+            _ if program.artifact().partitioning.is_some() => Ok(()),
+            _ => program.admit(&arguments, &self.device).map(drop),
         };
         if let Err(error) = admitted {
             return Err(ExecuteError::refused(error, arguments));

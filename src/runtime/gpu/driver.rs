@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::artifact::DeviceLaunch;
 use crate::runtime::Memory;
+use crate::runtime::collective::nccl::Nccl;
 use crate::types::Result;
 
 /// One device.
@@ -30,6 +31,10 @@ pub(crate) trait Driver: Send + Sync {
 
     /// A new stream, which is not ordered with any other.
     fn queue(&self) -> Result<Box<dyn Queue>>;
+
+    /// The library that moves data between such devices, if there is one that does it for those
+    /// of this process, or with `between_processes` for all.
+    fn nccl(&self, between_processes: bool) -> Result<Option<&'static Nccl>>;
 }
 
 /// Kernels that have been loaded.

@@ -1,9 +1,10 @@
 //! The driver on a vendor's library. HIP mirrors CUDA's driver call for call, so each supplies only
 //! the calls, and who owns what is settled here.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -11,6 +12,8 @@ use smallvec::SmallVec;
 use super::driver::{Direction, Driver, Fence, Graph, Kernel, Module, Queue, Work};
 use crate::artifact::DeviceLaunch;
 use crate::runtime::Memory;
+use crate::runtime::collective::nccl::Nccl;
+use crate::runtime::sync::lock;
 use crate::types::{ErrorKind, Result, internal, invalid, out_of_memory};
 
 pub(crate) type Handle = *mut c_void;
@@ -35,6 +38,8 @@ pub(crate) trait Api: Send + Sync + 'static {
     fn name(&self) -> String;
     fn target(&self) -> String;
     fn make_current(&self) -> Result<()>;
+    /// The file of the maker's library for collectives.
+    fn nccl(&self) -> &'static str;
 
     fn allocate(&self, bytes: usize) -> Result<Handle>;
     fn allocate_pinned(&self, bytes: usize) -> Result<Handle>;
@@ -164,6 +169,17 @@ impl Driver for Vendor {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(self.stream()?))
+    }
+
+    fn nccl(&self, _: bool) -> Result<Option<&'static Nccl>> {
+        static LOADED: Mutex<BTreeMap<&str, Option<&Nccl>>> = Mutex::new(BTreeMap::new());
+        let (name, mut loaded) = (self.0.nccl(), lock(&LOADED));
+        Ok(match loaded.entry(name) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                *entry.insert(Nccl::load(name)?.map(|it| &*Box::leak(Box::new(it))))
+            }
+        })
     }
 }
 

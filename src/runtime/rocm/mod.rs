@@ -62,6 +62,10 @@ fn check(hip: &Hip, function: &str, status: hip::Status) -> Result<()> {
 }
 
 impl Api for Rocm {
+    fn nccl(&self) -> &'static str {
+        "librccl.so.1"
+    }
+
     fn name(&self) -> String {
         self.name.clone()
     }

@@ -12,6 +12,7 @@ mod movement;
 mod operands;
 mod program;
 pub mod schedules;
+mod shardings;
 mod writer;
 
 use std::cell::{Cell, RefCell};
@@ -81,6 +82,28 @@ fn programs_agree_under_any_legal_schedule() {
         outcome.map_err(|error| TestCaseError::fail(format!("{error}, under\n{schedules}")))
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+fn programs_agree_under_any_sharding() {
+    let client = Client::new(ClientOptions::default().devices(shardings::MOST_DEVICES)).unwrap();
+    let partitioned = Cell::new(0);
+    let outcome =
+        random_runner(80).run(&(programs(), any::<u64>().no_shrink()), |(program, seed)| {
+            let (text, whole) =
+                (shardings::annotated(&program, &mut Dice::new(seed)), inputs(&program, false));
+            Export(env::var_os("HLOOM_RANDOM_EXPORT").map(PathBuf::from))
+                .file("sharded.mlir", text.as_bytes());
+            let expected = reference(&program, &client)?.run(&whole)?;
+            let run = || {
+                let executable = client.compile(&Module::new(&text))?;
+                partitioned.set(partitioned.get() + usize::from(executable.grid() != (1, 1)));
+                compare(&executable.run(&whole)?, &expected)
+            };
+            run().map_err(|error| TestCaseError::fail(format!("{error}, in\n{text}")))
+        });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    assert!(partitioned.get() > 0);
 }
 
 fn check(program: &Program, [serial, parallel]: &[Client; 2], export: &Export) -> TestCaseResult {

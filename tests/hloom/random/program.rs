@@ -17,6 +17,7 @@ pub struct Program {
     /// The text with further results, which the claims refer to.
     pub reference: String,
     pub inputs: Vec<Input>,
+    pub values: Vec<Value>,
     /// One for each result.
     pub claims: Vec<Claim>,
 }
@@ -84,6 +85,7 @@ impl Writer {
             donating: text(&results, &offers),
             reference: text(&with_references, &no_offers),
             claims,
+            values: self.arguments.iter().map(|(it, _)| it).chain(&self.named).cloned().collect(),
             inputs: self.arguments.iter().map(|(_, input)| input.clone()).collect(),
         }
     }

@@ -98,7 +98,8 @@ pub struct Writer {
     pub claimed: Vec<Claimed>,
     pub text: String,
     pub depth: usize,
-    names: usize,
+    /// All values that have a name, but for the arguments.
+    pub named: Vec<Value>,
 }
 
 impl Writer {
@@ -114,13 +115,14 @@ impl Writer {
             claimed,
             text,
             depth: 0,
-            names: 0,
+            named: Vec::new(),
         }
     }
 
     pub fn name(&mut self, value: &Value) -> Value {
-        self.names += 1;
-        Value { name: format!("%v{}", self.names), ..value.clone() }
+        let named = Value { name: format!("%v{}", self.named.len() + 1), ..value.clone() };
+        self.named.push(named.clone());
+        named
     }
 
     /// Writes an op in the generic syntax. `name` is of the StableHLO dialect unless it has a dot.

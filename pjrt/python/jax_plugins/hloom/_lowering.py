@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import callback
+from jax._src import callback, core, custom_partitioning
 from jax._src.interpreters import mlir
 from jax._src.lax.control_flow import conditionals
 from jax.interpreters import mlir as public_mlir
@@ -22,6 +22,7 @@ def install() -> None:
     rules[NAME] = ChainMap(rules[NAME], rules["cpu"])
     _prefer_cpu_branch(conditionals.platform_index_p, "platforms")
     _prefer_cpu_branch(conditionals.cond_p, "branches_platforms")
+    mlir.register_lowering(custom_partitioning.custom_partitioning_p, _unpartitioned, platform=NAME)
     emit = _through_channels(callback.emit_python_callback)
     for module in (callback, public_mlir):
         vars(module)["emit_python_callback"] = emit
@@ -40,6 +41,11 @@ def _prefer_cpu_branch(primitive: Any, parameter: str) -> None:
         return common.rule(context, *operands, **parameters)
 
     mlir.register_lowering(primitive, rule, platform=NAME, inline=common.inline)
+
+
+def _unpartitioned(context: mlir.LoweringRuleContext, *operands: Any, call: Any, **_: Any) -> Any:
+    """A function with its own partitioning is partitioned like any other."""
+    return mlir.lower_fun(core.jaxpr_as_fun(call))(context, *operands)
 
 
 class _LikeTpu:

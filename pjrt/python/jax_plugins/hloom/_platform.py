@@ -33,11 +33,10 @@ def register() -> None:
         jax.config.update("jax_platforms", ",".join([*named, "cpu"]))
 
     # After the warning, which explains a failure to import them.
-    from . import _ffi, _lowering, _shards
+    from . import _ffi, _lowering
 
     xla_bridge.register_backend_factory(NAME, _make_client, priority=-1)
     _lowering.install()
-    _shards.install()
     _ffi.install()
 
 

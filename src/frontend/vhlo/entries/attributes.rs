@@ -25,9 +25,8 @@ fn choice(code: u64) -> Option<(&'static str, &'static [&'static str])> {
 impl Entries<'_> {
     pub(super) fn decode_attribute(&mut self, entry: Entry) -> Result<Attr> {
         let context = self.context;
-        // `drop-sharding` removes these by their names.
         if entry.dialect == "sdy" {
-            return Ok(Attr::unit(context));
+            return self.shardy(entry).map(|text| Attr::string(context, text));
         }
         if entry.is_text {
             return Attr::try_parse(context, text_of(entry)?);

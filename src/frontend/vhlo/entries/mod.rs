@@ -2,6 +2,7 @@
 
 mod attributes;
 mod locations;
+mod shardy;
 mod types;
 
 use super::container::{Container, Entry};

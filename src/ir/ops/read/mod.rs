@@ -173,6 +173,9 @@ fn chlo(op: Op, name: &str) -> Result<OpKind> {
 
 fn loom(op: Op, name: &str) -> Result<OpKind> {
     let a = &Fields::Op(op);
+    let manual = || -> Result<_> {
+        Ok(Manual { parts: a.integers("parts")?, sharding: a.attr("sharding")? })
+    };
     Ok(match name {
         "copy" => OpKind::Copy,
         "fusion" => OpKind::Fusion(Fusion {
@@ -193,6 +196,10 @@ fn loom(op: Op, name: &str) -> Result<OpKind> {
         "dynamic_transpose" => OpKind::DynamicTranspose,
         "empty" => OpKind::Empty,
         "pack" => OpKind::Pack,
+        "reshard" => OpKind::Reshard,
+        "shard" => OpKind::Shard(a.attr("annotation")?),
+        "to_global" => OpKind::ToGlobal(manual()?),
+        "to_local" => OpKind::ToLocal(manual()?),
         "scan" => OpKind::Scan { axis: a.natural("dimension")?, reverse: a.flag("reverse")? },
         "top_k" => {
             let k = op.result(0).ty().dims().and_then(|dims| dims.last().copied());

@@ -184,6 +184,28 @@ pub fn check_pairs(pairs: &[[i64; 2]]) -> Result<()> {
     Ok(())
 }
 
+pub fn to_local(site: Site, parts: &[i64]) -> Result<Tensor> {
+    resized_by(site, parts, |dim, parts| {
+        require!(
+            dim.may_divide_by(parts),
+            "a dimension of {dim} does not divide among {parts} devices"
+        );
+        dim.map(|size| size / i128::from(parts))
+    })
+}
+
+pub fn to_global(site: Site, parts: &[i64]) -> Result<Tensor> {
+    resized_by(site, parts, |dim, parts| dim.map(|size| size * i128::from(parts)))
+}
+
+fn resized_by(site: Site, parts: &[i64], resize: fn(Dim, i64) -> Result<Dim>) -> Result<Tensor> {
+    let [operand] = site.tensors([ANY])?;
+    check_per_axis(parts.len(), &operand, "numbers of parts")?;
+    require!(parts.iter().all(|&parts| parts > 0), "the numbers of parts must be positive");
+    let dims = operand.dims.iter().zip(parts).map(|(&dim, &parts)| resize(dim, parts));
+    Ok(operand.with_dims(dims.collect::<Result<Vec<_>>>()?))
+}
+
 pub fn async_start(site: Site) -> Result<Vec<Type>> {
     use OpKind::*;
     let operands = types(&site.range(0..site.operands.len(), UNIFORM)?);

@@ -92,7 +92,9 @@ impl OpKind {
             Slice(axes) => one(movement::slice(site, axes)),
             Transpose { permutation } => one(movement::transpose(site, permutation)),
             Empty => one(site.count(0).and_then(|()| site.result(0, ANY))),
-            Pack | Copy => one(site.tensors([ANY]).map(|[operand]| operand)),
+            Pack | Copy | Shard(_) | Reshard => one(site.tensors([ANY]).map(|[operand]| operand)),
+            ToLocal(manual) => one(collective::to_local(site, &manual.parts)),
+            ToGlobal(manual) => one(collective::to_global(site, &manual.parts)),
 
             DynamicSlice { sizes } => one(indexing::dynamic_slice(site, sizes)),
             DynamicUpdateSlice => one(indexing::dynamic_update_slice(site)),

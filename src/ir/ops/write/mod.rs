@@ -35,9 +35,17 @@ impl OpKind {
             TopK { .. } if is_core => ("loom.", "top_k"),
             TopK { .. } | ConstantLike(_) | RaggedDot(_) => ("chlo.", self.into()),
             CarryScan(_) => ("chlo.", "scan"),
-            DynamicTranspose | Scan { .. } | Pack | Empty | Copy | Fusion(_) | Yield => {
-                ("loom.", self.into())
-            }
+            DynamicTranspose
+            | Scan { .. }
+            | Pack
+            | Empty
+            | Copy
+            | Fusion(_)
+            | Yield
+            | Shard(_)
+            | Reshard
+            | ToLocal(_)
+            | ToGlobal(_) => ("loom.", self.into()),
             Call { .. } => ("func.", "call"),
             CompressedDot(_) => ("stablehlo.", "dot_general"),
             CrossReplicaSum(_) => ("stablehlo.", "cross-replica-sum"),
@@ -111,6 +119,10 @@ impl OpKind {
                 let epsilon =
                     Attr::float(Type::of_element(context, ElementType::F32), norm.epsilon().into());
                 a.attr("epsilon", epsilon).axis("feature_index", norm.feature_axis)
+            }
+            Shard(annotation) => a.attr("annotation", *annotation),
+            ToLocal(manual) | ToGlobal(manual) => {
+                a.integers("parts", &manual.parts).attr("sharding", manual.sharding)
             }
             Cholesky { lower } => a.flag("lower", *lower),
             Convolution(convolution) | DynamicConv(convolution) => a.convolution(convolution),
@@ -188,7 +200,7 @@ impl OpKind {
             UniformQuantize | UniformDequantize | DynamicUpdateSlice | Reshape | DynamicPad
             | DynamicReshape | DynamicTranspose | RealDynamicSlice | Case | If | While | Return
             | OptimizationBarrier | Tuple | AfterAll | CreateToken | PartitionId | ReplicaId
-            | AsyncStart | AsyncDone | Pack | Empty | Copy | Yield | Other => a,
+            | AsyncStart | AsyncDone | Pack | Reshard | Empty | Copy | Yield | Other => a,
         };
         written.entries
     }

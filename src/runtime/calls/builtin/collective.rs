@@ -1,28 +1,37 @@
-//! The movements of data that collectives expand to. Any arithmetic happens in compiled code.
+//! The movements of data that collectives are lowered to. Any arithmetic happens in compiled code.
 //!
-//! The attribute `groups` lists the process groups, each a dense array of process numbers, and
-//! `operation` and `channel` tag the messages. A process outside all groups gets zeros.
+//! The attribute `groups` lists the groups, each a dense array of members, and `operation` and
+//! `channel` tag the messages. A member outside all groups gets zeros. A movement that has a
+//! `ticket` only starts, and the wait with that ticket ends it.
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use itertools::{Itertools, izip};
+use rustc_hash::FxHashMap;
 
-use crate::artifact::{Attribute, CallSite};
-use crate::runtime::collective::{Exchange, Peer, Tag};
+use crate::artifact::{Attribute, CallSite, Slot, TICKET, WAIT};
+use crate::runtime::collective::{Communicator, Message, Peer, Tag};
 use crate::runtime::{CustomCall, Handler};
-use crate::types::{Result, Shape, invalid};
+use crate::types::{Result, invalid};
 
 type Movement = fn(&Collective, &CustomCall<'_>) -> Result<()>;
 
 pub(super) fn resolve(site: &CallSite) -> Result<Option<Handler>> {
     let movement: Movement = match site.target.as_str() {
         "hloom.group_position" => Collective::group_position,
-        "hloom.all_gather" => Collective::all_gather,
-        "hloom.all_to_all" => Collective::all_to_all,
+        "hloom.all_gather" => |it, call| it.swap_parts(call, false),
+        "hloom.all_to_all" => |it, call| it.swap_parts(call, true),
         "hloom.broadcast" => Collective::broadcast,
         "hloom.permute" => Collective::permute,
         "hloom.send_to_process" => Collective::send,
         "hloom.recv_from_process" => Collective::recv,
+        WAIT => {
+            let ticket = site.attributes.integer(TICKET)?;
+            let wait = move |call: &CustomCall<'_>| {
+                communicator(call).ok().map_or(Ok(()), |it| it.finish(ticket))
+            };
+            return Ok(Some(Arc::new(wait)));
+        }
         _ => return Ok(None),
     };
     let collective = Collective::of(site)?;
@@ -30,10 +39,20 @@ pub(super) fn resolve(site: &CallSite) -> Result<Option<Handler>> {
 }
 
 struct Collective {
-    operation: Arc<str>,
-    channel: i64,
+    /// For each array that it moves.
+    tags: Vec<Tag>,
+    ticket: Option<i64>,
     /// For a transfer, each is a source and a target.
-    groups: Vec<Vec<Peer>>,
+    groups: Vec<Vec<usize>>,
+    /// For each member, the groups that it is in and its positions there.
+    places: FxHashMap<usize, Vec<(usize, usize)>>,
+}
+
+/// A part of an operand that goes to a member, or of a result that comes from one.
+#[derive(Clone, Copy)]
+struct Part {
+    member: usize,
+    start: usize,
 }
 
 impl Collective {
@@ -44,27 +63,41 @@ impl Collective {
         };
         let members = |group: &Attribute| match group {
             Attribute::Array(ids) => {
-                Ok(ids.as_slice::<i64>()?.iter().map(|&id| Peer::Process(id as usize)).collect())
+                Ok(ids.as_slice::<i64>()?.iter().map(|&id| id as usize).collect())
             }
             _ => Err(malformed()),
         };
+        let groups: Vec<Vec<usize>> = groups.iter().map(members).try_collect()?;
+        let mut places = FxHashMap::<_, Vec<_>>::default();
+        for (group, members) in groups.iter().enumerate() {
+            izip!(0.., members)
+                .for_each(|(position, &it)| places.entry(it).or_default().push((group, position)));
+        }
+        let (operation, channel) =
+            (site.attributes.string("operation")?, site.attributes.integer("channel")?);
+        let tag = |Slot { shape, .. }: &Slot| {
+            Some(Tag::new(format!("`{operation}` of {} on channel {channel}", shape.as_ref()?)))
+        };
+        let moved =
+            if site.target == "hloom.recv_from_process" { &site.results } else { &site.operands };
         Ok(Self {
-            operation: site.attributes.string("operation")?.into(),
-            channel: site.attributes.integer("channel")?,
-            groups: groups.iter().map(members).collect::<Result<_>>()?,
+            tags: moved.iter().filter_map(tag).collect(),
+            ticket: site.attributes.integer(TICKET).ok(),
+            groups,
+            places,
         })
     }
 
-    fn tag(&self, shape: &Shape) -> Tag {
-        Tag { operation: self.operation.clone(), channel: self.channel, shape: shape.clone() }
+    /// The caller's group, and its position there.
+    fn group(&self, call: &CustomCall<'_>) -> Option<(&[usize], usize)> {
+        let &(group, position) = self.places.get(&me(call))?.first()?;
+        Some((&self.groups[group], position))
     }
 
-    /// The caller's group, and its position there.
-    fn group(&self, call: &CustomCall<'_>) -> Option<(&[Peer], usize)> {
-        let me = me(call);
-        self.groups
-            .iter()
-            .find_map(|group| Some((&group[..], group.iter().position(|&peer| peer == me)?)))
+    /// The other end of the pair in which the caller is the source (`end` 0) or the target (1).
+    fn partner(&self, call: &CustomCall<'_>, end: usize) -> Option<usize> {
+        let &(pair, _) = self.places.get(&me(call))?.iter().find(|it| it.1 == end)?;
+        self.groups[pair].get(1 - end).copied()
     }
 
     /// Gives the caller's position in its group, or -1, and the group's size.
@@ -76,143 +109,146 @@ impl Collective {
         Ok(())
     }
 
-    /// Stacks the group's operands along a new first axis.
-    fn all_gather(&self, call: &CustomCall<'_>) -> Result<()> {
-        let data = call.operand_bytes(0)?;
-        self.swap_parts(
-            call,
-            data.len(),
-            |_| Some(data),
-            |exchange, others, tag| {
-                exchange.send(
-                    &others.iter().map(|&(_, peer)| peer).collect::<SmallVec<[_; 8]>>(),
-                    tag,
-                    data,
-                )
-            },
-        )
-    }
-
-    /// Sends part `i` along the first axis to member `i`, and stacks the parts that arrive.
-    fn all_to_all(&self, call: &CustomCall<'_>) -> Result<()> {
-        let data = call.operand_bytes(0)?;
-        let parts = call.operand_shape(0)?.dims().first().map_or(1, |&parts| parts as usize);
-        let size = data.len() / parts.max(1);
-        let part = |position: usize| data.get(position * size..(position + 1) * size);
-        self.swap_parts(call, size, part, |exchange, others, tag| {
-            others.iter().try_for_each(|&(position, peer)| {
-                exchange.send(&[peer], tag, part(position).unwrap_or_default())
-            })
-        })
-    }
-
-    /// Fills the result with a part of `size` bytes from each member, and zeros after them.
-    fn swap_parts<'a>(
-        &self,
-        call: &CustomCall<'a>,
-        size: usize,
-        part_for: impl Fn(usize) -> Option<&'a [u8]>,
-        send: impl Fn(&dyn Exchange, &[(usize, Peer)], &Tag) -> Result<()>,
-    ) -> Result<()> {
-        let result = call.result_bytes(0)?;
-        let (group, position) = self.group(call).unwrap_or_default();
-        let Some((stack, rest)) = result.split_at_mut_checked(group.len() * size) else {
-            return Err(invalid!("the result is too small for a group of {}", group.len()));
+    /// Stacks a part from each member along a new first axis: its operand, or if that `is_cut` along
+    /// its first axis, the part for the caller.
+    fn swap_parts(&self, call: &CustomCall<'_>, is_cut: bool) -> Result<()> {
+        let (group, _) = self.group(call).unwrap_or_default();
+        let (shape, stack) = (call.operand_shape(0)?, call.result_shape(0)?.bytes());
+        let bytes = shape.bytes()
+            / shape.dims().first().filter(|_| is_cut).map_or(1, |&it| it.max(1) as usize);
+        let parts = |step: usize| {
+            izip!(0.., group).map(|(at, &member)| Part { member, start: at * step }).collect_vec()
         };
-        rest.fill(0);
-        if stack.is_empty() {
-            return Ok(());
+        if group.len() * bytes > stack || is_cut && group.len() * bytes > shape.bytes() {
+            return Err(invalid!("the arrays are too small for a group of {}", group.len()));
         }
-        stack[position * size..][..size].copy_from_slice(part_for(position).unwrap_or_default());
-        let others: SmallVec<[_; 8]> =
-            group.iter().copied().enumerate().filter(|&(at, _)| at != position).collect();
-        if others.is_empty() {
-            return Ok(());
-        }
-        let (exchange, tag) = (exchange(call)?, self.tag(call.operand_shape(0)?));
-        send(exchange, &others, &tag)?;
-        others.iter().try_for_each(|&(at, peer)| {
-            exchange.receive(peer, &tag, &mut stack[at * size..][..size])
-        })
+        self.move_parts(call, bytes, &parts(if is_cut { bytes } else { 0 }), &parts(bytes))
     }
 
     /// Gives every member the operand of the one whose position is in operand 1.
     fn broadcast(&self, call: &CustomCall<'_>) -> Result<()> {
-        let Some((group, position)) = self.group(call) else {
-            call.result_bytes(0)?.fill(0);
-            return Ok(());
+        let (bytes, whole) = (call.operand_shape(0)?.bytes(), |&member| Part { member, start: 0 });
+        let Some((group, _)) = self.group(call) else {
+            return self.move_parts(call, bytes, &[], &[]);
         };
         let root = call.operand::<i32>(1)?.first().copied().unwrap_or_default();
-        let Some(&source) = usize::try_from(root).ok().and_then(|root| group.get(root)) else {
+        let Some(source) = usize::try_from(root).ok().and_then(|root| group.get(root)) else {
             return Err(invalid!("the root is {root}, but the group has {} members", group.len()));
         };
-        let tag = self.tag(call.operand_shape(0)?);
-        if source != group[position] {
-            return exchange(call)?.receive(source, &tag, call.result_bytes(0)?);
-        }
-        let data = call.update_bytes(0, 0)?;
-        let others: SmallVec<[_; 8]> =
-            group.iter().copied().filter(|&peer| peer != source).collect();
-        if others.is_empty() { Ok(()) } else { exchange(call)?.send(&others, &tag, data) }
+        let targets = group.iter().filter(|_| *source == me(call)).map(whole).collect_vec();
+        self.move_parts(call, bytes, &targets, &[whole(source)])
     }
 
     fn permute(&self, call: &CustomCall<'_>) -> Result<()> {
-        let (me, tag) = (me(call), self.tag(call.operand_shape(0)?));
-        match self.partner(me, 0) {
-            Some(target) if target == me => return call.update_bytes(0, 0).map(drop),
-            Some(target) => exchange(call)?.send(&[target], &tag, call.operand_bytes(0)?)?,
-            None => {}
+        let [target, source] =
+            [0, 1].map(|end| self.partner(call, end).map(|member| Part { member, start: 0 }));
+        self.move_parts(call, call.operand_shape(0)?.bytes(), target.as_slice(), source.as_slice())
+    }
+
+    /// Sends parts of so many `bytes` from the operand, and receives parts into the start of the
+    /// result, whose rest becomes zero.
+    fn move_parts(
+        &self,
+        call: &CustomCall<'_>,
+        bytes: usize,
+        sends: &[Part],
+        receives: &[Part],
+    ) -> Result<()> {
+        let (me, filled) = (me(call), receives.len() * bytes);
+        let is_even = self.groups.iter().map(Vec::len).all_equal();
+        let link = communicator(call).ok().and_then(Communicator::link).filter(|_| is_even);
+        let (operand, mut result) = match link {
+            Some(_) => (call.pointers()[0], call.pointers()[call.operand_count()]),
+            None => (call.operand_bytes(0)?.as_ptr().cast_mut(), std::ptr::null_mut()),
+        };
+        if link.is_none() || receives.is_empty() {
+            let staged = call.result_bytes(0)?;
+            staged[filled..].fill(0);
+            result = staged.as_mut_ptr();
         }
-        self.receive_into(call, self.partner(me, 1), 0)
+        if bytes == 0 {
+            return Ok(());
+        }
+        let messages = |parts: &[Part], memory: *mut u8| {
+            let others = parts.iter().filter(|it| it.member != me);
+            others
+                .map(|it| Message {
+                    peer: Peer::Member(it.member),
+                    data: memory.wrapping_add(it.start),
+                    bytes,
+                })
+                .collect_vec()
+        };
+        let own = |parts: &[Part], memory: *mut u8| {
+            parts.iter().find(|it| it.member == me).map(|it| memory.wrapping_add(it.start))
+        };
+        let (own, sends, receives) = (
+            own(sends, operand).zip(own(receives, result)),
+            messages(sends, operand),
+            messages(receives, result),
+        );
+        let communicator =
+            (sends.len() + receives.len() > 0).then(|| communicator(call)).transpose()?;
+        if let Some(link) = link {
+            // SAFETY: the parts lie in the call's buffers, which the stream has in this order.
+            return unsafe {
+                own.iter().try_for_each(|&(from, to)| call.device().copy(to, from, bytes))?;
+                link.queue(call.stream(), &sends, &receives)
+            };
+        }
+        // What is staged for a GPU is gone when the call returns.
+        let ticket = self.ticket.filter(|_| call.stream().is_null());
+        // SAFETY: the parts lie in the call's buffers, which stay as they are until the wait for the
+        // ticket. A failure before that abandons the messages.
+        unsafe {
+            let started = communicator.map(|it| {
+                it.start(ticket.unwrap_or(Communicator::AT_ONCE), &self.tags[0], &sends, &receives)
+            });
+            own.inspect(|&(from, to)| to.copy_from_nonoverlapping(from, bytes));
+            let finish = |it: &Communicator| it.finish(Communicator::AT_ONCE);
+            let outcome = started
+                .unwrap_or(Ok(()))
+                .and_then(|()| communicator.filter(|_| ticket.is_none()).map_or(Ok(()), finish));
+            outcome.inspect_err(|error| communicator.into_iter().for_each(|it| it.abandon(error)))
+        }
     }
 
     /// The operands are the data and then a token.
     fn send(&self, call: &CustomCall<'_>) -> Result<()> {
         let Some(target) = self.partner_or_any(call, 0) else { return Ok(()) };
-        (0..call.operand_count().saturating_sub(1)).try_for_each(|index| {
-            let tag = self.tag(call.operand_shape(index)?);
-            exchange(call)?.send(&[target], &tag, call.operand_bytes(index)?)
+        izip!(0.., &self.tags).try_for_each(|(index, tag)| {
+            communicator(call)?.leave(target, tag, call.operand_bytes(index)?)
         })
     }
 
     /// The results are the data and then a token.
     fn recv(&self, call: &CustomCall<'_>) -> Result<()> {
-        let source = self.partner_or_any(call, 1);
-        (0..call.result_count().saturating_sub(1))
-            .try_for_each(|index| self.receive_into(call, source, index))
-    }
-
-    fn receive_into(
-        &self,
-        call: &CustomCall<'_>,
-        source: Option<Peer>,
-        index: usize,
-    ) -> Result<()> {
-        let result = call.result_bytes(index)?;
-        let Some(source) = source else {
+        for (index, tag) in self.tags.iter().enumerate() {
+            let result = call.result_bytes(index)?;
             result.fill(0);
-            return Ok(());
-        };
-        exchange(call)?.receive(source, &self.tag(call.result_shape(index)?), result)
-    }
-
-    /// The other end of the pair in which `me` is the source (`end` 0) or the target (1).
-    fn partner(&self, me: Peer, end: usize) -> Option<Peer> {
-        self.groups.iter().find(|pair| pair.get(end) == Some(&me))?.get(1 - end).copied()
+            if let Some(peer) = self.partner_or_any(call, 1) {
+                communicator(call)?.swap(tag, &[], &mut [(peer, result)])?;
+            }
+        }
+        Ok(())
     }
 
     fn partner_or_any(&self, call: &CustomCall<'_>, end: usize) -> Option<Peer> {
-        if self.groups.is_empty() { Some(Peer::Any) } else { self.partner(me(call), end) }
+        if self.groups.is_empty() {
+            Some(Peer::Any)
+        } else {
+            self.partner(call, end).map(Peer::Member)
+        }
     }
 }
 
-fn me(call: &CustomCall<'_>) -> Peer {
-    Peer::Process(call.state().exchange.as_ref().map_or(0, |exchange| exchange.process()))
+fn me(call: &CustomCall<'_>) -> usize {
+    communicator(call).map_or(0, |it| it.member)
 }
 
-fn exchange<'a>(call: &CustomCall<'a>) -> Result<&'a dyn Exchange> {
-    let exchange = call.state().exchange.as_deref();
-    exchange.ok_or_else(|| {
+fn communicator<'a>(call: &CustomCall<'a>) -> Result<&'a Communicator> {
+    let communicator = call.state().communicator.as_ref();
+    communicator.ok_or_else(|| {
         invalid!("this op needs other processes; run the program with `execute_grid`")
     })
 }
