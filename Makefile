@@ -19,7 +19,7 @@ with_plugin = PYTHONPATH=pjrt/python HLOOM_LIBRARY=$(abspath $(TARGET))/$1/libhl
 
 .PHONY: demo build runtime test test-runtime lint interop bench gpu-check toolchain rust python
 .PHONY: plugin wheel interop-latest test-jax bench-jax clients latest latest-clients pjrt-header
-.PHONY: bench-rivals bench-cliffs bench-sharding rivals mpi
+.PHONY: bench-rivals bench-cliffs bench-sharding rivals mpi test-jax-suite suite test-torch torch
 .NOTPARALLEL:
 
 # Runs a small transformer that JAX exported, and times it.
@@ -42,8 +42,14 @@ plugin: toolchain
 	cargo build --locked --release --workspace --lib
 
 # Leaves a wheel with the plugin and the commands in target/wheels.
+ifneq ($(shell command -v micromamba),)
+wheel: toolchain
+	scripts/portable $(TARGET)/portable
+	scripts/wheel $(TARGET)/portable/libhloom_pjrt.so $(TARGET)/wheels
+else
 wheel: plugin
 	scripts/wheel $(TARGET)/release/libhloom_pjrt.so $(TARGET)/wheels
+endif
 
 # With HLOOM_CONFORMANCE set to the folder of StableHLO's conformance files, also runs those.
 test: toolchain mpi
@@ -95,6 +101,15 @@ test-jax: toolchain mpi clients latest-clients
 	$(call with_plugin,release) $(PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
 	$(call with_plugin,release) $(LATEST_PYTHON) -m pytest pjrt/tests --quiet $(ARGS)
 
+# Runs JAX's own tests on hloom and on XLA. JAX names a checkout of the tag that .venv's JAX has.
+test-jax-suite: plugin suite
+	$(call with_plugin,release) $(PYTHON) scripts/jax_suite.py $(JAX) $(TARGET)/jax-suite $(ARGS)
+
+# Takes a model of the Hugging Face hub from PyTorch to the runtime, and compares the results.
+test-torch: build runtime torch
+	HLOOM=$(abspath $(TARGET))/release/hloom HLOOM_RUNTIME=$(abspath $(TARGET))/runtime/hloom \
+	    .venv-torch/bin/python -m pytest examples/torch --quiet
+
 # Checks and times hloom against the latest XLA. Options go in ARGS, as in ARGS="--only softmax".
 bench: build latest
 	$(LATEST_PYTHON) bench/compare.py --hloom $(TARGET)/release/hloom $(ARGS)
@@ -121,5 +136,5 @@ bench-jax: plugin clients
 gpu-check: toolchain
 	python3 scripts/gpu_check.py --output $(TARGET)/hloom-gpu-check.pyz
 
-toolchain rust mpi python clients latest latest-clients rivals pjrt-header:
+toolchain rust mpi python clients suite latest latest-clients rivals torch pjrt-header:
 	@scripts/setup $@

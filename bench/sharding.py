@@ -24,10 +24,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import AbstractMesh, Mesh, NamedSharding
+from jax._src import distributed, xla_bridge
+from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
+from jaxlib import _jax
 
-DEVICES, ROUNDS, SAMPLE_S = 8, 3, 1.0
+DEVICES, SAMPLE_S = 8, 1.0
 LAYERS, WIDTH, HEADS, BATCH, TOKENS, WORDS, GRID = 2, 256, 8, 16, 128, 1024, 2048
 REDUCED_FLOATS = 16 << 20
 LAUNCHER = (
@@ -122,12 +124,13 @@ def median_ms(call: Callable[[], Any], calls: int | None = None) -> float:
     return 1e3 * float(np.median(times))
 
 
-def xla_collective_bytes(text: str) -> int:
-    total = 0
+def collective_bytes(text: str) -> int:
+    """From hloom's report, or from XLA's HLO."""
+    total = sum(map(int, re.findall(r"for each device: (\d+) bytes", text)))
     for found in COLLECTIVE.finditer(text):
         shapes = re.findall(r"[a-z]+(\d*)\[([\d,]*)\]", found[1])
         size = sum(int(b or 8) // 8 * math.prod(map(int, re.findall(r"\d+", d))) for b, d in shapes)
-        total += size * (DEVICES if found[2] == "reduce-scatter" else 1)
+        total += size * (jax.device_count() if found[2] == "reduce-scatter" else 1)
     return total
 
 
@@ -146,7 +149,7 @@ def measure(name: str) -> dict[str, float]:
         "memory": sum(
             getattr(memory, f"{it}_size_in_bytes") for it in ("argument", "output", "temp")
         ),
-        "collectives": xla_collective_bytes(compiled.as_text() or ""),
+        "collectives": collective_bytes(compiled.as_text()),
         "check": sum(float(np.abs(it.addressable_data(0)).sum(dtype=float)) for it in results),
     }
 
@@ -171,8 +174,15 @@ def serve(name: str, address: str | None) -> None:
     rank = int(os.environ["OMPI_COMM_WORLD_RANK"]) if address else 0
     if address:
         jax.distributed.initialize(
-            address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+            address,
+            2,
+            rank,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=address,
         )
+        if os.environ["JAX_PLATFORMS"] == "cpu":
+            gloo = _jax.make_gloo_tcp_collectives(distributed.global_state.client, "127.0.0.1")
+            xla_bridge.register_backend_factory("cpu", partial(xla_bridge.make_cpu_client, gloo))
     figures = measure_all_reduce() if name == "all-reduce" else measure(name)
     if rank == 0:
         print(json.dumps(figures))
@@ -189,8 +199,8 @@ def run(name: str, platform: str, devices: int, is_pair: bool = False) -> dict[s
     return dict(json.loads(printed.splitlines()[-1]))
 
 
-def best_of_both(name: str, devices: int, is_pair: bool) -> list[dict[str, float]]:
-    rounds = [[run(name, it, devices, is_pair) for it in ("cpu", "hloom")] for _ in range(ROUNDS)]
+def best_of_both(name: str, devices: int, is_pair: bool, count: int) -> list[dict[str, float]]:
+    rounds = [[run(name, it, devices, is_pair) for it in ("cpu", "hloom")] for _ in range(count)]
     xla, ours = (min(own, key=lambda it: it["ms"]) for own in zip(*rounds, strict=True))
     np.testing.assert_allclose(ours["check"], xla["check"], rtol=1e-5)
     return [xla, ours]
@@ -199,18 +209,22 @@ def best_of_both(name: str, devices: int, is_pair: bool) -> list[dict[str, float
 def inspect(hloom: Path, program: Program, devices: int) -> tuple[float, dict[str, int]]:
     """The seconds that it takes to compile, and the bytes of one device by what they are for."""
     with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
-        print(lower(program, AbstractMesh((devices,), ("x",))).as_text(), file=file, flush=True)
+        print(
+            lower(program, AbstractMesh((devices,), ("x",), (AxisType.Auto,))).as_text(),
+            file=file,
+            flush=True,
+        )
         start = time.perf_counter()
         report = subprocess.check_output([hloom, "inspect", file.name], text=True)
     sizes = {use: int(size) for size, use in re.findall(r"(\d+) bytes of (\w+)", report)}
-    moved = re.findall(r"for each device: (\d+) bytes", report)
-    return time.perf_counter() - start, sizes | {"collectives": sum(map(int, moved))}
+    return time.perf_counter() - start, sizes | {"collectives": collective_bytes(report)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hloom", type=Path, default=Path("target/release/hloom"))
     parser.add_argument("--only", default="", help="the rows whose names have this")
+    parser.add_argument("--rounds", type=int, default=3, help="each platform gets its best")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     parser.add_argument("--address", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -221,8 +235,7 @@ def main() -> None:
     for name, is_pair in [*((it, False) for it in PROGRAMS), ("data-parallel", True)]:
         title, devices = (f"{name}, two processes", 2) if is_pair else (name, DEVICES)
         if options.only in title:
-            xla, ours = best_of_both(name, devices, is_pair)
-            ours["collectives"] = inspect(options.hloom, PROGRAMS[name](), devices)[1]["collectives"]
+            xla, ours = best_of_both(name, devices, is_pair, options.rounds)
             cells = [f"{it['ms']:.1f}" for it in (xla, ours)] + [f"{xla['ms'] / ours['ms']:.2f}x"]
             cells += [f"{ours[it] / xla[it]:.2f}x" for it in ("collectives", "memory")]
             print("|", " | ".join([title, *cells]), "|", flush=True)

@@ -36,8 +36,8 @@ mod runtime;
 mod types;
 
 pub use artifact::{
-    Alias, AliasKind, Aliasing, ApiVersion, Artifact, Attribute, Attributes, Signature,
-    UnusedDonation,
+    Alias, AliasKind, Aliasing, ApiVersion, Artifact, Attribute, Attributes, Cost, Label,
+    Signature, UnusedDonation,
 };
 #[cfg(feature = "compiler")]
 pub use check::CheckCase;
@@ -59,7 +59,8 @@ pub use runtime::{
     Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk,
     CustomCall, Device, Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions,
     ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
-    Outputs, Platform, Profile, Queued, ResultStream, ShardedArray, Stream,
+    MemoryStats, Outputs, Platform, Profile, Queued, ResultStream, ShardedArray, Span, Stream,
+    Trigger,
 };
 pub(crate) use types::write_file;
 pub use types::{
@@ -73,6 +74,7 @@ pub use types::{
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/artifacts.md")]
 #[doc = include_str!("../docs/dynamic-shapes.md")]
+#[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/eager.md")]

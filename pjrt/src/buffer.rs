@@ -7,14 +7,16 @@ use hloom::{Platform, Result, Shape};
 
 use crate::abi::Span;
 use crate::device::Device;
+use crate::dispatch::Queue;
 use crate::error::invalid;
-use crate::event::Event;
-use crate::{element, lock};
+use crate::event::{Event, wait_unless_signalled};
+use crate::memory::Memory;
+use crate::{element, lock, python};
 
 /// What C knows as `PJRT_Buffer`.
 pub struct Buffer {
     pub shape: Shape,
-    device: &'static Device,
+    memory: &'static Memory,
     is_on_cpu: bool,
     contents: Mutex<Option<hloom::Buffer>>,
     /// One for each reader of the memory in place, which therefore is not freed or overwritten.
@@ -22,10 +24,10 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn new(contents: hloom::Buffer, device: &'static Device) -> Box<Self> {
+    pub fn new(contents: hloom::Buffer, memory: &'static Memory) -> Box<Self> {
         Box::new(Self {
             shape: contents.shape().clone(),
-            device,
+            memory,
             is_on_cpu: contents.device().platform() == Platform::Cpu,
             contents: Mutex::new(Some(contents)),
             readers: Mutex::default(),
@@ -43,8 +45,22 @@ impl Buffer {
         let _old = std::mem::replace(&mut *lock(&self.contents), contents);
     }
 
-    fn copy_to(&self, device: &'static Device) -> Result<Box<Self>> {
-        Ok(Self::new(self.contents()?.copy_to(&device.inner()?)?, device))
+    fn copy_to(&self, memory: &'static Memory) -> Result<Box<Self>> {
+        let contents = self.contents()?;
+        let copy = match contents.is_ready() {
+            true => contents.copy_to(&memory.device.inner()?)?,
+            false => Queue::of(memory.device, false)?.stream.copy(&contents),
+        };
+        Ok(Self::new(copy, memory))
+    }
+
+    /// Whether the caller may read the memory in place. It then waits where Ctrl-C cannot reach it, so
+    /// the wait is done here. After a signal it copies instead, and waits for that in a way that ends.
+    fn is_readable(&self) -> bool {
+        let is_there = |it: hloom::Buffer| {
+            it.is_ready() || python::unlocked(|| wait_unless_signalled(&it.ready()))
+        };
+        self.is_on_cpu && self.contents().map_or(true, is_there)
     }
 }
 
@@ -84,28 +100,31 @@ functions! {
     }
 
     fn Buffer_Device(buffer: &'static Buffer) -> (device: &'static Device) {
-        buffer.device
+        buffer.memory.device
     }
 
-    fn Buffer_Memory(buffer: &'static Buffer) -> (memory: &'static Device) {
-        buffer.device
+    fn Buffer_Memory(buffer: &'static Buffer) -> (memory: &'static Memory) {
+        buffer.memory
     }
 
     fn Buffer_IsOnCpu(buffer: &'static Buffer) -> (is_on_cpu: bool) {
-        buffer.is_on_cpu
+        buffer.is_readable()
     }
 
     fn Buffer_ReadyEvent(buffer: &'static Buffer) -> (event: Box<Event>) {
-        Event::ready()
+        match buffer.contents() {
+            Ok(contents) => Event::of(contents.ready()),
+            Err(error) => Event::failed(error),
+        }
     }
 
     fn Buffer_CopyToDevice(buffer: &'static Buffer, dst_device: &'static Device)
         -> (dst_buffer: Box<Buffer>)
     {
-        buffer.copy_to(dst_device)?
+        buffer.copy_to(dst_device.memories()[0])?
     }
 
-    fn Buffer_CopyToMemory(buffer: &'static Buffer, dst_memory: &'static Device)
+    fn Buffer_CopyToMemory(buffer: &'static Buffer, dst_memory: &'static Memory)
         -> (dst_buffer: Box<Buffer>)
     {
         buffer.copy_to(dst_memory)?

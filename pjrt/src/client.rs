@@ -4,12 +4,13 @@ use std::ffi::{c_int, c_void};
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-use hloom::{ClientOptions, DiskCache, Result};
+use hloom::{ClientOptions, Result};
 
 use crate::abi::Span;
 use crate::device::Device;
 use crate::error::invalid;
 use crate::ffi;
+use crate::memory::Memory;
 use crate::named_value::NamedValue;
 
 pub const PLATFORM: &str = "hloom";
@@ -29,12 +30,16 @@ const CURRENT_VERSION: [i64; 3] = {
 /// What C knows as `PJRT_Client`.
 pub struct Client {
     pub inner: Arc<hloom::Client>,
+    /// What the caller takes the platform for.
+    name: String,
     devices: Vec<&'static Device>,
+    memories: Vec<&'static Memory>,
 }
 
 impl Client {
-    /// `device` is as the command line's `--device`, and `devices` and `threads` are counts. JAX adds
-    /// `num_nodes` and `node_id` if it has several processes.
+    /// `device` is as the command line's `--device`, and `devices` and `threads` are counts. With a
+    /// `platform_name`, the client goes by that. JAX adds `num_nodes` and `node_id` if it has several
+    /// processes.
     fn new(given: &[NamedValue]) -> Result<Self> {
         let named = |name| given.iter().find(|option| option.name() == name);
         let device = named("device").map(|device| device.text()?.parse::<ClientOptions>());
@@ -50,10 +55,6 @@ impl Client {
         if processes > 1 {
             options = options.cluster(count("node_id")?);
         }
-        match DiskCache::from_env() {
-            Ok(cache) => options = cache.into_iter().fold(options, ClientOptions::disk_cache),
-            Err(error) => eprintln!("hloom: warning: there is no compile cache: {error}"),
-        }
         let inner = Arc::new(hloom::Client::new(options)?);
         ffi::serve(&inner)?;
         let counts = inner.devices_by_process();
@@ -65,9 +66,13 @@ impl Client {
         }
         let owners =
             counts.into_iter().enumerate().flat_map(|(process, count)| repeat_n(process, count));
-        let devices =
-            owners.enumerate().map(|(id, process)| Device::new(&inner, id, process)).collect();
-        Ok(Self { inner, devices })
+        let devices = Vec::from_iter(
+            owners.enumerate().map(|(id, process)| Device::new(&inner, id, process)),
+        );
+        let own = devices.iter().filter(|device| device.local_id.is_some());
+        let memories = own.flat_map(|device| device.memories()).copied().collect();
+        let name = named("platform_name").map_or(Ok(PLATFORM.into()), NamedValue::text)?;
+        Ok(Self { inner, name, devices, memories })
     }
 
     /// Those of this process.
@@ -104,7 +109,7 @@ functions! {
     }
 
     fn Client_PlatformName(client: &'static Client) -> (platform_name: Span<u8>) {
-        Span::text(PLATFORM)
+        Span::text(&client.name)
     }
 
     fn Client_PlatformVersion(client: &'static Client) -> (platform_version: Span<u8>) {
@@ -114,6 +119,9 @@ functions! {
     fn Client_ProcessIndex(client: &'static Client) -> (process_index: c_int) {
         client.inner.process() as c_int
     }
+
+    /// MPI tells of a process that has gone.
+    fn Client_UpdateGlobalProcessInfo() {}
 
     fn Client_Devices(client: &'static Client) -> (devices: Span<&'static Device>) {
         Span::new(&client.devices)
@@ -126,9 +134,9 @@ functions! {
     }
 
     fn Client_AddressableMemories(client: &'static Client)
-        -> (addressable_memories: Span<&'static Device>)
+        -> (addressable_memories: Span<&'static Memory>)
     {
-        Span::new(client.own_devices())
+        Span::new(&client.memories)
     }
 
     fn Client_LookupDevice(client: &'static Client, id: c_int) -> (device: &'static Device) {

@@ -1,23 +1,19 @@
-//! Devices. Each has one memory, so one object is the device, its description and its memory.
+//! Devices. One object is both a device and its description.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
 use std::sync::{Arc, OnceLock, Weak};
 
-use hloom::Result;
+use hloom::{MemoryStats, Platform, Result};
 
 use crate::abi::Span;
 use crate::client::PLATFORM;
 use crate::error::invalid;
+use crate::memory::{KINDS, Memory};
 use crate::named_value::NamedValue;
 
-pub const MEMORY_KIND: &str = "device";
-
-/// What C knows as `PJRT_Device`, `PJRT_DeviceDescription` and `PJRT_Memory`.
-#[repr(C)]
+/// What C knows as `PJRT_Device` and `PJRT_DeviceDescription`.
 pub struct Device {
-    /// A memory starts with a table of functions that may be left out.
-    vtable: Option<&'static ()>,
     /// Among the devices of all processes.
     pub id: usize,
     process: usize,
@@ -27,7 +23,7 @@ pub struct Device {
     kind: String,
     name: String,
     description: String,
-    itself: OnceLock<&'static Device>,
+    memories: OnceLock<Vec<&'static Memory>>,
 }
 
 impl Device {
@@ -35,8 +31,7 @@ impl Device {
     pub fn new(client: &Arc<hloom::Client>, id: usize, process: usize) -> &'static Self {
         let platform = client.platform();
         let local_id = client.devices().iter().position(|it| it.global_id() == id);
-        Box::leak(Box::new(Self {
-            vtable: None,
+        let device: &Self = Box::leak(Box::new(Self {
             id,
             process,
             local_id,
@@ -44,8 +39,11 @@ impl Device {
             kind: format!("{PLATFORM} {}", client.devices()[local_id.unwrap_or(0)].name()),
             name: format!("{PLATFORM}:{id}"),
             description: format!("HloomDevice({platform}:{id})"),
-            itself: OnceLock::new(),
-        }))
+            memories: OnceLock::new(),
+        }));
+        let kinds = if platform == Platform::Cpu { KINDS.len() } else { 1 };
+        device.memories.get_or_init(|| (0..kinds).map(|kind| Memory::new(device, kind)).collect());
+        device
     }
 
     pub fn inner(&self) -> Result<hloom::Device> {
@@ -54,8 +52,9 @@ impl Device {
         Ok(client.devices()[self.local_id.ok_or_else(elsewhere)?].clone())
     }
 
-    fn alone(&'static self) -> Span<&'static Self> {
-        Span::new(std::slice::from_ref(self.itself.get_or_init(|| self)))
+    /// By their kinds.
+    pub fn memories(&self) -> &[&'static Memory] {
+        self.memories.get().map_or(&[], Vec::as_slice)
     }
 }
 
@@ -115,35 +114,34 @@ functions! {
         device.local_id.map_or(-1, |id| id as c_int)
     }
 
-    fn Device_AddressableMemories(device: &'static Device) -> (memories: Span<&'static Device>) {
-        device.alone()
+    fn Device_AddressableMemories(device: &'static Device) -> (memories: Span<&'static Memory>) {
+        Span::new(device.memories())
     }
 
-    fn Device_DefaultMemory(device: &'static Device) -> (memory: &'static Device) {
-        *device
+    fn Device_DefaultMemory(device: &'static Device) -> (memory: &'static Memory) {
+        device.memories()[0]
     }
 
-    fn Memory_Id(memory: &'static Device) -> (id: c_int) {
-        memory.id as c_int
-    }
-
-    fn Memory_Kind(memory: &'static Device) -> (kind: Span<u8>) {
-        Span::text(MEMORY_KIND)
-    }
-
-    fn Memory_Kind_Id(memory: &'static Device) -> (kind_id: c_int) {
-        0
-    }
-
-    fn Memory_DebugString(memory: &'static Device) -> (debug_string: Span<u8>) {
-        Span::text(&memory.name)
-    }
-
-    fn Memory_ToString(memory: &'static Device) -> (to_string: Span<u8>) {
-        Span::text(&memory.name)
-    }
-
-    fn Memory_AddressableByDevices(memory: &'static Device) -> (devices: Span<&'static Device>) {
-        memory.alone()
+    fn Device_MemoryStats(device: &'static Device) -> (
+        bytes_in_use: i64,
+        peak_bytes_in_use: Optional,
+        num_allocs: Optional,
+        largest_alloc_size: Optional,
+        bytes_limit: Optional,
+        bytes_reserved: Optional,
+        peak_bytes_reserved: Optional,
+        bytes_reservable_limit: Optional,
+        largest_free_block_bytes: Optional,
+        pool_bytes: Optional,
+        peak_pool_bytes: Optional,
+    ) {
+        let MemoryStats { in_use, peak, reserved, .. } = device.inner()?.memory_stats();
+        let (known, none) = (|bytes| Optional(bytes as i64, true), Optional(0, false));
+        (in_use as i64, known(peak), none, none, none, none, none, none, none, known(reserved), none)
     }
 }
+
+/// Two fields: a number, and whether it is known.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Optional(i64, bool);

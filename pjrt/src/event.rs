@@ -1,25 +1,15 @@
-//! Events, none of which can fail.
-//!
-//! Transfers and executions are over when their call returns, and report their errors there. The
-//! one thing that happens later is that a buffer lets go of the caller's memory.
+//! Events, and a wait for them that lets Python hear of a signal.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::io::{Read, Write};
+use std::sync::Arc;
 
-use crate::error::Status;
-use crate::lock;
+use hloom::{Error, Result, Trigger};
 
-/// What C knows as `PJRT_Event`. One with no state has already happened.
-pub struct Event(Option<Arc<State>>);
+use crate::error::{Status, report};
 
-/// Makes its event happen when it is dropped.
-pub struct Trigger(Arc<State>);
-
-#[derive(Default)]
-struct State {
-    happened: OnceLock<()>,
-    listeners: Mutex<Vec<Listener>>,
-}
+/// What C knows as `PJRT_Event`. One that is nothing has already happened.
+pub struct Event(Option<hloom::Event>);
 
 type Callback = unsafe extern "C" fn(Status, *mut c_void);
 
@@ -29,9 +19,9 @@ struct Listener(Callback, *mut c_void);
 unsafe impl Send for Listener {}
 
 impl Listener {
-    fn call(self) {
+    fn call(self, outcome: Result<()>) {
         // SAFETY: the caller gave this function with this argument, to be called once.
-        unsafe { (self.0)(None, self.1) }
+        unsafe { (self.0)(report(|| outcome), self.1) }
     }
 }
 
@@ -40,32 +30,32 @@ impl Event {
         Box::new(Self(None))
     }
 
-    pub fn pending() -> (Box<Self>, Trigger) {
-        let state = Arc::<State>::default();
-        (Box::new(Self(Some(state.clone()))), Trigger(state))
+    pub fn of(event: hloom::Event) -> Box<Self> {
+        Box::new(Self(Some(event)))
     }
 
-    fn is_ready(&self) -> bool {
-        self.0.as_ref().is_none_or(|state| state.happened.get().is_some())
+    pub fn failed(error: Error) -> Box<Self> {
+        let trigger = Trigger::default();
+        let event = Self::of(trigger.event());
+        trigger.pull(Err(error));
+        event
     }
 
-    fn on_ready(&self, listener: Listener) {
-        if let Some(state) = &self.0 {
-            let mut listeners = lock(&state.listeners);
-            if !self.is_ready() {
-                return listeners.push(listener);
-            }
-        }
-        listener.call();
+    fn wait(&self) -> Result<()> {
+        self.0.as_ref().map_or(Ok(()), hloom::Event::wait)
     }
 }
 
-impl Drop for Trigger {
-    fn drop(&mut self) {
-        self.0.happened.get_or_init(|| ());
-        let listeners = std::mem::take(&mut *lock(&self.0.listeners));
-        listeners.into_iter().for_each(Listener::call);
+/// Waits for `event`, or until this thread gets a signal, and tells whether it has happened.
+pub fn wait_unless_signalled(event: &hloom::Event) -> bool {
+    // Unlike a wait for a lock, a read ends at a signal.
+    if let Some(Ok(pipe)) = (!event.is_ready()).then(std::io::pipe) {
+        let pipe = Arc::new(pipe);
+        let other = pipe.clone();
+        event.on_ready(move |_| _ = (&other.1).write(&[0]));
+        _ = (&pipe.0).read(&mut [0]);
     }
+    event.is_ready()
 }
 
 functions! {
@@ -74,16 +64,22 @@ functions! {
     }
 
     fn Event_IsReady(event: &'static Event) -> (is_ready: bool) {
-        event.is_ready()
+        event.0.as_ref().is_none_or(hloom::Event::is_ready)
     }
 
-    fn Event_Error() {}
+    fn Event_Error(event: &'static Event) {
+        event.wait()?;
+    }
 
     fn Event_Await(event: &'static Event) {
-        event.0.as_ref().inspect(|state| *state.happened.wait());
+        event.wait()?;
     }
 
     fn Event_OnReady(event: &'static Event, callback: Callback, user_arg: *mut c_void) {
-        event.on_ready(Listener(*callback, *user_arg));
+        let listener = Listener(*callback, *user_arg);
+        match &event.0 {
+            Some(event) => event.on_ready(|outcome| listener.call(outcome)),
+            None => listener.call(Ok(())),
+        }
     }
 }

@@ -10,6 +10,7 @@ use crate::error::invalid;
 const STRING: c_int = 0;
 const INTEGER: c_int = 1;
 const INTEGERS: c_int = 2;
+const FLOAT: c_int = 3;
 
 structs! {
     /// Its value is a union of a word, which is a pointer for a string or a list.
@@ -24,6 +25,8 @@ structs! {
 
 // SAFETY: what it points to is constant.
 unsafe impl Sync for NamedValue {}
+// SAFETY: likewise.
+unsafe impl Send for NamedValue {}
 
 impl NamedValue {
     pub const fn integers(name: &'static str, values: &'static [i64]) -> Self {
@@ -34,6 +37,11 @@ impl NamedValue {
             string_value: values.as_ptr().cast(),
             value_size: values.len(),
         }
+    }
+
+    pub fn float(name: &'static str, value: f32) -> Self {
+        let string_value = std::ptr::without_provenance(value.to_bits() as usize);
+        Self { r#type: FLOAT, string_value, value_size: 1, ..Self::integers(name, &[]) }
     }
 
     pub fn name(&self) -> String {

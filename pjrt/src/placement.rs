@@ -52,6 +52,10 @@ impl Placement {
         Ok(Self { replicas, partitions, devices })
     }
 
+    pub fn replica_of(&self, device: &Device) -> usize {
+        self.devices.iter().position(|it| it.id == device.id).unwrap_or(0) / self.partitions
+    }
+
     /// As a serialised `DeviceAssignmentProto`.
     pub fn to_assignment(&self) -> Vec<u8> {
         let mut bytes = integer_field(REPLICA_COUNT, self.replicas as u64);

@@ -1,10 +1,14 @@
 //! The shardings that hloom has chosen, as jaxlib reads them to cut and join arrays.
 
 use std::collections::HashMap;
-use std::ptr::null;
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::transmute;
+use std::ptr::{null, null_mut, with_exposed_provenance_mut};
 
-use hloom::Sharding;
+use hloom::{Result, Sharding};
 
+use crate::abi::{Span, slice};
+use crate::error::invalid;
 use crate::wire::integer_field;
 
 // The numbers of the fields of `OpSharding`,
@@ -41,6 +45,41 @@ impl Shardings {
         shardings.map_or((0, null(), null()), |it| {
             (it.sizes.len(), it.addresses.as_ptr().cast(), it.sizes.as_ptr())
         })
+    }
+}
+
+/// The struct with which jaxlib is told a sharding that it has asked about.
+#[repr(C)]
+struct Inspection {
+    message: Span<u8>,
+    error: *const c_char,
+    error_scratch: *mut c_void,
+    free_error: Option<unsafe extern "C" fn(&mut Self)>,
+}
+
+/// Answers an `InspectSharding` call, whose `config` is a function and its first argument.
+///
+/// # Safety
+///
+/// The call must be of a program that jaxlib has given to be compiled now.
+pub unsafe fn inspect(config: &[u8], sharding: &Sharding, devices: usize) -> Result<()> {
+    type Callback = Option<unsafe extern "C" fn(*mut c_void, &mut Inspection)>;
+    let ([function, data], []) = config.as_chunks() else {
+        return Err(invalid("`InspectSharding` names no callback"));
+    };
+    let message = encode(sharding, devices);
+    // SAFETY: the caller vouches for the callback, which keeps nothing that it is given.
+    unsafe {
+        let function = transmute::<[u8; 8], Callback>(*function);
+        let data = with_exposed_provenance_mut(usize::from_ne_bytes(*data));
+        let message = Span::new(slice(message.as_ptr(), message.len()));
+        let mut inspection =
+            Inspection { message, error: null(), error_scratch: null_mut(), free_error: None };
+        function.inspect(|function| function(data, &mut inspection));
+        let error = (!inspection.error.is_null())
+            .then(|| invalid(CStr::from_ptr(inspection.error).to_string_lossy()));
+        inspection.free_error.filter(|_| error.is_some()).inspect(|free| free(&mut inspection));
+        error.map_or(Ok(()), Err)
     }
 }
 

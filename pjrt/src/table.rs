@@ -12,6 +12,7 @@ use crate::event::*;
 use crate::executable::*;
 use crate::execute::*;
 use crate::extensions;
+use crate::memory::*;
 use crate::transfer::*;
 
 macro_rules! table {
@@ -38,14 +39,14 @@ table! {
     Client_BufferFromHostBuffer, DeviceDescription_Id, DeviceDescription_ProcessIndex,
     DeviceDescription_Attributes, DeviceDescription_Kind, DeviceDescription_DebugString,
     DeviceDescription_ToString, Device_GetDescription, Device_IsAddressable, Device_LocalHardwareId,
-    Device_AddressableMemories, Device_DefaultMemory, missing(Device_MemoryStats), Memory_Id,
+    Device_AddressableMemories, Device_DefaultMemory, Device_MemoryStats, Memory_Id,
     Memory_Kind, Memory_DebugString, Memory_ToString, Memory_AddressableByDevices,
     Executable_Destroy, Executable_Name, Executable_NumReplicas, Executable_NumPartitions,
     Executable_NumOutputs, Executable_SizeOfGeneratedCodeInBytes,
-    missing(Executable_GetCostAnalysis), Executable_OutputMemoryKinds,
-    missing(Executable_OptimizedProgram), missing(Executable_Serialize), LoadedExecutable_Destroy,
+    Executable_GetCostAnalysis, Executable_OutputMemoryKinds,
+    missing(Executable_OptimizedProgram), Executable_Serialize, LoadedExecutable_Destroy,
     LoadedExecutable_GetExecutable, LoadedExecutable_AddressableDevices, LoadedExecutable_Delete,
-    LoadedExecutable_IsDeleted, LoadedExecutable_Execute, missing(Executable_DeserializeAndLoad),
+    LoadedExecutable_IsDeleted, LoadedExecutable_Execute, Executable_DeserializeAndLoad,
     missing(LoadedExecutable_Fingerprint), Buffer_Destroy, Buffer_ElementType, Buffer_Dimensions,
     Buffer_UnpaddedDimensions, Buffer_DynamicDimensionIndices, missing(Buffer_GetMemoryLayout),
     Buffer_OnDeviceSizeInBytes, Buffer_Device, Buffer_Memory, Buffer_Delete, Buffer_IsDeleted,
@@ -58,10 +59,10 @@ table! {
     missing(TopologyDescription_PlatformName), missing(TopologyDescription_PlatformVersion),
     missing(TopologyDescription_GetDeviceDescriptions), missing(TopologyDescription_Serialize),
     missing(TopologyDescription_Attributes), missing(Compile), Executable_OutputElementTypes,
-    Executable_OutputDimensions, Buffer_CopyToMemory, missing(Client_CreateViewOfDeviceBuffer),
-    missing(Executable_Fingerprint), missing(Client_TopologyDescription),
-    Executable_GetCompiledMemoryStats, Memory_Kind_Id, missing(ExecuteContext_Create),
-    missing(ExecuteContext_Destroy), missing(Buffer_CopyRawToHost),
+    Executable_OutputDimensions, Buffer_CopyToMemory, Client_CreateViewOfDeviceBuffer,
+    Executable_Fingerprint, missing(Client_TopologyDescription),
+    Executable_GetCompiledMemoryStats, Memory_Kind_Id, ExecuteContext_Create,
+    ExecuteContext_Destroy, missing(Buffer_CopyRawToHost),
     missing(AsyncHostToDeviceTransferManager_Destroy),
     missing(AsyncHostToDeviceTransferManager_TransferData),
     missing(Client_CreateBuffersForAsyncHostToDevice),
@@ -72,16 +73,16 @@ table! {
     missing(AsyncHostToDeviceTransferManager_SetBufferError),
     missing(AsyncHostToDeviceTransferManager_AddMetadata), missing(Client_DmaMap),
     missing(Client_DmaUnmap), missing(Client_CreateUninitializedBuffer),
-    missing(Client_UpdateGlobalProcessInfo), missing(TopologyDescription_Deserialize),
+    Client_UpdateGlobalProcessInfo, missing(TopologyDescription_Deserialize),
     missing(Client_CreateAliasBuffer), missing(Client_FulfillAliasBuffer),
     LoadedExecutable_GetDeviceAssignment, missing(Client_CreateErrorBuffer),
     missing(AsyncHostToDeviceTransferManager_TransferLiteral), missing(Buffer_CopyRawToHostFuture),
     missing(Device_PoisonExecution), missing(Device_CreateAsyncTrackingEvent),
-    missing(AsyncTrackingEvent_Destroy), missing(Executable_GetCompileOptions),
+    missing(AsyncTrackingEvent_Destroy), Executable_GetCompileOptions,
     missing(Buffer_DonateWithControlDependency), missing(Event_Create), missing(Event_Set),
     Device_GetAttributes, missing(Client_Load), LoadedExecutable_AddressableDeviceLogicalIds,
     missing(Buffer_Bitcast), Error_ForEachPayload, missing(TopologyDescription_Fingerprint),
-    missing(Executable_ParameterMemoryKinds), missing(Device_ClearMemoryStats),
+    Executable_ParameterMemoryKinds, missing(Device_ClearMemoryStats),
     missing(TopologyDescription_MakeCanonicalShapeForMemorySpace),
     missing(TopologyDescription_GetMemorySpaceKindIds),
 }

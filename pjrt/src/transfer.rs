@@ -1,9 +1,10 @@
 //! Arrays on their way between the caller's memory and buffers.
 
-use std::ffi::c_int;
-use std::ptr::NonNull;
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
 
-use hloom::{Error, ErrorKind, Platform, Result, Shape};
+use hloom::{Error, ErrorKind, Platform, Result, Shape, Trigger};
 
 use crate::abi::{Header, Span, slice};
 use crate::buffer::Buffer;
@@ -11,6 +12,7 @@ use crate::client::Client;
 use crate::device::Device;
 use crate::error::{invalid, unsupported};
 use crate::event::Event;
+use crate::memory::Memory;
 use crate::{element, strided};
 
 /// From this value of `PJRT_HostBufferSemantics` on, the caller lets a buffer keep its memory.
@@ -34,7 +36,7 @@ structs! {
     /// With another type, the union holds something shorter than `tiled`.
     struct MemoryLayout = "Buffer_MemoryLayout"; {
         struct_size: Header,
-        tiled: std::mem::MaybeUninit<Tiled>,
+        tiled: MaybeUninit<Tiled>,
         r#type: c_int,
     }
 }
@@ -50,6 +52,34 @@ impl MemoryLayout {
             return Err(invalid(format!("{order:?} is no order of the dimensions of {shape}")));
         }
         Ok(strided::dense(shape, order.iter().map(|&axis| axis as usize)))
+    }
+}
+
+fn require_row_major(layout: Option<&MemoryLayout>, shape: &Shape) -> Result<()> {
+    match layout.map(|layout| layout.strides(shape)).transpose()? {
+        Some(strides) if !strided::is_row_major(shape, &strides) => {
+            Err(unsupported("hloom's buffers are always row-major"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Memory of another library, which is told when it is no longer used.
+struct Loan {
+    start: Option<NonNull<u8>>,
+    end: Option<unsafe extern "C" fn(Option<NonNull<u8>>, *mut c_void)>,
+    argument: *mut c_void,
+}
+
+// SAFETY: the API lets any thread end a loan.
+unsafe impl Send for Loan {}
+// SAFETY: nothing else is done with one.
+unsafe impl Sync for Loan {}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        // SAFETY: the caller gave this function with these arguments, to be called once.
+        self.end.inspect(|end| unsafe { end(self.start, self.argument) });
     }
 }
 
@@ -91,7 +121,8 @@ impl Source<'_> {
             return Ok((device.upload_bytes(shape, &dense)?, Event::ready()));
         }
         if may_share && start.addr().get().is_multiple_of(SHARED_ALIGNMENT) {
-            let (released, trigger) = Event::pending();
+            let trigger = Trigger::default();
+            let released = Event::of(trigger.event());
             // SAFETY: the caller leaves the memory alone until the trigger is dropped.
             return Ok((unsafe { device.view(shape, start, trigger) }?, released));
         }
@@ -103,13 +134,8 @@ impl Source<'_> {
 /// # Safety
 ///
 /// `to` must have room for the buffer's bytes.
-unsafe fn download(
-    buffer: &hloom::Buffer,
-    to: *mut u8,
-    layout: Option<&MemoryLayout>,
-) -> Result<()> {
+unsafe fn download(buffer: &hloom::Buffer, to: *mut u8, strides: &[i64]) -> Result<()> {
     let shape = buffer.shape();
-    let strides = layout.map(|layout| layout.strides(shape)).transpose()?.unwrap_or_default();
     let copy;
     let from = if buffer.device().platform() == Platform::Cpu {
         buffer.address()?
@@ -117,12 +143,12 @@ unsafe fn download(
         copy = buffer.to_host()?;
         copy.as_bytes().as_ptr()
     };
-    if strided::is_row_major(shape, &strides) {
+    if strided::is_row_major(shape, strides) {
         // SAFETY: both sides have this many bytes, and the caller's are not a buffer's.
         unsafe { to.copy_from_nonoverlapping(from, shape.bytes()) };
     } else {
         // SAFETY: likewise, and both layouts are dense.
-        unsafe { strided::copy(shape, (from, &strided::row_major(shape)), (to, &strides)) };
+        unsafe { strided::copy(shape, (from, &strided::row_major(shape)), (to, strides)) };
     }
     Ok(())
 }
@@ -136,24 +162,20 @@ functions! {
         byte_strides: Span<i64>,
         host_buffer_semantics: c_int,
         device: Option<&'static Device>,
-        memory: Option<&'static Device>,
+        memory: Option<&'static Memory>,
         device_layout: Option<&'static MemoryLayout>,
     ) -> (done_with_host_buffer: Box<Event>, buffer: Box<Buffer>) {
-        let target = memory.or(*device).unwrap_or(client.own_devices()[0]);
+        let target = memory.unwrap_or(device.unwrap_or(client.own_devices()[0]).memories()[0]);
         let (contents, released) = if *r#type == element::TOKEN {
-            (target.inner()?.token()?, Event::ready())
+            (target.device.inner()?.token()?, Event::ready())
         } else {
             let shape = Shape::new(element::from_code(*r#type)?, &**dims);
-            if let Some(layout) = device_layout
-                && !strided::is_row_major(&shape, &layout.strides(&shape)?)
-            {
-                return Err(unsupported("hloom's buffers are always row-major"));
-            }
+            require_row_major(*device_layout, &shape)?;
             let start = data.or((shape.count() == 0).then(NonNull::dangling));
             let start = start.ok_or_else(|| invalid(format!("{shape} has no data")))?;
             let source = Source { start, shape, strides: byte_strides };
             // SAFETY: this is what the caller promises with these semantics.
-            unsafe { source.upload(&target.inner()?, *host_buffer_semantics >= ZERO_COPY) }?
+            unsafe { source.upload(&target.device.inner()?, *host_buffer_semantics >= ZERO_COPY) }?
         };
         (released, Buffer::new(contents, target))
     }
@@ -166,14 +188,50 @@ functions! {
         dst_size: usize,
     ) -> (event: Box<Event>) {
         let size = src.shape.bytes();
+        let (contents, trigger) = (src.contents()?, Trigger::default());
+        let done = Event::of(trigger.event());
         if dst.is_null() {
             *dst_size = size;
         } else if *dst_size < size {
             return Err(invalid(format!("{} does not fit in {dst_size} bytes", src.shape)));
         } else {
-            // SAFETY: the destination has room.
-            unsafe { download(&src.contents()?, *dst, *host_layout) }?;
+            let strides = host_layout.map(|it| it.strides(&src.shape)).transpose()?.unwrap_or_default();
+            let (to, ready) = (dst.expose_provenance(), contents.ready());
+            // SAFETY: the destination has room, and the caller keeps it until the event.
+            let copy = move |()| unsafe { download(&contents, with_exposed_provenance_mut(to), &strides) };
+            ready.on_ready(|outcome| trigger.pull(outcome.and_then(copy)));
         }
-        Event::ready()
+        done
+    }
+
+    fn Client_CreateViewOfDeviceBuffer(
+        client: &'static Client,
+        device_buffer_ptr: Option<NonNull<u8>>,
+        dims: Span<i64>,
+        element_type: c_int,
+        layout: Option<&'static MemoryLayout>,
+        device: Option<&'static Device>,
+        on_delete_callback: Option<unsafe extern "C" fn(Option<NonNull<u8>>, *mut c_void)>,
+        on_delete_callback_arg: *mut c_void,
+        stream: isize,
+        buffer: MaybeUninit<Box<Buffer>>,
+        memory: Option<&'static Memory>,
+    ) {
+        let target = memory.unwrap_or(device.unwrap_or(client.own_devices()[0]).memories()[0]);
+        let (shape, place) = (Shape::new(element::from_code(*element_type)?, &**dims), target.device.inner()?);
+        let strides = layout.map(|it| it.strides(&shape)).transpose()?.unwrap_or_default();
+        if place.platform() != Platform::Cpu {
+            return Err(unsupported("only the CPU shares memory with other libraries"));
+        }
+        let loan = Loan { start: *device_buffer_ptr, end: *on_delete_callback, argument: *on_delete_callback_arg };
+        let start = loan.start.unwrap_or(NonNull::dangling());
+        // SAFETY: the caller lends the array until the loan ends.
+        let view = unsafe {
+            match strided::is_row_major(&shape, &strides) {
+                true => place.view(shape, start, loan)?,
+                false => Source { start, shape, strides: &strides }.upload(&place, false)?.0,
+            }
+        };
+        buffer.write(Buffer::new(view, target));
     }
 }

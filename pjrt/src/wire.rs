@@ -68,7 +68,7 @@ impl<'a> Message<'a> {
 }
 
 fn malformed() -> Error {
-    invalid("the compile options are not a well-formed protocol buffer")
+    invalid("the compile options, or the saved executable, are no well-formed protocol buffer")
 }
 
 fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Result<&'a [u8]> {

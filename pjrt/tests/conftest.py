@@ -2,6 +2,6 @@
 
 import os
 
-os.environ["JAX_PLATFORMS"] = "hloom"
+os.environ["JAX_PLATFORMS"] = "hloom,cpu"
 os.environ["HLOOM_CACHE_LIMIT"] = "0"
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"

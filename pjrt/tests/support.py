@@ -45,9 +45,13 @@ def assert_close(ours: Any, theirs: Any, tolerance: float) -> None:
         )
 
 
+def environment(**variables: str) -> dict[str, str]:
+    return os.environ | variables
+
+
 def python(code: str, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, "-c", code, *arguments]
-    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    return subprocess.run(command, env=environment(**variables), capture_output=True, text=True)
 
 
 def command(entry: str, *arguments: str | Path) -> subprocess.CompletedProcess[str]:

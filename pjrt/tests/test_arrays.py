@@ -95,4 +95,4 @@ def test_memory_is_accounted_for() -> None:
 
 def test_an_absurd_array_is_an_error() -> None:
     with pytest.raises((RuntimeError, ValueError), match="RESOURCE_EXHAUSTED"):
-        jnp.ones((1 << 30, 1 << 20))
+        jnp.ones((1 << 30, 1 << 20)).block_until_ready()

@@ -104,6 +104,9 @@ def test_jax_is_told_the_shardings_that_were_chosen() -> None:
     x = jax.device_put(X, NamedSharding(mesh(), P("rows", "columns")))
     assert jnp.sin(x).sharding == x.sharding
     assert x.T.sum(1).sharding.spec == P("columns")
+    seen: list[Any] = []
+    jax.jit(lambda x: (jax.debug.inspect_array_sharding(y := x.T, callback=seen.append), y))(x)
+    assert [it.spec for it in seen] == [P("columns", "rows")]
     assert jax.pmap(jnp.sum)(X)[1] == X[1].sum()
 
 

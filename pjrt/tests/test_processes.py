@@ -1,12 +1,11 @@
 """Programs in two processes of two devices each, on the loopback."""
 
-import os
 import socket
 import subprocess
 import sys
 
 import pytest
-from support import python
+from support import environment, python
 
 LAUNCHERS = [
     "mpiexec.mpich -launcher fork -hosts 127.0.0.1 -iface lo -genv UCX_TLS self,sm",
@@ -54,7 +53,7 @@ def free_address() -> str:
 def test_a_distributed_program_runs_under_a_launcher(launcher: str) -> None:
     command = [*launcher.split(), "-n", "2", sys.executable, "-c", JOIN + TRAIN, free_address()]
     ended = subprocess.run(
-        command, env=os.environ | SETTINGS, capture_output=True, text=True, timeout=200
+        command, env=environment(**SETTINGS), capture_output=True, text=True, timeout=200
     )
     assert ended.returncode == 0 and ended.stdout.count("done") == 2, ended.stderr
 
@@ -62,5 +61,5 @@ def test_a_distributed_program_runs_under_a_launcher(launcher: str) -> None:
 def test_processes_without_a_launcher_are_told_so() -> None:
     code, address = JOIN + "jax.devices()", free_address()
     other = [sys.executable, "-c", code, address, "1"]
-    with subprocess.Popen(other, env=os.environ | SETTINGS, stderr=subprocess.DEVNULL):
+    with subprocess.Popen(other, env=environment(**SETTINGS), stderr=subprocess.DEVNULL):
         assert "not started by an MPI launcher" in python(code, address, "0", **SETTINGS).stderr

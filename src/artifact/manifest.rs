@@ -32,6 +32,8 @@ struct Manifest {
     scratch_bytes: usize,
     call_sites: Vec<CallSite>,
     kernels: Vec<KernelInfo>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_open_loop: bool,
     replicas: usize,
     partitions: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]

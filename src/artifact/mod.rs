@@ -6,6 +6,7 @@
 pub(crate) mod abi;
 mod attribute;
 mod call_site;
+mod cost;
 mod device;
 pub(crate) mod emulation;
 mod file;
@@ -19,6 +20,7 @@ mod signature;
 pub use attribute::{Attribute, Attributes};
 pub use call_site::ApiVersion;
 pub(crate) use call_site::{BUILTIN_PREFIX, CallSite, Slot};
+pub use cost::Cost;
 #[cfg(feature = "compiler")]
 pub(crate) use device::compute_capability;
 pub(crate) use device::{DeviceCode, DeviceLaunch};
@@ -26,7 +28,7 @@ pub(crate) use device::{DeviceCode, DeviceLaunch};
 pub(crate) use partitioning::{CONCLUSION, MOVEMENTS};
 pub(crate) use partitioning::{Partitioning, TICKET, WAIT};
 pub(crate) use processor::Processor;
-pub use signature::{Alias, AliasKind, Aliasing, Signature, UnusedDonation};
+pub use signature::{Alias, AliasKind, Aliasing, Label, Signature, UnusedDonation};
 
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +72,8 @@ pub struct Artifact {
     pub(crate) call_sites: Vec<CallSite>,
     /// The launches, which the code names by their position here.
     pub(crate) kernels: Vec<KernelInfo>,
+    /// Whether a loop's number of trips depends on the arguments.
+    pub(crate) has_open_loop: bool,
     pub(crate) replicas: usize,
     pub(crate) partitions: usize,
     /// If the program is sharded.
@@ -87,6 +91,24 @@ impl Artifact {
     /// How many devices it is sharded over, or else 1.
     pub fn devices(&self) -> usize {
         self.partitioning.as_ref().map_or(1, |_| self.replicas.saturating_mul(self.partitions))
+    }
+
+    /// The target of each custom call, those of hloom's own too.
+    pub fn call_targets(&self) -> impl Iterator<Item = &str> {
+        self.call_sites.iter().map(|site| site.target.as_str())
+    }
+
+    /// The same program, with another position in the source for each.
+    #[cfg(feature = "compiler")]
+    pub(crate) fn relocated(
+        mut self,
+        change: impl Fn(&SourceLocation) -> Option<SourceLocation>,
+    ) -> Self {
+        let calls = self.call_sites.iter_mut().map(|site| &mut site.location);
+        for location in self.kernels.iter_mut().map(|kernel| &mut kernel.location).chain(calls) {
+            *location = location.as_ref().and_then(&change);
+        }
+        self
     }
 
     /// The GPU that the program is compiled for, such as `cuda:sm_90`, or else `cpu`.

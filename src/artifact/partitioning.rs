@@ -21,6 +21,8 @@ pub(crate) struct Partitioning {
     pub signature: Signature,
     pub arguments: Vec<Sharding>,
     pub results: Vec<Sharding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inspected: Vec<(Vec<u8>, Sharding)>,
 }
 
 impl CallSite {

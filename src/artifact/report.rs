@@ -9,13 +9,16 @@ use super::{AliasKind, Artifact, CallSite, KernelInfo, Partitioning, Signature, 
 use crate::types::{Shape, SourceLocation};
 
 /// Describes the target, signature, aliases, custom calls, kernels and memory, for people to read.
+/// With `{:#}` it speaks of one device alone, and leaves out the whole arrays of a sharded program.
 impl fmt::Display for Artifact {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let gpu = self.device.iter().map(|device| device.target.clone());
         let grid = (self.replicas > 1 || self.partitions > 1)
             .then(|| format!("{} replicas of {} partitions", self.replicas, self.partitions));
         section(f, "target", gpu.chain([self.processor.to_string()]).chain(grid))?;
-        write!(f, "{:#}", self.signature())?;
+        if !f.alternate() || self.partitioning.is_none() {
+            write!(f, "{:#}", self.signature())?;
+        }
         if let Some(partitioning) = &self.partitioning {
             section(f, "shards, on each device", self.shards(partitioning))?;
         }
@@ -46,7 +49,14 @@ impl Signature {
             let leaves = leaves.into_iter().map(leaf).enumerate();
             leaves.map(|(number, leaf)| format!("{prefix}{number}: {leaf}")).collect_vec()
         };
-        section(f, "arguments", numbered("arg", self.argument_leaves()))?;
+        let named = |(at, line): (usize, String)| {
+            self.name_of(at).map_or(line.clone(), |name| format!("{line}  {name}"))
+        };
+        section(
+            f,
+            "arguments",
+            numbered("arg", self.argument_leaves()).into_iter().enumerate().map(named),
+        )?;
         section(f, "host inputs", self.host_inputs.iter().map(|number| format!("arg{number}")))?;
         section(f, "results", numbered("result", self.result_leaves()))
     }
@@ -77,7 +87,9 @@ impl Artifact {
         {
             let trips = site.trips.map(|trips| format!(", {trips} times")).unwrap_or_default();
             let shape = leaf(site.operands[0].shape.as_ref());
-            lines.push(format!("{name} of {shape}: {bytes} bytes{trips}{}", place(&site.location)));
+            // As HLO spells it, which is what people search for.
+            let name = name.replace('_', "-");
+            lines.push(format!("{name}({shape}): {bytes} bytes{trips}{}", place(&site.location)));
             total = total.saturating_add((bytes as u64).saturating_mul(site.trips.unwrap_or(1)));
         }
         lines

@@ -21,6 +21,29 @@ pub struct Signature {
     /// The arguments whose values the code is compiled for, in ascending order. They may lie on
     /// any device, and are read with no transfer from one of the CPU.
     pub host_inputs: Vec<usize>,
+    /// One for each argument, or none if the program says nothing of any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub argument_labels: Vec<Label>,
+    /// Likewise for the results.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub result_labels: Vec<Label>,
+}
+
+/// What a program says of an argument or a result, beside its type. It changes nothing of how the
+/// program runs: every array is row-major, and in its device's memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Label {
+    /// The name in an argument's location, such as `params['w']`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Its `mhlo.memory_kind`, such as `pinned_host`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_kind: Option<String>,
+    /// Its `mhlo.layout_mode`: `default`, `auto`, or the dimensions from minor to major, as `{0,1}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<String>,
 }
 
 impl Signature {
@@ -34,6 +57,11 @@ impl Signature {
         self.results.iter().flat_map(ValueType::leaves).collect()
     }
 
+    /// The name that the program gives an argument.
+    pub fn name_of(&self, argument: usize) -> Option<&str> {
+        self.argument_labels.get(argument)?.name.as_deref()
+    }
+
     /// What a message calls an argument: `parameter 1`, or `parameter 1 at {0,2}` within a tuple.
     pub(crate) fn argument_name(&self, argument: usize) -> String {
         let names = self.parameters.iter().enumerate().flat_map(|(number, parameter)| {
@@ -42,7 +70,8 @@ impl Signature {
                 _ => format!("parameter {number} at {{{}}}", path.iter().format(",")),
             })
         });
-        { names }.nth(argument).unwrap_or_else(|| format!("argument {argument}"))
+        let place = { names }.nth(argument).unwrap_or_else(|| format!("argument {argument}"));
+        self.name_of(argument).map_or(place.clone(), |name| format!("{place} ({name})"))
     }
 }
 

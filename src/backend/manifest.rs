@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::labels;
 use crate::artifact::{
     Aliasing, ApiVersion, Artifact, CallSite, DeviceLaunch, KernelInfo, Partitioning, Processor,
     Signature, Slot, abi,
@@ -12,7 +13,7 @@ use crate::ir::buffers::{self, Call, Dispatch, Launch, TRIPS};
 use crate::ir::{Attr, Entry, Op, Opcode, Type};
 use crate::passes::analysis::fingerprint::DIGEST;
 use crate::passes::analysis::routines;
-use crate::passes::analysis::shardings::{self, WHOLE_SIGNATURE};
+use crate::passes::analysis::shardings::{self, INSPECTED, WHOLE_SIGNATURE};
 use crate::passes::analysis::storage::{bytes, host_ops};
 use crate::types::{AlignedBytes, Result, Shape, ValueType, invalid};
 
@@ -42,9 +43,15 @@ pub fn read(module: Op, aliasing: Aliasing, constants: AlignedBytes) -> Result<A
             .map(|(op, call)| call_site(op, call).map_err(|it| op.blame(it)))
             .try_collect()?,
         kernels: launches.into_iter().map(|(op, launch)| kernel_info(op, launch)).collect(),
+        has_open_loop: false,
         replicas: count("mhlo.num_replicas"),
         partitions: count("mhlo.num_partitions"),
     })
+}
+
+/// It must be asked before loops are merged into kernels.
+pub fn has_open_loop(module: Op) -> bool {
+    module.nested().into_iter().any(|op| op.is(Opcode::While) && op.attribute(TRIPS).is_none())
 }
 
 /// With whole arrays, if the program is sharded.
@@ -55,7 +62,8 @@ pub fn signature(entry: Entry) -> Result<Signature> {
 
 fn signature_as(entry: Entry, function: Type) -> Result<Signature> {
     let signature = signature_of(function).map_err(|error| entry.function.blame(error))?;
-    Ok(Signature { host_inputs: entry.host_inputs(), ..signature })
+    let [argument_labels, result_labels] = labels::read(entry.module())?;
+    Ok(Signature { host_inputs: entry.host_inputs(), argument_labels, result_labels, ..signature })
 }
 
 fn partitioning(entry: Entry) -> Result<Option<Partitioning>> {
@@ -63,7 +71,8 @@ fn partitioning(entry: Entry) -> Result<Option<Partitioning>> {
         return Ok(None);
     }
     let [arguments, results] = shardings::of_entry(entry)?;
-    Ok(Some(Partitioning { signature: signature(entry)?, arguments, results }))
+    let inspected = entry.module().attribute(INSPECTED).map_or(Ok(Vec::new()), shardings::read)?;
+    Ok(Some(Partitioning { signature: signature(entry)?, arguments, results, inspected }))
 }
 
 fn host_values(module: Op, entry: Entry) -> Result<Vec<Vec<u8>>> {
@@ -75,7 +84,7 @@ fn host_values(module: Op, entry: Entry) -> Result<Vec<Vec<u8>>> {
 fn signature_of(function: Type) -> Result<Signature> {
     let (parameters, results) = function.signature().unwrap_or_default();
     let (parameters, results) = (value_types(parameters)?, value_types(results)?);
-    Ok(Signature { parameters, results, host_inputs: Vec::new() })
+    Ok(Signature { parameters, results, ..Signature::default() })
 }
 
 fn value_types(types: Vec<Type>) -> Result<Vec<ValueType>> {

@@ -7,10 +7,12 @@ pub mod device;
 mod frozen;
 mod graph;
 mod isa;
+mod labels;
 mod link;
 mod llvm;
 mod manifest;
 mod object;
+mod outline;
 mod specialize;
 
 use std::collections::BTreeMap;
@@ -22,6 +24,7 @@ use itertools::chain;
 use self::constants::Evaluate;
 pub use self::frozen::Frozen;
 use self::isa::Isa;
+pub use self::outline::Outline;
 pub use self::specialize::Actual;
 use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature, Unspecialized};
 use crate::codegen::schedule::target::{LlvmEffort, Settings};
@@ -233,6 +236,7 @@ fn to_verified(source: &Module, options: &Options) -> Result<OwnedModule> {
     specialize::store_arguments(module, options);
     specialize::store_platform_index(module, source, options)?;
     program.run_passes(TO_VERIFIED)?;
+    labels::store(module)?;
     Ok(program)
 }
 
@@ -249,7 +253,8 @@ fn input_bytes(module: &Module, options: &Options) -> usize {
 
 fn to_artifact(program: OwnedModule, input_bytes: usize, evaluate: Evaluate) -> Result<Artifact> {
     let module = program.module();
-    let aliasing = aliasing::of(Entry::of(module)?)?;
+    let (aliasing, has_open_loop) =
+        (aliasing::of(Entry::of(module)?)?, manifest::has_open_loop(module));
     program.run_passes(chain!(TO_BUFFERS, TO_KERNELS))?;
     let artifact = manifest::read(module, aliasing, constants::gather(module, evaluate)?)?;
     program.run_passes(chain!(TO_DEVICE, TO_HOST))?;
@@ -261,7 +266,7 @@ fn to_artifact(program: OwnedModule, input_bytes: usize, evaluate: Evaluate) -> 
     };
     let object = object::build(module)?;
     program.recycle(input_bytes);
-    Ok(Artifact { object, device, ..artifact })
+    Ok(Artifact { object, device, has_open_loop, ..artifact })
 }
 
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

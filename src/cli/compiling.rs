@@ -7,6 +7,7 @@ use hloom::{Client, ClientOptions, CompileOptions, DiskCache, LlvmEffort, Module
 use itertools::Itertools;
 
 use super::inputs::{Inputs, Sources};
+use super::names::Names;
 use super::{invalid, note, seeded};
 
 /// How to compile a program.
@@ -18,9 +19,10 @@ pub struct Compiling {
     /// The platforms that JAX exported it for, in order; it then takes no platform index
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     platforms: Vec<String>,
-    /// Make these arguments constants, such as 0,1,5-9, with their values from --inputs
-    #[arg(long, value_name = "POSITIONS", value_delimiter = ',', value_parser = positions)]
-    freeze: Vec<RangeInclusive<usize>>,
+    /// Make these arguments constants, with their values from --inputs: positions such as 0,5-9, or
+    /// names and patterns such as params or 'h.*.w'
+    #[arg(long, value_name = "ARGUMENTS", value_delimiter = ',', value_parser = selection)]
+    freeze: Vec<Selection>,
     #[command(flatten)]
     level: Level,
     /// Write the IR after each pass into this folder
@@ -42,14 +44,21 @@ impl Compiling {
     /// The options with the frozen arguments, which are taken out of `inputs` or else made up.
     pub fn freezing(&self, module: &Module, inputs: Option<&mut Inputs>) -> Result<CompileOptions> {
         let options = self.options();
-        let Some(last) = self.freeze.iter().map(|it| *it.end()).max() else { return Ok(options) };
-        let (signature, client) = (module.signature(&options)?, Client::cpu()?);
-        let shapes = signature.argument_leaves();
-        if last >= shapes.len() {
-            let takes = format!("the program takes {} arguments", shapes.len());
-            return Err(invalid(format!("cannot freeze arg{last}: {takes}")));
+        if self.freeze.is_empty() {
+            return Ok(options);
         }
-        let positions = self.freeze.iter().cloned().flatten().sorted().dedup().collect_vec();
+        let (signature, client) = (module.signature(&options)?, Client::cpu()?);
+        let (count, names) = (signature.argument_leaves().len(), Names::of(&signature));
+        let select = |selection: &Selection| match selection {
+            Selection::Pattern(pattern) => names.matching(pattern),
+            Selection::Positions(range) if *range.end() < count => Ok(range.clone().collect()),
+            Selection::Positions(range) => Err(invalid(format!(
+                "cannot freeze arg{}: the program takes {count} arguments",
+                range.end()
+            ))),
+        };
+        let positions: Vec<_> = self.freeze.iter().map(select).flatten_ok().try_collect()?;
+        let positions = positions.into_iter().sorted().dedup().collect_vec();
         let values = match inputs {
             Some(inputs) => inputs.freeze(&signature, &positions, client.device()),
             None => seeded::arrays(&signature, &positions, client.device()),
@@ -59,10 +68,22 @@ impl Compiling {
     }
 }
 
-fn positions(word: &str) -> Result<RangeInclusive<usize>, &'static str> {
+/// Some of a program's arguments.
+#[derive(Clone)]
+enum Selection {
+    Positions(RangeInclusive<usize>),
+    Pattern(String),
+}
+
+fn selection(word: &str) -> Result<Selection, &'static str> {
+    if word.contains(|it: char| it.is_alphabetic() || it == '*') {
+        return Ok(Selection::Pattern(word.trim().into()));
+    }
     let (first, last) = word.split_once('-').unwrap_or((word, word));
     let range = first.trim().parse().ok().zip(last.trim().parse().ok()).filter(|(a, b)| a <= b);
-    range.map(|(first, last)| first..=last).ok_or("expected a position or a range, such as 5-9")
+    range
+        .map(|(first, last)| Selection::Positions(first..=last))
+        .ok_or("expected a position, a range such as 5-9, or a name")
 }
 
 /// How much to optimise.

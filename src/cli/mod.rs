@@ -11,6 +11,7 @@ mod compiling;
 mod inputs;
 mod inspect;
 mod literal;
+mod names;
 mod program;
 mod run;
 #[cfg(feature = "compiler")]

@@ -16,7 +16,7 @@ use itertools::Itertools;
 
 use super::Client;
 use crate::artifact::Artifact;
-use crate::backend::{self, Options};
+use crate::backend::{self, Options, Outline};
 use crate::frontend::Module;
 use crate::types::{Error, ErrorKind, Result, bytes_in_variable};
 
@@ -30,7 +30,8 @@ const ENDING: &str = ".hloom";
 
 /// A folder of compiled programs, in which a [`Client`] looks before it compiles.
 ///
-/// An entry serves only the same program, options, target and build of hloom. A damaged entry is a
+/// An entry serves only the same program, options, target and build of hloom, wherever in its source
+/// the ops are. A damaged entry is a
 /// miss, and a failure to write one is ignored. Entries are native code: whoever can write to the
 /// folder can run code in each process that uses it.
 #[derive(Clone, Debug)]
@@ -55,6 +56,11 @@ impl DiskCache {
     ///
     /// There is none if the limit is 0, or if no folder is named and the usual one cannot be had.
     pub fn from_env() -> Result<Option<Self>> {
+        Self::from_env_or(None)
+    }
+
+    /// Likewise, with `folder` in place of the usual one.
+    pub fn from_env_or(folder: Option<&Path>) -> Result<Option<Self>> {
         let path = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let usual = || path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")));
         let limit = bytes_in_variable(LIMIT_VARIABLE)?.map_or(DEFAULT_LIMIT, |it| it as u64);
@@ -63,14 +69,14 @@ impl DiskCache {
             Some(folder) => {
                 Self::open(folder, limit).map(Some).map_err(|error| error.context(FOLDER_VARIABLE))
             }
+            None if let Some(folder) = folder => Self::open(folder, limit).map(Some),
             None => Ok(usual().and_then(|caches| Self::open(caches.join("hloom"), limit).ok())),
         }
     }
 
-    fn path(&self, module: &Module, options: &Options) -> Result<PathBuf> {
+    fn path(&self, outline: &Outline, options: &Options) -> Result<PathBuf> {
         let mut key = Digest(blake3::Hasher::new());
-        // Errors and profiles name the module.
-        (backend::identity(options)?, options, module.name(), module.as_bytes()).hash(&mut key);
+        (backend::identity(options)?, options, outline.digest.as_bytes()).hash(&mut key);
         Ok(self.folder.join(format!("{}{ENDING}", key.0.finalize())))
     }
 
@@ -147,26 +153,34 @@ impl Client {
     /// A program that is to be dumped has no place in the cache, since its passes must run.
     pub(super) fn entry(&self, module: &Module, options: &Options) -> Entry<'_> {
         let cache = self.disk_cache.as_ref().filter(|_| options.dump.is_none());
-        Entry(cache.and_then(|cache| Some((cache, cache.path(module, options).ok()?))))
+        Entry(cache.and_then(|cache| {
+            let outline = Outline::of(module).ok()?;
+            Some((cache, cache.path(&outline, options).ok()?, outline))
+        }))
+    }
+
+    /// The same client, with this compile cache or with none.
+    pub fn with_disk_cache(&self, disk_cache: Option<DiskCache>) -> Self {
+        Self { disk_cache, ..self.clone() }
     }
 }
 
 /// Where one program is or would be, if anywhere.
-pub(super) struct Entry<'a>(Option<(&'a DiskCache, PathBuf)>);
+pub(super) struct Entry<'a>(Option<(&'a DiskCache, PathBuf, Outline)>);
 
 impl Entry<'_> {
     pub fn recall(&self) -> Option<Artifact> {
-        let (_, path) = self.0.as_ref()?;
+        let (_, path, outline) = self.0.as_ref()?;
         let artifact = Artifact::read(path).and_then(Artifact::checked).ok()?;
         // A cache that is only readable still serves.
         _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-        Some(artifact)
+        Some(outline.placed(artifact))
     }
 
     pub fn keep(&self, artifact: Artifact) -> Artifact {
-        if let Some((cache, path)) = &self.0 {
+        if let Some((cache, path, outline)) = &self.0 {
             // A full disk is no reason to lose the program.
-            _ = cache.write(path, &artifact);
+            _ = cache.write(path, &outline.numbered(artifact.clone()));
         }
         artifact
     }

@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod builder;
 mod hlo;
 mod mesh;
+mod mhlo;
 mod module;
 mod parse;
 mod scanner;

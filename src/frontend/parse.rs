@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{LIST_GROUPS, hlo, text, vhlo};
+use super::{LIST_GROUPS, hlo, mhlo, text, vhlo};
 use crate::ir::OwnedModule;
 use crate::types::Result;
 
@@ -43,6 +43,9 @@ fn recognise<'a>(source: &'a [u8], name: &str) -> Result<Source<'a>> {
     let plain = text::plain(source, name)?;
     match str::from_utf8(plain) {
         Ok(text) if hlo::is_hlo(text) => Ok(Source::Hlo(text)),
-        _ => text::repair(plain, name).map(Source::Mlir),
+        _ => Ok(Source::Mlir(match mhlo::to_stablehlo(plain) {
+            Cow::Borrowed(same) => text::repair(same, name)?,
+            Cow::Owned(spelled) => text::repair(&spelled, name)?.into_owned().into(),
+        })),
     }
 }

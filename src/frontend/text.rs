@@ -71,7 +71,7 @@ fn check_type(token: &[u8]) -> Result<()> {
 }
 
 /// The strings, words, arrows and other single characters of `text`.
-fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
     let mut end = 0;
     std::iter::from_fn(move || {
@@ -202,7 +202,7 @@ impl<'a> IndexArrays<'a> {
     }
 }
 
-/// Each `loc(…)` of an op or an argument that names no line, such as `loc("x")`. Without it, MLIR
+/// Each `loc(…)` of an op that names no line, such as `loc("x")`. Without it, MLIR
 /// gives the op its place in this text, which is of more use in an error.
 fn vague_locations(text: &[u8]) -> Vec<Range<usize>> {
     let (mut precise_aliases, mut candidates) = (FxHashSet::default(), Vec::new());
@@ -231,6 +231,8 @@ fn vague_locations(text: &[u8]) -> Vec<Range<usize>> {
                     precise_aliases.insert(alias);
                 }
                 [_, b"=" | b"," | b"[" | b"<"] => {} // An attribute.
+                // An argument's name.
+                _ if matches!(text[end..].trim_ascii_start(), [b',' | b')', ..]) => {}
                 _ if !has_line && open == 0 => candidates.push((token.start..end, aliases)),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::collective::{Grids, Topology};
 use super::cpu::{self, HostAllocator, ThreadPool};
 use super::gpu::Gpu;
-use super::memory::cache::CachingAllocator;
+use super::memory::cache::{CachingAllocator, MemoryStats};
 use super::{Allocator, Buffer, Memory, Platform, Registry, Stream};
 use crate::types::{Element, ElementType, HostArray, Result, Shape, invalid};
 
@@ -124,6 +124,11 @@ impl Device {
     /// The device's own allocator, which keeps freed memory to use it again.
     pub fn allocator(&self) -> Arc<dyn Allocator> {
         self.cache().clone()
+    }
+
+    /// How much memory that allocator holds.
+    pub fn memory_stats(&self) -> MemoryStats {
+        self.cache().stats()
     }
 
     /// Frees the memory that the device's allocator is keeping.

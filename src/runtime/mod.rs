@@ -30,17 +30,18 @@ pub use device::Device;
 pub(crate) use device::DeviceOptions;
 pub use execute::cancel::CancelToken;
 pub use execute::code_cache::CacheCounters;
-pub use execute::event::Event;
+pub use execute::event::{Event, Trigger};
 pub use execute::executable::Executable;
 pub use execute::options::ExecuteOptions;
 pub use execute::outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
-pub use execute::profile::Profile;
+pub use execute::profile::{Profile, Span};
 pub use execute::stream::{Queued, Stream};
 #[cfg(feature = "compiler")]
 pub(crate) use execute::{
     code_cache::CodeCache, generic::Specializer, program::LoadedProgram, program::check_count,
 };
 pub use memory::buffer::{Argument, Buffer};
+pub use memory::cache::MemoryStats;
 pub use memory::{Allocator, Memory};
 pub use platform::Platform;
 #[cfg(feature = "compiler")]

@@ -39,7 +39,7 @@ pub enum ErrorKind {
 }
 
 /// A place in a program's source.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct SourceLocation {
     /// The file's name, as it was given.

@@ -88,7 +88,6 @@ impl HostArray {
         self.bytes
     }
 
-    #[cfg(feature = "compiler")]
     pub(crate) fn as_mut_bytes(&mut self) -> &mut [u8] {
         &mut self.bytes
     }

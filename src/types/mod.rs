@@ -33,7 +33,9 @@ pub use native::Element;
 pub use scalar::Scalar;
 pub(crate) use scalar::decode_float;
 pub use shape::Shape;
+#[cfg(feature = "compiler")]
+pub(crate) use sharding::Axis;
+pub(crate) use sharding::Reduction;
 pub use sharding::Sharding;
-pub(crate) use sharding::{Axis, Reduction};
 pub(crate) use shared::SharedBytes;
 pub use value_type::ValueType;

@@ -90,12 +90,12 @@ fn bad_text_is_refused_at_its_place() {
 
 #[test]
 fn a_missing_dialect_is_named() {
-    const ENDING: &str = "needs the dialect `mhlo`, which hloom does not have";
+    const ENDING: &str = "needs the dialect `tosa`, which hloom does not have";
     for (op, part) in [
-        ("mhlo.abs %x : tensor<f32>", "the op `mhlo.abs`"),
-        ("\"mhlo.abs\"\n(%x) : (tensor<f32>) -> tensor<f32>", "the op `mhlo.abs`"),
-        ("stablehlo.abs %x {a = #mhlo.size<1>} : tensor<f32>", "this attribute"),
-        ("stablehlo.create_token : !mhlo.token", "this type"),
+        ("tosa.abs %x : tensor<f32>", "the op `tosa.abs`"),
+        ("\"tosa.abs\"\n(%x) : (tensor<f32>) -> tensor<f32>", "the op `tosa.abs`"),
+        ("stablehlo.abs %x {a = #tosa.size<1>} : tensor<f32>", "this attribute"),
+        ("stablehlo.create_token : !tosa.token", "this type"),
     ] {
         let found = refusal(format!("func.func @main(%x: tensor<f32>) {{\n%0 = {op}\nreturn }}"));
         assert!(
@@ -104,7 +104,7 @@ fn a_missing_dialect_is_named() {
         );
     }
     let flags = ["--allow-unregistered-dialect", "--emit-bytecode"];
-    let found = refusal(hloom_opt(flags, b"\"mhlo.abs\"() : () -> ()").stdout);
+    let found = refusal(hloom_opt(flags, b"\"tosa.abs\"() : () -> ()").stdout);
     assert!(found.ends_with(ENDING), "{found}");
 }
 

@@ -52,7 +52,11 @@ fn sharding(scanner: &mut Scanner) -> Result<Stated> {
     let unreduced = rest.filter(|it| it.1 == "unreduced").flat_map(|it| it.0).collect_vec();
     let sharding = Sharding { dims, unreduced, order: mesh.order().into(), ..Sharding::default() };
     let annotation = Annotation::closed(sharding.normalized());
-    Ok(Stated::Tiled { annotation, devices: mesh.devices(), axes: mesh.whole_axes() })
+    Ok(Stated::Tiled {
+        annotation: Box::new(annotation),
+        devices: mesh.devices(),
+        axes: mesh.whole_axes(),
+    })
 }
 
 #[cfg(test)]

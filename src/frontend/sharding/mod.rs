@@ -33,6 +33,9 @@ pub struct Annotation {
     /// Whether shardings are kept from passing here forward, and backward.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub barrier: Option<(bool, bool)>,
+    /// The configuration of the `InspectSharding` call that asks what the sharding comes to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inspector: Option<Vec<u8>>,
 }
 
 impl Annotation {
@@ -61,7 +64,7 @@ impl Annotation {
 pub enum Stated {
     /// With the number of devices that it is for, and the whole axes of their mesh.
     Tiled {
-        annotation: Annotation,
+        annotation: Box<Annotation>,
         devices: i64,
         axes: Vec<Vec<Axis>>,
     },

@@ -41,7 +41,7 @@ impl Meshes {
 
     /// One sharding, or a list with one for each value.
     pub fn shardings(&self, text: &str) -> Result<Vec<Stated>> {
-        self.each(text, |mesh, scanner| sharding(mesh, scanner))
+        self.each(text, sharding)
     }
 
     /// The axes that `text` names, in the mesh of the first of `shardings`.
@@ -152,5 +152,5 @@ fn sharding(mesh: &Declared, scanner: &mut Scanner) -> Result<Stated> {
         ..Annotation::default()
     };
     let (devices, axes) = (mesh.devices(), mesh.whole_axes());
-    Ok(Stated::Tiled { annotation: annotation.checked()?, devices, axes })
+    Ok(Stated::Tiled { annotation: Box::new(annotation.checked()?), devices, axes })
 }

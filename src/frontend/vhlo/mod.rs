@@ -22,7 +22,7 @@ use self::entries::Entries;
 use self::export::Export;
 use self::reader::{Reader, damaged};
 use self::tree::{Node, Region};
-use crate::ir::{Attr, Block, Cursor, Op, OwnedModule, Value};
+use crate::ir::{Attr, Block, Cursor, Location, Op, OwnedModule, Type, Value};
 use crate::types::{Error, ErrorKind, Result, unsupported};
 
 /// The latest release of StableHLO whose ops hloom knows: major, minor and patch.
@@ -128,18 +128,28 @@ impl Importer<'_> {
 
         let regions: Option<Vec<_>> = node.regions.iter().map(Option::as_ref).collect();
         let regions = regions.ok_or_else(|| damaged("a region is empty"))?;
-        let mut types = |numbers| self.entries.types(numbers).map_err(|error| node.blame(error));
-        let results = types(&node.results)?;
-        let arguments: Vec<_> =
-            regions.iter().map(|region| types(&region.arguments)).try_collect()?;
+        let results = self.entries.types(&node.results).map_err(|error| node.blame(error))?;
+        let arguments =
+            regions.iter().map(|it| self.arguments(it, cursor).map_err(|error| node.blame(error)));
+        let arguments: Vec<_> = arguments.try_collect()?;
         // The op owns its blocks before they are filled, so that an error leaks nothing.
-        let blocks =
-            arguments.iter().map(|types| Block::new(types, cursor.location())).collect_vec();
+        let blocks = arguments.iter().map(|_| Block::new(&[], cursor.location())).collect_vec();
+        for (block, arguments) in blocks.iter().zip(arguments) {
+            arguments.into_iter().for_each(|(ty, location)| _ = block.add_argument(ty, location));
+        }
         let op = cursor.create(&name, &operands, &results, &attributes, &blocks);
         for (region, block) in regions.into_iter().zip(blocks) {
             self.region(region, block)?;
         }
         Ok(op.results())
+    }
+
+    fn arguments(&mut self, region: &Region, cursor: Cursor) -> Result<Vec<(Type, Location)>> {
+        let argument = |&(ty, location): &(usize, Option<usize>)| {
+            let name = location.map(|it| self.entries.named_location(it)).transpose()?.flatten();
+            Ok((self.entries.types(&[ty])?[0], name.unwrap_or(cursor.location())))
+        };
+        region.arguments.iter().map(argument).collect()
     }
 
     /// The op's own attributes as StableHLO has them, and those that a framework has added.

@@ -26,7 +26,8 @@ impl Node<'_> {
 pub struct Region<'a> {
     /// The number of the first argument or result; the others follow in order.
     pub first_value: usize,
-    pub arguments: Vec<usize>,
+    /// The type of each, and its location if it has one.
+    pub arguments: Vec<(usize, Option<usize>)>,
     pub nodes: Vec<Node<'a>>,
 }
 
@@ -108,11 +109,10 @@ impl<'a> Place<'a> {
     }
 }
 
-fn arguments(reader: &mut Reader) -> Result<Vec<usize>> {
+fn arguments(reader: &mut Reader) -> Result<Vec<(usize, Option<usize>)>> {
     let types = reader.list(|reader| {
         let (ty, has_location) = reader.flagged()?;
-        has_location.then(|| reader.number()).transpose()?;
-        Ok(ty)
+        Ok((ty, has_location.then(|| reader.number()).transpose()?))
     })?;
     if reader.byte()? != 0 {
         skip_use_orders(reader, types.len())?;

@@ -19,6 +19,17 @@ impl Location {
         Self(mlir!(mlirLocationFileLineColGet(context.0, string_ref(file), line, column)))
     }
 
+    /// That of an argument.
+    pub fn named(context: Context, name: &str) -> Self {
+        Self(mlir!(mlirLocationNameGet(context.0, string_ref(name), Self::unknown(context).0)))
+    }
+
+    pub fn name(self) -> Option<String> {
+        let name =
+            mlir!(mlirLocationIsAName(self.0)).then(|| mlir!(mlirLocationNameGetName(self.0)))?;
+        Some(String::from_utf8_lossy(bytes(mlir!(mlirIdentifierStr(name)))).into_owned())
+    }
+
     /// The line of Rust that has called into the crate.
     #[track_caller]
     pub fn caller(context: Context) -> Self {

@@ -26,6 +26,10 @@ impl Value {
         Type(mlir!(mlirValueGetType(self.0)))
     }
 
+    pub fn location(self) -> super::Location {
+        super::Location(mlir!(mlirValueGetLocation(self.0)))
+    }
+
     pub fn set_type(self, ty: Type) {
         mlir!(mlirValueSetType(self.0, ty.0));
     }

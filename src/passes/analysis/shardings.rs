@@ -21,6 +21,8 @@ const MESH_AXES: &str = "loom.mesh_axes";
 pub const ANNOTATION: &str = "loom.annotation";
 /// On a module: the shardings of its entry's arguments, and those of its results.
 const SETTLED: [&str; 2] = ["loom.argument_shardings", "loom.result_shardings"];
+/// On a module: the configuration of each `InspectSharding` call, and its answer.
+pub const INSPECTED: &str = "loom.inspected";
 /// On an op: the shardings of its results. Those of a loop are also those of its arguments.
 const RESULTS: &str = "loom.shardings";
 /// On a module that has been partitioned: the type of its entry with whole arrays.

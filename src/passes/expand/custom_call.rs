@@ -12,6 +12,7 @@ use crate::types::{Result, invalid};
 
 /// Targets that say where or how an array is kept, and give it back unchanged.
 pub const ANNOTATIONS: &[&str] = &[
+    "InspectSharding",
     "LayoutConstraint",
     "MoveToDevice",
     "MoveToHost",

@@ -98,7 +98,7 @@ fn flatten_op(op: Op, importer: &Importer, outer: &[Axis]) -> Result<()> {
     let side = |values: &[Value], name, is_entry| {
         let strip = |stated| match stated {
             Stated::Tiled { annotation, devices, axes } => {
-                Stated::Tiled { annotation: without(annotation, outer), devices, axes }
+                Stated::Tiled { annotation: Box::new(without(*annotation, outer)), devices, axes }
             }
             other => other,
         };

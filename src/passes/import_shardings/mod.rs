@@ -79,6 +79,20 @@ impl Importer {
                 let (group, barrier) = (survey::group(op), survey::barrier(op));
                 self.constrain(op, Some(Annotation { group, barrier, ..open }));
             }
+            _ if survey::target(op).is_some_and(|it| it == "InspectSharding")
+                && op.operand_count() == 1
+                && op.is_unused() =>
+            {
+                let inspector =
+                    op.attribute("backend_config").and_then(|it| it.as_bytes().map(Vec::from));
+                self.constrain(
+                    op,
+                    Some(Annotation {
+                        inspector,
+                        ..Annotation::open(shardings::rank(op.operand(0)))
+                    }),
+                );
+            }
             _ if manual::is_boundary(op) => manual::import_boundary(op, self, &stated)?,
             _ if is_annotation(op) && op.operand_count() == 1 => {
                 let mut annotation = self.sole(&stated, op.operand(0))?;
@@ -167,7 +181,7 @@ impl Importer {
             let Some(rank) = value.ty().dims().map(|dims| dims.len()) else { return Ok(None) };
             match stated {
                 Stated::Tiled { annotation, .. } if annotation.sharding.dims.len() == rank => {
-                    Ok(Some(annotation.clone()))
+                    Ok(Some(Annotation::clone(annotation)))
                 }
                 Stated::Tiled { annotation, devices: 2.., .. } => Err(invalid!(
                     "a sharding of {} dimensions does not fit {}",

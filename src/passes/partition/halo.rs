@@ -76,6 +76,12 @@ impl Stretch {
 
 impl Halos {
     pub fn fetch(&mut self, shard: Shard, stretch: &Stretch) -> Array {
+        self.fetch_as(shard, stretch, false)
+    }
+
+    /// With `is_ring`, every part sends, and the last has the first as its neighbour. So the two
+    /// halves of a roll share their messages. The stretch must have no fill.
+    pub fn fetch_as(&mut self, shard: Shard, stretch: &Stretch, is_ring: bool) -> Array {
         let &Stretch { dim, first, step, length, .. } = stretch;
         let (device, axes, size) = (shard.device, shard.axes(dim), shard.own(dim));
         let (parts, fill) = (Axis::count(axes), stretch.fill.unwrap_or(shard.array.scalar(0)));
@@ -111,6 +117,13 @@ impl Halos {
         let (start, last) = targets.minmax().into_option().unwrap_or((first, first));
         let (mut runs, mut end) = (Vec::new(), start);
         for (&distance, piece) in &pieces {
+            let ring = || {
+                (0..parts).map(|target| [(target + distance).rem_euclid(parts), target]).collect()
+            };
+            let piece = &Piece {
+                pairs: if is_ring { ring() } else { piece.pairs.clone() },
+                ..piece.clone()
+            };
             let (array, at) =
                 (self.receive(shard, dim, distance, piece), distance * size + piece.places.start);
             let array = if drift == 0 { masked(array, at, size) } else { array };

@@ -107,9 +107,10 @@ pub fn concatenate(site: &Site, dim: usize, halos: &mut Halos) -> Array {
             None => (operand, 0),
         };
         let (own, valid) = (result.own(dim), skipped..skipped + operand.whole(dim));
-        let part = halos.fetch(
+        let part = halos.fetch_as(
             source,
             &Stretch { dim, first: skipped - start, step: own, length: own, valid, fill: None },
+            slice.is_some(),
         );
         joined = result
             .positions(dim)

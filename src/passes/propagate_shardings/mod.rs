@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use self::graph::{Edge, Graph, Stage};
 use super::analysis::factors::{self, Kind, Rule, dims};
-use super::analysis::shardings::{self, ANNOTATION, annotation, rank};
+use super::analysis::shardings::{self, ANNOTATION, INSPECTED, annotation, rank};
 use super::analysis::storage::host_ops;
 use super::simplify;
 use crate::frontend::sharding::Annotation;
@@ -43,11 +43,19 @@ pub fn run(module: Op) -> Result<()> {
     found.extend(izip!(entry.body.arguments(), sides[0].clone()));
     unreduced::spread(&ops, &mut found, &sides[1])?;
     shardings::set_of_entry(entry, &sides);
+    let mut inspected = Vec::new();
     for op in ops {
+        for result in op.results() {
+            inspected
+                .extend(annotation(result)?.and_then(|it| Some((it.inspector?, &found[&result]))));
+        }
         shardings::set_of_results(
             op,
             &op.results().iter().map(|it| found[it].clone()).collect_vec(),
         );
+    }
+    if !inspected.is_empty() {
+        module.set_attribute(INSPECTED, shardings::write(module.context(), &inspected));
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
 use super::host::HostSession;
 use crate::artifact::Artifact;
 use crate::runtime::collective::Communicator;
@@ -26,6 +28,7 @@ pub(crate) struct RunState {
     pub cancel: Option<CancelToken>,
     /// Whether the execution returns as soon as its work has been queued on a GPU.
     pub asynchronous: bool,
+    pub user_data: SmallVec<[(i64, usize); 1]>,
     run_id: OnceLock<i64>,
 }
 
@@ -34,7 +37,8 @@ impl RunState {
     pub fn new(artifact: &Artifact, options: &ExecuteOptions) -> Self {
         let (replicas, partitions) = (artifact.replicas as u32, artifact.partitions as u32);
         let (host, cancel) = (options.hooks.clone().map(HostSession::new), options.cancel.clone());
-        Self { replicas, partitions, host, cancel, trial: options.trial.clone(), ..Self::default() }
+        let (trial, user_data) = (options.trial.clone(), options.user_data.clone());
+        Self { replicas, partitions, host, cancel, trial, user_data, ..Self::default() }
     }
 
     /// A number that no other execution in the process has.

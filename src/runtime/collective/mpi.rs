@@ -112,8 +112,8 @@ impl Mpi {
         let library = &*Box::leak(Box::new(load()?));
         let functions = Functions::find(library)
             .map_err(|error| unavailable(format!("the library is no MPI: {error}")))?;
-        // SAFETY: only the address is taken.
         let global = |name: &str| {
+            // SAFETY: only the address is taken.
             unsafe { library.get::<*mut u8>(name.as_bytes()) }.ok().map(|it| Handle(it.addr()))
         };
         let ([world, byte, returns], any_source) =

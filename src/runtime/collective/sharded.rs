@@ -123,6 +123,11 @@ impl Executable {
         Some(&self.artifact()?.partitioning.as_ref()?.results)
     }
 
+    /// For each `InspectSharding` call, its `backend_config` and how its operand lies.
+    pub fn inspected_shardings(&self) -> &[(Vec<u8>, Sharding)] {
+        self.partitioning().map_or(&[], |it| &it.inspected)
+    }
+
     fn partitioning(&self) -> Result<&Partitioning> {
         let partitioning = self.artifact().and_then(|it| it.partitioning.as_ref());
         partitioning

@@ -49,9 +49,11 @@ struct Communicator {
     size: c_int,
 }
 
+type Receive = Box<dyn FnOnce()>;
+
 thread_local! {
     /// The receives of the open group, which are queued after all its sends.
-    static GROUP: RefCell<Option<Vec<Box<dyn FnOnce()>>>> = const { RefCell::new(None) };
+    static GROUP: RefCell<Option<Vec<Receive>>> = const { RefCell::new(None) };
 }
 
 extern "C" fn error_string(_: c_int) -> *const c_char {

@@ -21,6 +21,34 @@ struct State {
     fence: Option<Arc<dyn Fence>>,
 }
 
+/// Makes its event happen: with an outcome, or else with success when it is dropped.
+#[derive(Debug)]
+pub struct Trigger(Event);
+
+impl Default for Trigger {
+    fn default() -> Self {
+        Self(Event::pending())
+    }
+}
+
+impl Trigger {
+    /// The event.
+    pub fn event(&self) -> Event {
+        self.0.clone()
+    }
+
+    /// Makes it happen now.
+    pub fn pull(self, outcome: Result<()>) {
+        self.0.complete(outcome);
+    }
+}
+
+impl Drop for Trigger {
+    fn drop(&mut self) {
+        self.0.complete(Ok(()));
+    }
+}
+
 impl Event {
     pub(crate) fn pending() -> Self {
         Self(Arc::default())

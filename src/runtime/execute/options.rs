@@ -1,9 +1,12 @@
 //! The choices that a caller makes for one execution.
 
+use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use crate::runtime::{Allocator, CancelToken, Device, HostHooks, Trial};
+use smallvec::SmallVec;
+
+use crate::runtime::{Allocator, CancelToken, Device, HostHooks, Profile, Trial};
 
 /// How to run an executable.
 #[derive(Clone, Default)]
@@ -13,6 +16,9 @@ pub struct ExecuteOptions {
     pub(crate) hooks: Option<Arc<HostHooks>>,
     pub(crate) cancel: Option<CancelToken>,
     pub(crate) flush_subnormals: bool,
+    pub(crate) profile: Option<Arc<Mutex<Profile>>>,
+    /// The id of each type, and the address of its object.
+    pub(crate) user_data: SmallVec<[(i64, usize); 1]>,
     pub(crate) trial: Option<Arc<Trial>>,
 }
 
@@ -41,6 +47,24 @@ impl ExecuteOptions {
     /// Lets `token` stop the execution.
     pub fn cancel_with(self, token: &CancelToken) -> Self {
         Self { cancel: Some(token.clone()), ..self }
+    }
+
+    /// Adds the times of the execution to `profile`, as [`execute_profiled`] does, also from a
+    /// stream or a grid.
+    ///
+    /// [`execute_profiled`]: crate::Executable::execute_profiled
+    pub fn profile_into(self, profile: Arc<Mutex<Profile>>) -> Self {
+        Self { profile: Some(profile), ..self }
+    }
+
+    /// Gives `object` to the handlers of XLA's typed FFI that ask for user data of this type.
+    ///
+    /// # Safety
+    ///
+    /// It must be what they take it for, on any thread, until the execution has ended.
+    pub unsafe fn user_data(mut self, type_id: i64, object: *mut c_void) -> Self {
+        self.user_data.push((type_id, object.expose_provenance()));
+        self
     }
 
     #[cfg(feature = "compiler")]

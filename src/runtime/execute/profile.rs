@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::artifact::{Artifact, KernelInfo, busiest_share};
+use crate::types::SourceLocation;
 
 /// The most spans that a trace holds; a loop can make billions.
 const TRACE_SPANS: usize = 100_000;
@@ -31,10 +32,26 @@ struct Totals {
 }
 
 #[derive(Debug)]
-struct Span {
+struct Timing {
     row: usize,
     start: Instant,
     time: Duration,
+}
+
+/// One run of a kernel, a custom call or a copy.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Span<'a> {
+    /// The kernel's name, or the call's target.
+    pub name: &'a str,
+    /// What it computes, in a few words.
+    pub summary: &'a str,
+    /// Where the program says so.
+    pub location: Option<&'a SourceLocation>,
+    /// When it began.
+    pub start: Instant,
+    /// How long it took.
+    pub time: Duration,
 }
 
 /// The times of one execution. Its rows are the launches, the custom calls, and all copies.
@@ -42,7 +59,7 @@ pub(crate) struct Recorder {
     started: Instant,
     launches: usize,
     rows: Vec<Totals>,
-    spans: Vec<Span>,
+    spans: Vec<Timing>,
 }
 
 impl Recorder {
@@ -60,7 +77,7 @@ impl Recorder {
         };
         self.rows[row].add(Totals { calls: 1, time, flops: 0, bytes });
         if self.spans.len() < TRACE_SPANS {
-            self.spans.push(Span { row, start, time });
+            self.spans.push(Timing { row, start, time });
         }
     }
 }
@@ -84,7 +101,7 @@ pub struct Profile {
     time: Duration,
     /// By name, so that the launches of one kernel are one row, with the location of the first.
     rows: IndexMap<String, (KernelInfo, Totals)>,
-    spans: Vec<Span>,
+    spans: Vec<Timing>,
 }
 
 impl Profile {
@@ -110,22 +127,29 @@ impl Profile {
             row.or_insert((info, Totals::default())).1.add(totals);
         }
         let spans = recorder.spans.into_iter().take(TRACE_SPANS - self.spans.len());
-        self.spans.extend(spans.map(|span| Span { row: positions[span.row], ..span }));
+        self.spans.extend(spans.map(|span| Timing { row: positions[span.row], ..span }));
     }
 
-    /// The first 100,000 spans, in the JSON that Perfetto and Chrome's trace viewer open.
+    /// The first 100,000 spans.
+    pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
+        self.spans.iter().map(|&Timing { row, start, time }| {
+            let (KernelInfo { name, summary, location, .. }, _) = &self.rows[row];
+            Span { name, summary, location: location.as_ref(), start, time }
+        })
+    }
+
+    /// Those spans, in the JSON that Perfetto and Chrome's trace viewer open.
     pub fn to_trace_json(&self) -> String {
         let microseconds = |time: Duration| time.as_secs_f64() * 1e6;
-        let event = |span: &Span| {
-            let (info, _) = &self.rows[span.row];
-            let location = info.location.as_ref().map(ToString::to_string);
+        let event = |span: Span| {
+            let location = span.location.map(ToString::to_string);
             json!({
-                "name": info.name, "ph": "X", "pid": 0, "tid": 0,
+                "name": span.name, "ph": "X", "pid": 0, "tid": 0,
                 "ts": microseconds(span.start - self.spans[0].start), "dur": microseconds(span.time),
-                "args": {"summary": info.summary, "location": location},
+                "args": {"summary": span.summary, "location": location},
             })
         };
-        json!({"traceEvents": self.spans.iter().map(event).collect::<Vec<_>>()}).to_string()
+        json!({"traceEvents": self.spans().map(event).collect::<Vec<_>>()}).to_string()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::artifact::{Alias, AliasKind, Artifact};
 use crate::runtime::cpu::{LoadedCode, SCRATCH_HEADER};
 use crate::runtime::device::token_shape;
 use crate::runtime::gpu::{Gpu, LoadedKernels, Session};
+use crate::runtime::sync::lock;
 use crate::runtime::{
     Allocator, Argument, Buffer, Device, Donation, DonationOutcome, Executable, ExecuteError,
     ExecuteOptions, Handler, Memory, Outputs, Platform, RunState,
@@ -125,6 +126,12 @@ impl LoadedProgram {
                 Executable(Form::Loaded(self.clone())).execute_whole(&arguments, device, options);
             return outcome.map_err(|error| ExecuteError::refused(error, arguments));
         }
+        if let (Some(profile), None) = (&options.profile, recorder) {
+            let recorder = RefCell::new(Recorder::new(artifact));
+            let outputs = self.execute_as(state, arguments, options, Some(&recorder))?;
+            lock(profile).add(recorder.into_inner(), artifact, device.threads());
+            return Ok(outputs);
+        }
         let allocator = options.allocator.as_deref().unwrap_or(device.own_allocator());
         let ready = self
             .admit(&arguments, device)
@@ -223,6 +230,11 @@ impl LoadedProgram {
 
     pub(crate) fn artifact(&self) -> &Artifact {
         &self.artifact
+    }
+
+    /// Those of one device's results.
+    pub(crate) fn shard_shapes(&self) -> impl Iterator<Item = Arc<Shape>> {
+        self.results.iter().map(|result| result.shape.clone())
     }
 
     /// Those of the whole results.

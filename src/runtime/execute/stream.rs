@@ -5,14 +5,15 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::executable::Form;
 use super::worker::Worker;
-use crate::runtime::memory::buffer::Progress;
+use crate::runtime::memory::buffer::{Progress, Promise};
 use crate::runtime::sync::catching;
 use crate::runtime::{
     Argument, Buffer, Device, Donation, Event, Executable, ExecuteError, ExecuteOptions, Outputs,
     RunState,
 };
-use crate::types::{Result, invalid};
+use crate::types::{Result, Shape, invalid};
 
 /// A queue of work on one device. Dropping it waits for that work.
 ///
@@ -65,37 +66,55 @@ impl Stream {
             return Err(ExecuteError::refused(error, arguments));
         }
 
-        let (mut donated, mut lent) = (Vec::new(), Vec::new());
-        for argument in arguments {
-            match argument {
-                Argument::Donated(buffer) => donated.push(Some(buffer)),
-                Argument::Lent(buffer) => {
-                    donated.push(None);
-                    lent.push(buffer.clone());
-                }
-            }
-        }
-        let progress = self.progress();
-        let pending = |shape| Buffer::pending(self.device.clone(), shape, progress.clone());
-        let (results, promises): (Vec<_>, Vec<_>) = program.result_shapes().map(pending).unzip();
-        let queued = Queued { results, donations: Arc::default(), done: progress.done.clone() };
-        let (program, report) = (program.into_owned(), queued.donations.clone());
-        let options = options.clone().device(&self.device);
+        let (mut held, progress) = (Held::new(arguments), self.progress());
+        let (queued, pledge) = Queued::new(&self.device, program.result_shapes(), &progress);
+        let (program, options) = (program.into_owned(), options.clone().device(&self.device));
         self.enqueue(progress, move || {
-            let mut lent = lent.iter().map(Buffer::lend);
-            let arguments = donated
-                .into_iter()
-                .flat_map(|slot| slot.map(Buffer::donate).or_else(|| lent.next()));
             let mut state = RunState::new(program.artifact(), &options);
             state.asynchronous = true;
-            let outputs = program.execute_as(&state, arguments.collect(), &options, None)?;
-            report.get_or_init(|| outputs.donations().to_vec());
-            promises
-                .into_iter()
-                .zip(&*outputs)
-                .try_for_each(|(promise, result)| promise.keep(result))
+            pledge.keep(&program.execute_as(&state, held.arguments().collect(), &options, None)?)
         });
         Ok(queued)
+    }
+
+    /// Queues [`Executable::execute_grid_on`], with an execution for each device of this process.
+    /// Wrong arguments are the outcome of those.
+    pub fn execute_grid_on<'a>(
+        &self,
+        executable: &Executable,
+        placement: &[usize],
+        own: impl IntoIterator<Item = (Vec<Argument<'a>>, ExecuteOptions)>,
+    ) -> Result<Vec<Queued>> {
+        let Form::Loaded(program) = &executable.0 else {
+            return Err(invalid!("a grid must be specialised before it is queued"));
+        };
+        let (here, progress) = (self.device.topology().own(), self.progress());
+        let devices = placement
+            .iter()
+            .filter(|id| here.contains(id))
+            .map(|id| self.device.sibling(id - here.start));
+        let (queued, pledges): (_, Vec<_>) =
+            devices.map(|it| Queued::new(&it, program.shard_shapes(), &progress)).unzip();
+        let mut own = Vec::from_iter(
+            own.into_iter().map(|(arguments, options)| (Held::new(arguments), options)),
+        );
+        let (executable, placement) = (executable.clone(), placement.to_vec());
+        self.enqueue(progress, move || {
+            let own =
+                own.iter_mut().map(|(held, options)| (held.arguments().collect(), options.clone()));
+            let outputs = executable.execute_grid_on(&placement, own)?;
+            pledges.into_iter().zip(&outputs).try_for_each(|(pledge, outputs)| pledge.keep(outputs))
+        });
+        Ok(queued)
+    }
+
+    /// Queues a copy of `buffer` to the stream's device.
+    pub fn copy(&self, buffer: &Buffer) -> Buffer {
+        let (source, device, progress) = (buffer.clone(), self.device.clone(), self.progress());
+        let (copy, promise) =
+            Buffer::pending(device.clone(), source.shape().clone().into(), progress.clone());
+        self.enqueue(progress, move || promise.keep(&source.copy_to(&device)?));
+        copy
     }
 
     /// The event of all the work queued so far having ended, well or not.
@@ -136,7 +155,59 @@ impl Drop for Stream {
     }
 }
 
+/// Arguments on their way to another thread.
+struct Held {
+    /// Nothing where the next of `lent` belongs.
+    donated: Vec<Option<Buffer>>,
+    lent: Vec<Buffer>,
+}
+
+impl Held {
+    fn new<'a>(arguments: impl IntoIterator<Item = Argument<'a>>) -> Self {
+        let mut lent = Vec::new();
+        let slot = |argument| match argument {
+            Argument::Donated(buffer) => Some(buffer),
+            Argument::Lent(buffer) => {
+                lent.push(buffer.clone());
+                None
+            }
+        };
+        Self { donated: arguments.into_iter().map(slot).collect(), lent }
+    }
+
+    fn arguments(&mut self) -> impl Iterator<Item = Argument<'_>> {
+        let mut lent = self.lent.iter().map(Buffer::lend);
+        self.donated
+            .drain(..)
+            .flat_map(move |slot| slot.map(Buffer::donate).or_else(|| lent.next()))
+    }
+}
+
+/// The producer's end of a [`Queued`].
+struct Pledge(Vec<Promise>, Arc<OnceLock<Vec<Donation>>>);
+
+impl Pledge {
+    fn keep(self, outputs: &Outputs) -> Result<()> {
+        self.1.get_or_init(|| outputs.donations().to_vec());
+        self.0.into_iter().zip(&**outputs).try_for_each(|(promise, result)| promise.keep(result))
+    }
+}
+
 impl Queued {
+    fn new(
+        device: &Device,
+        shapes: impl Iterator<Item = Arc<Shape>>,
+        progress: &Progress,
+    ) -> (Self, Pledge) {
+        let (results, promises) =
+            shapes.map(|it| Buffer::pending(device.clone(), it, progress.clone())).unzip();
+        let donations = Arc::<OnceLock<_>>::default();
+        (
+            Self { results, donations: donations.clone(), done: progress.done.clone() },
+            Pledge(promises, donations),
+        )
+    }
+
     /// The results, which may not be ready.
     pub fn results(&self) -> &[Buffer] {
         &self.results

@@ -113,6 +113,11 @@ impl Buffer {
         }
     }
 
+    /// Whether the contents are there, or their failure is known.
+    pub fn is_ready(&self) -> bool {
+        matches!(self.storage, Storage::Ready(_)) || self.ready().is_ready()
+    }
+
     /// Waits until the buffer is ready, and gives its address on its device.
     pub fn address(&self) -> Result<*const u8> {
         if !matches!(self.storage, Storage::Ready(_)) {

@@ -18,6 +18,18 @@ fn slack(peak: usize) -> usize {
     peak.clamp(64 << 20, 1 << 30)
 }
 
+/// What a device's own allocator holds. The CPU's devices share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryStats {
+    /// The bytes of buffers and of running executions.
+    pub in_use: usize,
+    /// The most of those that there have been at once.
+    pub peak: usize,
+    /// Those in use, and those that are kept to be used again.
+    pub reserved: usize,
+}
+
 pub(crate) struct CachingAllocator {
     this: Weak<Self>,
     source: Arc<dyn Allocator>,
@@ -61,6 +73,15 @@ impl CachingAllocator {
             reserved: Arc::default(),
             idle: Mutex::default(),
         })
+    }
+
+    pub fn stats(&self) -> MemoryStats {
+        let (idle, reserved) = (lock(&self.idle), self.reserved.load(Relaxed));
+        MemoryStats {
+            in_use: reserved.saturating_sub(idle.bytes),
+            peak: idle.peak_in_use,
+            reserved,
+        }
     }
 
     /// Takes back a block that came from here.

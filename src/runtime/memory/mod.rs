@@ -2,6 +2,7 @@
 
 pub mod buffer;
 pub mod cache;
+mod dlpack;
 mod view;
 
 use std::fmt;

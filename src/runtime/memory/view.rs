@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::runtime::{Buffer, Device, Memory, Platform};
 use crate::types::arrays::StoredArray;
-use crate::types::{ElementType, HostArray, Result, Shape};
+use crate::types::{ALIGNMENT, ElementType, HostArray, Result, Shape, unsupported};
 
 impl Device {
     /// A buffer of the row-major array at `start`, which is only ever read: an execution to which
@@ -31,6 +31,27 @@ impl Device {
             // SAFETY: the caller vouches for the bytes.
             let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), size) };
             return self.upload_bytes(shape, bytes);
+        }
+        // SAFETY: as the caller says.
+        unsafe { self.view_own(shape, start, owner) }
+    }
+
+    /// As [`Self::view`], for memory of this device, whatever that is.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    pub(super) unsafe fn view_own(
+        &self,
+        shape: Shape,
+        start: NonNull<u8>,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<Buffer> {
+        let size = shape.bytes();
+        // A GPU's kernels reach narrow elements through whole words, and load several at once.
+        let alignment = if self.gpu().is_some() { ALIGNMENT } else { shape.element().bytes() };
+        if !start.addr().get().is_multiple_of(alignment) {
+            return Err(unsupported!("{shape} is not aligned to {alignment} bytes; copy it first"));
         }
         // SAFETY: the caller vouches for the bytes, and others may read what is never written.
         let memory = unsafe { Memory::from_raw(start, size, owner) }.read_only();

@@ -4,6 +4,7 @@
 //! items such as `|V2`. So an array is read first, and then given its type by whoever expects it.
 
 mod header;
+mod index;
 mod npy;
 mod safetensors;
 
@@ -88,12 +89,25 @@ impl fmt::Display for StoredArray {
 }
 
 /// The arrays in a file, in the order in which it holds them. Its format is told by its content.
+/// The index of a checkpoint, such as `model.safetensors.index.json`, gives those of all its files.
 ///
 /// A `.safetensors` file is mapped and not copied, so it must not be changed in place while its
 /// arrays, or buffers of them, are in use. Replacing or deleting it is safe.
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<StoredArray>> {
-    let read = |path| decode(&SharedBytes::of_file(File::open(path)?)?);
-    read(path.as_ref()).map_err(|error| error.in_file(path.as_ref()))
+    let path = path.as_ref();
+    with_contents(path, |file| match index::json(file) {
+        Some(json) => index::read(json, path.parent().unwrap_or(path)),
+        None => decode(file),
+    })
+}
+
+fn read_one(path: &Path) -> Result<Vec<StoredArray>> {
+    with_contents(path, decode)
+}
+
+fn with_contents<T>(path: &Path, read: impl FnOnce(&SharedBytes) -> Result<T>) -> Result<T> {
+    let contents = File::open(path).map_err(Into::into).and_then(SharedBytes::of_file);
+    contents.and_then(|file| read(&file)).map_err(|error| error.in_file(path))
 }
 
 fn decode(file: &SharedBytes) -> Result<Vec<StoredArray>> {

@@ -40,10 +40,30 @@ fn an_entry_serves_only_the_same_program_options_and_target() {
     assert_eq!(finish(0, workspace.command(RUN).env("HLOOM_CACHE_LIMIT", "0")), SUM);
     let level = if cfg!(target_arch = "x86_64") { "x86-64-v2" } else { "aarch64" };
     assert_eq!(finish(0, workspace.command(RUN).env("HLOOM_CPU", level)), SUM);
-    workspace.write("add.mlir", format!("{ADD} "));
+    workspace.write("add.mlir", ADD.replace("%a, %b", "%b, %a"));
     assert_eq!(workspace.hloom(0, RUN), SUM);
     workspace.hloom(0, "bench times.mlir");
     assert_eq!(entries(&workspace).len(), 5);
+}
+
+/// The same code, in a program that is another to the cache.
+fn named(name: &str) -> String {
+    format!("module @{name} {{ {ADD} }}")
+}
+
+#[test]
+fn a_program_that_has_moved_keeps_its_entry_and_its_own_lines() {
+    let workspace = Workspace::new();
+    let failing = ADD.replace(
+        "stablehlo.add %a, %b : ",
+        "stablehlo.custom_call @absent(%a) : (tensor<2xf32>) -> ",
+    );
+    for (file, comments, line) in [("add.mlir", "", 2), ("moved.mlir", "// One.\n// Two.\n", 4)] {
+        workspace.write(file, format!("{comments}{failing}"));
+        let error = workspace.hloom(1, &RUN.replace("add.mlir", file));
+        assert!(error.contains(&format!("{file}:{line}:")), "{error}");
+        assert_eq!(entries(&workspace).len(), 1);
+    }
 }
 
 #[test]
@@ -75,7 +95,7 @@ fn each_specialisation_has_its_entry() {
 fn the_entry_that_was_used_longest_ago_makes_room() {
     let workspace = Workspace::new();
     let compile = |name, limit| {
-        let (module, options) = (Module::new(ADD).with_name(name), CompileOptions::default());
+        let (module, options) = (Module::new(named(name)), CompileOptions::default());
         let before = entries(&workspace);
         client(&workspace, limit).compile_with(&module, &options.optimize(false)).unwrap();
         entries(&workspace).into_iter().find(|entry| !before.contains(entry))
@@ -99,9 +119,11 @@ fn processes_share_a_cache_within_its_limit() {
     let workspace = Workspace::new();
     workspace.hloom(0, RUN);
     let limit = entries(&workspace)[0].metadata().unwrap().len() * 5 / 2;
+    (0..4).for_each(|number| {
+        workspace.write(&format!("{number}.mlir"), named(&format!("m{number}")))
+    });
     let start = |number| {
         let name = format!("{}.mlir", number % 4);
-        _ = fs::hard_link(workspace.path("add.mlir"), workspace.path(&name));
         let mut command = workspace.command(&RUN.replace("add.mlir", &name));
         command.env("HLOOM_CACHE_LIMIT", limit.to_string()).stdout(Stdio::piped()).spawn().unwrap()
     };

@@ -78,7 +78,7 @@ fn what_cannot_be_frozen_is_refused() {
     workspace.hloom(0, "compile add.mlir -o add.hloom");
     for (status, line, cause) in [
         (1, "run add.mlir --freeze 1-99999999999 --inputs in.npz", "the program takes 2 arguments"),
-        (2, "run add.mlir --freeze 1-0 --inputs in.npz", "a position or a range"),
+        (2, "run add.mlir --freeze 1-0 --inputs in.npz", "a position, a range"),
         (1, "compile add.mlir --freeze 1 -o out.hloom", "arg1 is missing"),
         (1, "run add.mlir --freeze 0 --inputs a.npy", "arg1 is missing"),
         (1, "inspect add.mlir --freeze 0 --inputs [1,2,3]", "arg0: expected f32[2]"),

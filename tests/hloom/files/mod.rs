@@ -5,6 +5,7 @@ mod frozen;
 mod inputs;
 mod inspect;
 mod limits;
+mod names;
 mod portable;
 mod saved;
 

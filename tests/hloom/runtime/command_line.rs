@@ -70,7 +70,7 @@ fn bad_input_gets_one_message_and_leaves_the_output_as_it_was() {
         ("add.mlir --inputs absent.npz", "absent.npz: No such file"),
         ("add.mlir --inputs add.mlir", "add.mlir: this is not an .npy, .npz or .safetensors file"),
         ("add.mlir --inputs a.npy", "arg1 is missing: expected f32[2]"),
-        ("add.mlir --inputs names.npz", "must be named arg0, arg1 and so on, not x, y"),
+        ("add.mlir --inputs names.npz", "nothing in names.npz is used: it has x, y"),
         ("add.mlir --inputs shape.npz", "arg1: expected f32[2], but shape.npz has f32[1]"),
         ("add.mlir --inputs type.npz", "arg0: expected f32[2], but type.npz has f64[2]; --convert"),
         ("add.mlir --inputs in.npz surplus.npz", "surplus.npz has arg2, but the program takes 2"),

@@ -7,6 +7,7 @@ mod callbacks;
 mod client;
 mod command_line;
 mod custom_calls;
+mod dlpack;
 mod donation;
 mod drivers;
 mod foreign;

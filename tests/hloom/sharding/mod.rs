@@ -80,9 +80,7 @@ fn the_command_takes_and_gives_whole_arrays() {
     assert!(hloom("bench", CENTRE, &["--devices", "4"]).0);
     let (_, report) = hloom("inspect", CENTRE, &[]);
     assert!(
-        report
-            .lines()
-            .any(|it| it.contains("all_reduce of f32[2]: 8 bytes") && it.ends_with(":5:8")),
+        report.lines().any(|it| it.contains("all-reduce(f32[2]): 8 bytes") && it.ends_with(":5:8")),
         "{report}"
     );
 }

@@ -10,8 +10,8 @@ from jaxlib import _jax, xla_client
 from . import NAME, _library
 
 STAGES = ("instantiate", "prepare", "initialize", "execute")
+JAXLIBS_OWN = ("xla_buffer_python_cpu_callback", "dce_sink")
 
-_Complain = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
@@ -36,18 +36,15 @@ def install() -> None:
 
     xla_client.register_custom_call_handler(NAME, for_hloom)
     xla_client.register_custom_call_handler("cpu", for_both)
+    for name in JAXLIBS_OWN:
+        _register(name, "cpu", _jax.custom_call_targets("Host")[name])
 
 
 def _register(name: str, platform: str, handler: Any) -> None:
     """`handler` is a capsule, or one for each of some stages."""
     capsules = handler if isinstance(handler, Mapping) else {"execute": handler}
     addresses = {stage: _pointer_of(it, _name_of(it)) for stage, it in capsules.items()}
-    complaints: list[bytes] = []
-    ctypes.CDLL(str(_library.PATH)).hloom_register_handler(
-        name.encode(),
-        platform.encode(),
-        (ctypes.c_void_p * len(STAGES))(*map(addresses.get, STAGES)),
-        _Complain(lambda text, size: complaints.append(ctypes.string_at(text, size))),
-    )
-    if complaints:
-        raise ValueError(complaints[0].decode())
+    stages = (ctypes.c_void_p * len(STAGES))(*map(addresses.get, STAGES))
+    names = name.encode(), platform.encode()
+    if complaint := _library.text_from("hloom_register_handler", *names, stages):
+        raise ValueError(complaint)

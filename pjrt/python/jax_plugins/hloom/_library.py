@@ -1,6 +1,7 @@
 """The one shared library, which holds the plugin and the commands."""
 
 import ctypes
+import functools
 import os
 import signal
 import sys
@@ -8,6 +9,22 @@ from pathlib import Path
 
 # A wheel has it here; in a checkout it is where cargo left it.
 PATH = Path(os.environ.get("HLOOM_LIBRARY") or Path(__file__).with_name("libhloom_pjrt.so"))
+
+_Receiver = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
+
+
+@functools.cache
+def load() -> ctypes.CDLL:
+    """The library, for the functions that it has beside the plugin's."""
+    return ctypes.CDLL(str(PATH))
+
+
+def text_from(function: str, *arguments: object) -> str:
+    """Call a function whose last argument receives a text, if it has any to give."""
+    texts: list[bytes] = []
+    receive = _Receiver(lambda text, size: texts.append(ctypes.string_at(text, size)))
+    load()[function](*arguments, receive)
+    return b"".join(texts).decode()
 
 
 def _run(entry: str) -> int:

@@ -1,11 +1,13 @@
 """Has JAX lower for hloom as it does for the CPU, and not as for an unknown platform."""
 
+import dataclasses
 import functools
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from jax._src import callback, core, custom_partitioning
+from jax._src.export import _export
 from jax._src.interpreters import mlir
 from jax._src.lax.control_flow import conditionals
 from jax.interpreters import mlir as public_mlir
@@ -15,32 +17,53 @@ from . import NAME
 Platforms = Sequence[Sequence[str] | None]
 
 
-def install() -> None:
-    """Turn on donation, callbacks, and every rule that JAX or a library has for the CPU."""
+def install(platform: str) -> None:
+    """Turn on donation, callbacks, and every rule that JAX or a library has for the CPU.
+
+    hloom's devices have this `platform`, which is either its own name or `cpu`.
+    """
     mlir._platforms_with_donation.append(NAME)
     rules: Any = mlir._platform_specific_lowerings
     rules[NAME] = ChainMap(rules[NAME], rules["cpu"])
-    _prefer_cpu_branch(conditionals.platform_index_p, "platforms")
-    _prefer_cpu_branch(conditionals.cond_p, "branches_platforms")
-    mlir.register_lowering(custom_partitioning.custom_partitioning_p, _unpartitioned, platform=NAME)
-    emit = _through_channels(callback.emit_python_callback)
+    _rename(conditionals.platform_index_p, "platforms", platform, _choose_branch)
+    _rename(conditionals.cond_p, "branches_platforms", platform, _choose_branch)
+    _rename(_export.call_exported_p, "exported", platform, _choose_export)
+    for name in {NAME, platform}:
+        mlir.register_lowering(custom_partitioning.custom_partitioning_p, _unpartitioned, name)
+    emit = _through_channels(callback.emit_python_callback, platform)
     for module in (callback, public_mlir):
         vars(module)["emit_python_callback"] = emit
 
 
-def _prefer_cpu_branch(primitive: Any, parameter: str) -> None:
-    """Make `lax.platform_dependent` take the CPU's branch, unless it has one for hloom."""
+def _rename(primitive: Any, parameter: str, platform: str, change: Callable[..., Any]) -> None:
+    """Lower by the common rule, with other platforms in one parameter."""
     common = mlir._lowerings[primitive]
 
     def rule(context: mlir.LoweringRuleContext, *operands: Any, **parameters: Any) -> Any:
-        branches: Platforms = parameters.get(parameter) or ()
-        if branches and not any(names and NAME in names for names in branches):
-            parameters[parameter] = tuple(
-                (*names, NAME) if names and "cpu" in names else names for names in branches
-            )
+        module = context.module_context
+        # What is exported for the CPU must also suit XLA's.
+        own = {NAME} if module.lowering_parameters.for_export else {NAME, platform}
+        for name in own.intersection(module.platforms) if parameters.get(parameter) else ():
+            parameters[parameter] = change(parameters[parameter], name)
         return common.rule(context, *operands, **parameters)
 
-    mlir.register_lowering(primitive, rule, platform=NAME, inline=common.inline)
+    mlir.register_lowering(primitive, rule, inline=common.inline)
+
+
+def _choose_branch(branches: Platforms, platform: str) -> Platforms:
+    """Make `lax.platform_dependent` take hloom's branch, or else the CPU's."""
+    best = NAME if any(names and NAME in names for names in branches) else "cpu"
+    return tuple(
+        names and (*(it for it in names if it != platform), *[platform] * (best in names))
+        for names in branches
+    )
+
+
+def _choose_export(exported: Any, platform: str) -> Any:
+    """Likewise for what has been exported."""
+    renamed = _choose_branch([(name,) for name in exported.platforms], platform)
+    platforms = tuple(names[-1] if names else "none" for names in renamed)
+    return dataclasses.replace(exported, platforms=platforms)
 
 
 def _unpartitioned(context: mlir.LoweringRuleContext, *operands: Any, call: Any, **_: Any) -> Any:
@@ -60,12 +83,12 @@ class _LikeTpu:
         return getattr(self._context, name)
 
 
-def _through_channels(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _through_channels(emit: Callable[..., Any], platform: str) -> Callable[..., Any]:
     """Callbacks as a TPU gets them, by `send` and `recv`: the CPU's way is private to XLA."""
 
     @functools.wraps(emit)
     def wrapped(context: mlir.LoweringRuleContext, *arguments: Any, **options: Any) -> Any:
-        if tuple(context.module_context.platforms) == (NAME,):
+        if tuple(context.module_context.platforms) in ((NAME,), (platform,)):
             context = context.replace(module_context=_LikeTpu(context.module_context))
             # A callback runs on one device's data in any case.
             options["partitioned"] = False

@@ -1,5 +1,6 @@
 """Registers the platform and makes its client."""
 
+import functools
 import os
 import re
 import warnings
@@ -8,6 +9,7 @@ from typing import Any
 import jax
 from jax._src import xla_bridge
 from jaxlib import xla_client
+from jaxlib._profiler import register_plugin_profiler
 
 from . import NAME, _library
 
@@ -28,28 +30,34 @@ def register() -> None:
             f"hloom works with JAX {oldest} to {latest}, and perhaps not with {jax.__version__}",
             stacklevel=2,
         )
-    if is_asked_for and "cpu" not in named:
-        # JAX puts the arguments of a callback on XLA's CPU device.
+    device = os.environ.get("HLOOM_DEVICE", "cpu")
+    is_alone = is_asked_for and "cpu" not in named
+    platform = "cpu" if is_alone and device == "cpu" else NAME
+    if is_alone and platform == NAME:
+        # JAX puts the arguments of a callback on the platform of that name.
         jax.config.update("jax_platforms", ",".join([*named, "cpu"]))
 
     # After the warning, which explains a failure to import them.
-    from . import _ffi, _lowering
+    from . import _ffi, _lowering, _tools
 
-    xla_bridge.register_backend_factory(NAME, _make_client, priority=-1)
-    _lowering.install()
+    make_client = functools.partial(_make_client, device, platform)
+    xla_bridge.register_backend_factory(NAME, make_client, priority=-1)
+    _lowering.install(platform)
     _ffi.install()
+    _tools.install()
 
 
-def _make_client() -> Any:
+def _make_client(device: str, platform: str) -> Any:
     if not xla_client.pjrt_plugin_loaded(NAME):
-        xla_client.load_pjrt_plugin_dynamically(NAME, str(_library.PATH))
-    device = os.environ.get("HLOOM_DEVICE", "cpu")
-    options: dict[str, str | int] = {"device": device}
+        plugin = xla_client.load_pjrt_plugin_dynamically(NAME, str(_library.PATH))
+        register_plugin_profiler(plugin)
+    options: dict[str, str | int] = {"device": device, "platform_name": platform}
     if threads := os.environ.get("HLOOM_THREADS"):
         options["threads"] = threads
     if device == "cpu":
         options["devices"] = _cpu_device_count()
-    return xla_bridge.make_pjrt_c_api_client(NAME, options)
+    client = xla_bridge._backends[platform] = xla_bridge.make_pjrt_c_api_client(NAME, options)
+    return client
 
 
 def _cpu_device_count() -> int:

@@ -1,6 +1,8 @@
 //! Locations, of which hloom keeps the innermost position in a file: the one that errors report.
+//! Of an argument it keeps the name.
 
 use super::{Entries, Entry, Reader};
+use crate::frontend::vhlo::reader::numbered;
 use crate::ir::Location;
 use crate::types::Result;
 
@@ -12,6 +14,16 @@ const NAMED: u64 = 14;
 const RANGE: u64 = 22;
 
 impl Entries<'_> {
+    /// The location with this `number`, if it is a name.
+    pub fn named_location(&mut self, number: usize) -> Result<Option<Location>> {
+        let entry = *numbered(&self.container.attributes, number)?;
+        let reader = &mut Reader::new(entry.bytes);
+        if entry.is_text || entry.dialect != "builtin" || reader.unsigned()? != NAMED {
+            return Ok(None);
+        }
+        Ok(self.next_attribute(reader)?.as_str().map(|name| Location::named(self.context, name)))
+    }
+
     pub(super) fn decode_position(&mut self, entry: Entry) -> Result<Option<Location>> {
         if entry.is_text || entry.dialect != "builtin" {
             return Ok(None);

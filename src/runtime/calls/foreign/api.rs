@@ -39,7 +39,7 @@ struct Functions {
     register_handler: Fallible<RegisterHandler>,
     stream: Fallible<Query<*mut c_void>>,
     register_type: Fallible<RegisterType>,
-    user_data: Fallible<()>,
+    user_data: Fallible<UserData>,
     set_state: Fallible<AccessState>,
     get_state: Fallible<AccessState>,
     allocate: Fallible<Allocate>,
@@ -96,16 +96,27 @@ extern "C" fn XLA_FFI_GetApi() -> &'static Api {
 }
 
 /// What C knows as `XLA_FFI_Error`.
-pub(super) struct Failure(ErrorKind, CString);
+#[repr(C)]
+pub(super) struct Failure {
+    /// jaxlib's own handlers take an error for XLA's, which is an `absl::Status`. This is one with a
+    /// code and no message.
+    status: usize,
+    kind: ErrorKind,
+    message: CString,
+}
 
 impl Failure {
+    fn new(kind: ErrorKind, message: CString) -> Outcome {
+        Some(Box::new(Self { status: (kind as usize) << 2 | 1, kind, message }))
+    }
+
     pub fn into_error(self) -> Error {
-        Error::new(self.0, self.1.to_string_lossy())
+        Error::new(self.kind, self.message.to_string_lossy())
     }
 }
 
 fn fail(error: Error) -> Outcome {
-    Some(Box::new(Failure(error.kind(), CString::new(error.message()).unwrap_or_default())))
+    Failure::new(error.kind(), CString::new(error.message()).unwrap_or_default())
 }
 
 #[repr(C)]
@@ -118,10 +129,7 @@ unsafe extern "C" fn create_error(args: Args<'_, CreateError>) -> Outcome {
     let CreateError { message, code } = args.fields;
     // SAFETY: the message is a C string.
     let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
-    Some(Box::new(Failure(
-        ErrorKind::from_repr(code as usize).unwrap_or(ErrorKind::Unknown),
-        message.into(),
-    )))
+    Failure::new(ErrorKind::from_repr(code as usize).unwrap_or(ErrorKind::Unknown), message.into())
 }
 
 #[repr(C)]
@@ -135,7 +143,7 @@ struct ErrorDetails {
 unsafe extern "C" fn error_details(args: *mut Versioned<ErrorDetails>) {
     // SAFETY: every version has the header and the first two fields, and the size tells the rest.
     unsafe {
-        let Failure(kind, message) = (*args).fields.error;
+        let Failure { kind, message, .. } = (*args).fields.error;
         (*args).fields.message = message.as_ptr();
         if (*args).size > std::mem::offset_of!(Versioned<ErrorDetails>, fields.code) {
             (*args).fields.code = *kind as c_int;
@@ -217,8 +225,23 @@ extern "C" fn stream(args: Args<'_, Query<*mut c_void>>) -> Outcome {
     device.raw_stream().map(|stream| args.fields.answer = stream).err().and_then(fail)
 }
 
-extern "C" fn user_data(_: Args<'_, ()>) -> Outcome {
-    fail(Error::new(ErrorKind::NotFound, "the execution has no user data"))
+#[repr(C)]
+struct UserData {
+    context: &'static Context,
+    type_id: &'static i64,
+    object: *mut c_void,
+}
+
+extern "C" fn user_data(args: Args<'_, UserData>) -> Outcome {
+    let UserData { context, type_id, .. } = args.fields;
+    let Some(&(_, address)) = context.user_data.iter().find(|it| it.0 == *type_id) else {
+        return fail(Error::new(
+            ErrorKind::NotFound,
+            "the execution has no user data of this type",
+        ));
+    };
+    args.fields.object = std::ptr::with_exposed_provenance_mut(address);
+    None
 }
 
 #[repr(C)]

@@ -5,6 +5,8 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
+use smallvec::SmallVec;
+
 use super::sys::LogicalDevice;
 use crate::runtime::sync::{lock, roomy_thread};
 use crate::runtime::{Device, Memory, RunState};
@@ -47,6 +49,7 @@ pub(super) struct Context {
     pub device: Device,
     pub run_id: i64,
     pub logical_device: Option<LogicalDevice>,
+    pub user_data: SmallVec<[(i64, usize); 1]>,
     /// By stage.
     states: Mutex<[Option<Arc<State>>; 4]>,
     allocations: Mutex<Vec<Memory>>,
@@ -76,6 +79,7 @@ impl Context {
                     partitions,
                 },
             ),
+            user_data: run.map(|it| it.user_data.clone()).unwrap_or_default(),
             states,
             allocations: Mutex::default(),
             tasks: Mutex::default(),
