@@ -8,6 +8,7 @@ in each artifact the program that jaxlib finds. What a version cannot express is
 `--samples` writes the artifacts that the Rust tests read instead.
 """
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -22,6 +23,11 @@ from jax.interpreters import mlir
 from jaxlib.mlir.dialects import stablehlo
 
 EMPTY_WINDOW = "stride = [], pad = [], lhs_dilate = [], rhs_dilate = [], reverse = []"
+SHARDING_RULE = re.compile(r'(?<=sdy.sharding_rule = ")[^"]*')
+SMALL_FLOATS = (
+    "float8_e5m2 float8_e4m3 float8_e4m3fn float8_e5m2fnuz float8_e4m3fnuz float8_e4m3b11fnuz "
+    "float8_e3m4 float8_e8m0fnu float4_e2m1fn"
+)
 VERSIONS = ["1.0.0", "1.5.0", "1.9.0", "1.13.7", stablehlo.get_current_version()]
 
 
@@ -53,7 +59,7 @@ def exports() -> Iterator[jax.export.Exported]:
         return jax.export.export(jax.jit(function))(jax.ShapeDtypeStruct(shape, dtype))
 
     yield exported_sample()
-    for dtype in (np.float32, np.uint8, jnp.bfloat16, np.complex64, jnp.float8_e4m3fn):
+    for dtype in (np.float32, np.uint8, jnp.bfloat16, np.complex64, *SMALL_FLOATS.split()):
         yield export(sharded, (4,), dtype)
     yield export(lambda x: (jnp.linalg.qr(x), jax.lax.top_k(x, 2)), (3, 3))
     yield export(lambda x: jax.random.normal(jax.random.key(x), (3,)), (), np.int32)
@@ -86,6 +92,8 @@ def main(opt: str, *paths: str) -> int:
     # jaxlib keeps the empty lists of a window without axes, which are the defaults.
     source = f"\n{SEPARATOR}\n".join(texts).replace(EMPTY_WINDOW, "")
     expected = subprocess.check_output([opt, "--split-input-file"], input=source, text=True)
+    # The partitioner has its own rules, so the reader leaves those of custom calls undecoded.
+    expected = SHARDING_RULE.sub("", expected)
 
     failed = 0
     for (name, artifact), wanted in zip(trials, expected.split(SEPARATOR), strict=True):

@@ -40,7 +40,10 @@ impl Axis {
     pub fn part(axes: &[Self], device: i64) -> i64 {
         axes.iter().fold(0, |part, axis| part * axis.size + device / axis.stride % axis.size)
     }
+}
 
+#[cfg(feature = "compiler")]
+impl Axis {
     /// The devices that differ only along `axes`, each group in the order of its parts.
     pub fn groups(axes: &[Self], devices: i64) -> Vec<Vec<i64>> {
         let offsets = axes.iter().fold(vec![0], |outer, axis| {
@@ -50,10 +53,7 @@ impl Axis {
         let firsts = (0..devices).filter(|&device| Self::part(axes, device) == 0);
         firsts.map(|first| offsets.iter().map(|offset| first + offset).collect()).collect()
     }
-}
 
-#[cfg(feature = "compiler")]
-impl Axis {
     /// Whether a device's place along one of the two says something of that along the other.
     pub fn overlaps(self, other: Self) -> bool {
         let is_within = |inner: Self, outer: Self| outer.stride % (inner.stride * inner.size) == 0;

@@ -48,16 +48,20 @@ impl Entries<'_> {
     fn sharding(&mut self, code: u64, reader: &mut Reader) -> Result<String> {
         let mesh = self.next_attribute(reader)?;
         let mesh = match mesh.as_symbol() {
-            Some(name) => format!("@{}", quoted(name)),
+            Some(_) => mesh.to_string(),
             None => format!("mesh{}", mesh.as_str().unwrap_or_default()),
         };
         let (dims, replicated) = (self.texts(reader)?, self.texts(reader)?);
         let unreduced = if code == 6 { String::new() } else { self.texts(reader)? };
         let reduction = if code == 17 { reader.signed()? } else { 0 };
         let reduction = numbered(&["", "max", "min"], reduction as usize)?;
-        Ok(format!(
-            "<{mesh}, [{dims}], replicated={{{replicated}}}, unreduced={reduction}{{{unreduced}}}>"
-        ))
+        let clause = |name: &str, axes: String| match axes.is_empty() {
+            true => axes,
+            false => format!(", {name}{{{axes}}}"),
+        };
+        let replicated = clause("replicated=", replicated);
+        let unreduced = clause(&format!("unreduced={reduction}"), unreduced);
+        Ok(format!("<{mesh}, [{dims}]{replicated}{unreduced}>"))
     }
 
     fn axis_name(&self, reader: &mut Reader) -> Result<String> {

@@ -47,7 +47,7 @@ fn form(dialect: &str, code: u64) -> Option<Form> {
         ("vhlo", 31) => Element(I2),
         ("vhlo", 32) => Element(U2),
         ("vhlo", 33) | ("builtin", 12) => Spelled("none"),
-        ("vhlo", 34) => Spelled("tf32"),
+        ("vhlo", 34) | ("builtin", 21) => Spelled("tf32"),
         ("vhlo", 35..=40) => {
             Element([F8E4M3, F8E3M4, F4E2M1FN, F6E2M3FN, F6E3M2FN, F8E8M0FNU][code as usize - 35])
         }
@@ -56,6 +56,13 @@ fn form(dialect: &str, code: u64) -> Option<Form> {
         ("vhlo", 43) => Lacking("f8E5M3FNU"),
         ("builtin", 0) => Integer,
         ("builtin", 3..=6) => Element([BF16, F16, F32, F64][code as usize - 3]),
+        ("builtin", 22..=24) => Element([F8E5M2, F8E4M3, F8E4M3FN][code as usize - 22]),
+        ("builtin", 25..=27) => {
+            Element([F8E5M2FNUZ, F8E4M3FNUZ, F8E4M3B11FNUZ][code as usize - 25])
+        }
+        ("builtin", 28..=32) => {
+            Element([F8E3M4, F4E2M1FN, F6E2M3FN, F6E3M2FN, F8E8M0FNU][code as usize - 28])
+        }
         _ => return None,
     })
 }
