@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hloom::{Platform, Result, Shape};
 
@@ -21,6 +22,8 @@ pub struct Buffer {
     contents: Mutex<Option<hloom::Buffer>>,
     /// One for each reader of the memory in place, which therefore is not freed or overwritten.
     readers: Mutex<Vec<hloom::Buffer>>,
+    /// Whether a signal has ended a wait for it.
+    was_interrupted: AtomicBool,
 }
 
 impl Buffer {
@@ -31,6 +34,7 @@ impl Buffer {
             is_on_cpu: contents.device().platform() == Platform::Cpu,
             contents: Mutex::new(Some(contents)),
             readers: Mutex::default(),
+            was_interrupted: false.into(),
         })
     }
 
@@ -58,7 +62,12 @@ impl Buffer {
     /// the wait is done here. After a signal it copies instead, and waits for that in a way that ends.
     fn is_readable(&self) -> bool {
         let is_there = |it: hloom::Buffer| {
-            it.is_ready() || python::unlocked(|| wait_unless_signalled(&it.ready()))
+            // It may ask again before it looks for signals.
+            if !it.is_ready() && !self.was_interrupted.load(Relaxed) {
+                let has_ended = python::unlocked(|| wait_unless_signalled(&it.ready()));
+                self.was_interrupted.store(!has_ended, Relaxed);
+            }
+            it.is_ready()
         };
         self.is_on_cpu && self.contents().map_or(true, is_there)
     }

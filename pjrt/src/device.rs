@@ -133,11 +133,13 @@ functions! {
         bytes_reservable_limit: Optional,
         largest_free_block_bytes: Optional,
         pool_bytes: Optional,
-        peak_pool_bytes: Optional,
+        // The struct's stated size ends at the last flag, without its padding.
+        peak_pool_bytes: i64,
+        peak_pool_bytes_is_set: bool,
     ) {
         let MemoryStats { in_use, peak, reserved, .. } = device.inner()?.memory_stats();
         let (known, none) = (|bytes| Optional(bytes as i64, true), Optional(0, false));
-        (in_use as i64, known(peak), none, none, none, none, none, none, none, known(reserved), none)
+        (in_use as i64, known(peak), none, none, none, none, none, none, none, known(reserved), 0, false)
     }
 }
 

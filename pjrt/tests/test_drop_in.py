@@ -8,6 +8,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import jax
 import pytest
 from support import environment, python
 
@@ -62,7 +63,7 @@ def test_a_long_call_returns_at_once_and_its_results_can_be_used() -> None:
         step, x = jax.jit(lambda x: x @ x / 512, donate_argnums=0), jnp.ones((512, 512))
         for _ in range(100):
             x = step(x)
-        assert memoryview(x)[0, 0] == 1 and float(step(x).sum()) == 512 * 512
+        assert np.asarray(memoryview(x))[0, 0] == 1 and float(step(x).sum()) == 512 * 512
     """)
 
 
@@ -108,6 +109,7 @@ def test_ctrl_c_ends_an_endless_loop(use: str) -> None:
             child.kill()
 
 
+@pytest.mark.skipif(jax.__version_info__ < (0, 12), reason="jaxlib compiles on threads of its own")
 def test_a_forked_child_compiles() -> None:
     check("""
         import os, signal
