@@ -18,17 +18,23 @@ def speedup(row: dict[str, Any], engine: str) -> float | None:
     return row["xla"]["run_ms"] / time if time else None
 
 
+def engines(workloads: Workloads) -> dict[str, str]:
+    """The colour of each engine that was measured beside XLA."""
+    rows = workloads.values()
+    return {name: colour for name, colour in COLOURS.items() if any(name in row for row in rows)}
+
+
 def table(workloads: Workloads) -> str:
     """One Markdown row for each workload."""
     lines = [
-        "| Program | Group | XLA ms | hloom ms | hloom | IREE "
+        f"| Program | Group | XLA ms | hloom ms | {' | '.join(engines(workloads))} "
         "| Compile ms, XLA / hloom | Temp KiB, XLA / hloom |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
+        "|---|---|" + "--:|" * (4 + len(engines(workloads))),
     ]
     for name, row in workloads.items():
         xla, ours = row["xla"], row["hloom"]
         cells = [name, row["group"], f"{xla['run_ms']:.2f}", f"{ours['run_ms']:.2f}"]
-        for engine in COLOURS:
+        for engine in engines(workloads):
             ratio = speedup(row, engine)
             cells.append(f"{ratio:.3g}x" if ratio else row.get(engine, {}).get("status", "not run"))
         cells.append(f"{xla['compile_ms']:.0f} / {ours['compile_ms']:.0f}")
@@ -45,7 +51,7 @@ def chart(workloads: Workloads) -> str:
 
     width, height = LEFT + DECADE * DECADES + 30, ROW * (len(workloads) + 4)
     parts = [f'<rect width="{width}" height="{height}" fill="white"/>']
-    for at, (engine, colour) in enumerate(COLOURS.items()):
+    for at, (engine, colour) in enumerate(engines(workloads).items()):
         parts.append(f'<text x="{10 + 60 * at}" y="{ROW}" fill="{colour}">● {engine}</text>')
     for ratio in (LEAST * 10**decade for decade in range(DECADES + 1)):
         x, is_xla = across(ratio), math.isclose(ratio, 1)

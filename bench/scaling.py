@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,11 +16,15 @@ from jax import Array
 from workloads import chunks, conv, layer_norm, masked_attention
 
 Shapes = Sequence[Sequence[int]]
-ROUNDS = 3
 
 
 def measure(
-    hloom: str, fn: Callable[..., Array], shapes: Shapes, metric: str, *options: str
+    hloom: str,
+    fn: Callable[..., Array],
+    shapes: Shapes,
+    metric: str,
+    *options: str,
+    rounds: int = 3,
 ) -> float:
     """The least `metric` that `hloom bench` reports for `fn` on f32 arrays of these shapes."""
     lowered = jax.jit(fn).lower(*(jax.ShapeDtypeStruct(tuple(s), jnp.float32) for s in shapes))
@@ -27,7 +32,7 @@ def measure(
         program = Path(folder, "program.mlir")
         program.write_text(lowered.as_text())
         command = [hloom, "bench", str(program), "--json", *options]
-        reports = [subprocess.check_output(command, text=True) for _ in range(ROUNDS)]
+        reports = [subprocess.check_output(command, text=True) for _ in range(rounds)]
     return min(float(json.loads(report)[metric]) for report in reports)
 
 
@@ -66,29 +71,42 @@ def compile_times(hloom: str) -> None:
     print(f"100 MB of constants: compiles in {time:.0f} ms")
 
 
-def run_times(hloom: str) -> None:
-    """Print the effects of ten times the data, and of a second thread."""
-    programs: dict[str, tuple[Callable[..., Array], Shapes]] = {
-        "matmul": (jnp.matmul, [(1024, 1024), (1024, 1024)]),
-        "convolution": (conv, [(4, 56, 56, 64), (3, 3, 64, 64)]),
-        "softmax": (jax.nn.softmax, [(2048, 1000)]),
-        "gelu": (jax.nn.gelu, [(1024, 1024)]),
-        "sort": (jnp.sort, [(64, 4096)]),
-    }
-    for name, (fn, (first, *rest)) in programs.items():
-        one, two = (measure(hloom, fn, [first, *rest], "run_ms", "--threads", n) for n in "12")
-        tenfold = [(10 * first[0], *first[1:]), *rest]
-        growth = measure(hloom, fn, tenfold, "run_ms", "--threads", "2") / two / 10
-        print(f"{name}: two threads {one / two:.2f}x; at 10x the data, {growth:.2f}x per element")
+PROGRAMS: dict[str, tuple[Callable[..., Array], Shapes]] = {
+    "matmul": (jnp.matmul, [(1024, 1024), (1024, 1024)]),
+    "convolution": (conv, [(4, 56, 56, 64), (3, 3, 64, 64)]),
+    "softmax": (jax.nn.softmax, [(2048, 1000)]),
+    "gelu": (jax.nn.gelu, [(1024, 1024)]),
+    "sort": (jnp.sort, [(64, 4096)]),
+}
+
+
+def threads(hloom: str) -> None:
+    """Print the speed on more and more threads, up to all, beside that on one."""
+    cores = len(os.sched_getaffinity(0))
+    counts = [str(min(1 << level, cores)) for level in range((cores - 1).bit_length() + 1)]
+    for name, (fn, shapes) in PROGRAMS.items():
+        times = [measure(hloom, fn, shapes, "run_ms", "--threads", n, rounds=1) for n in counts]
+        gains = (f"{times[0] / time:.2f}x on {n}" for n, time in zip(counts, times, strict=True))
+        print(f"{name}: {times[0]:.2f} ms, {', '.join(gains)}", flush=True)
+
+
+def sizes(hloom: str) -> None:
+    """Print the effect of ten times the data."""
+    for name, (fn, (first, *rest)) in PROGRAMS.items():
+        shapes = ([(scale * first[0], *first[1:]), *rest] for scale in (1, 10))
+        small, large = (measure(hloom, fn, it, "run_ms") for it in shapes)
+        print(f"{name}: at 10x the data, {large / small / 10:.2f}x the time for each element")
 
 
 def main() -> None:
-    """Run both parts."""
+    """Run the parts."""
+    parts = {part.__name__: part for part in (compile_times, threads, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hloom", metavar="PATH", required=True, help="the hloom executable")
-    hloom = parser.parse_args().hloom
-    compile_times(hloom)
-    run_times(hloom)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    for name in args.only:
+        parts[name](args.hloom)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ import ptx
 from compare_syntax import SEPARATOR
 
 BENCH = Path(__file__).resolve().parent.parent / "bench"
+WORKLOADS = [BENCH / "workloads.py", BENCH / "network_workloads.py"]
 PTXAS = Path(str(files("nvidia.cuda_nvcc") / "bin/ptxas"))
 LLVM = Path(os.environ.get("MLIR_SYS_220_PREFIX", "/usr/lib/llvm-22"), "bin")
 
@@ -49,6 +50,8 @@ class Job(NamedTuple):
     program: Path
     target: str
     is_benchmark: bool
+    # Whether its sizes allow whole vectors, but as NARROW says.
+    is_aligned: bool = False
 
 
 class Failure(Exception):
@@ -77,6 +80,7 @@ def check_ptx(hloom: Path, job: Job, image: Path) -> int:
     if job.is_benchmark:
         spilling = [name for name, size in frames if size != "0"]
         require(not spilling, f"these spill: {spilling}")
+    if job.is_aligned:
         narrow = list(narrow_launches(hloom, job, kernels))
         known = int(job.program.stem in NARROW)
         require(len(narrow) == known, f"{known} kernels should have narrow accesses, not {narrow}")
@@ -160,7 +164,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("hloom", type=Path)
-    add("--workloads", type=Path, default=BENCH / "workloads.py")
+    add("--workloads", type=Path, nargs="+", default=WORKLOADS)
     add("--targets", nargs="+", choices=CUDA + ROCM, default=[CUDA[0], ROCM[0]], help="for those")
     add("--conformance", type=Path, default=os.environ.get("HLOOM_CONFORMANCE") or None)
     add("--files", type=int, default=120, help="how many of those, for each target in turn")
@@ -168,8 +172,12 @@ def main() -> int:
     jax.config.update("jax_platforms", "cpu")
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
-        programs = benchmarks(args.workloads, Path(folder))
-        jobs = [Job(path, target, True) for path in programs for target in args.targets]
+        jobs = [
+            Job(path, target, True, file == WORKLOADS[0])
+            for file in args.workloads
+            for path in benchmarks(file, Path(folder))
+            for target in args.targets
+        ]
         for turn, path in enumerate(
             sample(args.conformance, args.files) if args.conformance else []
         ):

@@ -72,7 +72,7 @@ def by_blocks(kernel: str, count: int) -> Iterator[tuple[list[int], str]]:
     texts: dict[str, list[int]] = {}
     for decided, blocks in groups.items():
         reached = reached_lines(lines, dict(decided))
-        kept = (it for at, it in enumerate(lines) if at in reached or ".global." not in it)
+        kept = (it for at, it in enumerate(lines) if at in reached or ".global" not in it)
         texts.setdefault("\n".join(kept), []).extend(blocks)
     return ((sorted(blocks), text) for text, blocks in texts.items())
 
@@ -144,6 +144,8 @@ def accesses(kernel: str, block: int, thread: int) -> Iterator[Access]:
         if access := re.fullmatch(r"(ld|st)\.global(?:\.nc)?(?:\.v(\d))?\.\w(\d+)", instruction):
             address = value(sources[0] if access[1] == "ld" else target)
             yield Access(instruction, address, int(access[2] or 1) * int(access[3]) // 8)
+        if instruction.startswith("cp.async.c") and len(sources) > 1:
+            yield Access(instruction, value(sources[0]), value(sources[1]))
         if not target.startswith("["):
             result = evaluate(instruction, [value(it) for it in sources])
             registers |= dict.fromkeys(re.findall(r"%\w+", target), result)

@@ -56,11 +56,11 @@ pub use num_complex::Complex;
 #[doc(hidden)]
 pub use opt::{opt_main, reprint};
 pub use runtime::{
-    Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk,
+    Allocator, Argument, Buffer, CacheCounters, CallbackState, CancelToken, Channel, Chunk, Counts,
     CustomCall, Device, Donation, DonationOutcome, Event, Executable, ExecuteError, ExecuteOptions,
     ForeignHandler, HostCallback, HostHooks, HostQueue, IntoResults, LayoutConverter, Memory,
-    MemoryStats, Outputs, Platform, Profile, Queued, ResultStream, ShardedArray, Span, Stream,
-    Trigger,
+    MemoryStats, OptionalLibrary, Outputs, Platform, Profile, Queued, ResultStream, ShardedArray,
+    Span, Stream, Trigger,
 };
 pub(crate) use types::write_file;
 pub use types::{

@@ -49,6 +49,10 @@ impl Buffer {
         let _old = std::mem::replace(&mut *lock(&self.contents), contents);
     }
 
+    fn ready(&self) -> Box<Event> {
+        self.contents().map_or_else(Event::failed, |contents| Event::of(contents.ready()))
+    }
+
     fn copy_to(&self, memory: &'static Memory) -> Result<Box<Self>> {
         let contents = self.contents()?;
         let copy = match contents.is_ready() {
@@ -121,10 +125,7 @@ functions! {
     }
 
     fn Buffer_ReadyEvent(buffer: &'static Buffer) -> (event: Box<Event>) {
-        match buffer.contents() {
-            Ok(contents) => Event::of(contents.ready()),
-            Err(error) => Event::failed(error),
-        }
+        buffer.ready()
     }
 
     fn Buffer_CopyToDevice(buffer: &'static Buffer, dst_device: &'static Device)
@@ -157,5 +158,22 @@ functions! {
     fn Buffer_DecreaseExternalReferenceCount(buffer: &'static Buffer) {
         let reader = lock(&buffer.readers).pop();
         reader.ok_or_else(|| invalid("the buffer has no external reference"))?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn the_event_of_a_deleted_buffer_is_an_error() {
+        let client = Arc::new(hloom::Client::cpu().unwrap());
+        let contents = client.device().upload_slice([], &[1f32]).unwrap();
+        let buffer = Buffer::new(contents, Device::new(&client, 0, 0).memories()[0]);
+        assert!(buffer.ready().wait().is_ok());
+        lock(&buffer.contents).take();
+        assert!(buffer.ready().wait().unwrap_err().message().contains("deleted"));
     }
 }

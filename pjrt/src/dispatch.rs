@@ -35,6 +35,7 @@ struct Key {
 
 pub struct Queue {
     pub stream: Stream,
+    device: hloom::Device,
     unfinished: Mutex<VecDeque<Event>>,
 }
 
@@ -49,7 +50,8 @@ impl Queue {
         if let Some(queue) = queues.get(&key) {
             return Ok(queue);
         }
-        let queue = Self { stream: device.inner()?.stream()?, unfinished: Mutex::default() };
+        let device = device.inner()?.clone();
+        let queue = Self { stream: device.stream()?, device, unfinished: Mutex::default() };
         Ok(queues.entry(key).or_insert(Box::leak(Box::new(queue))))
     }
 
@@ -91,4 +93,11 @@ extern "C" fn hloom_settle(finishes: bool) {
         event.on_ready(|_| drop(busy));
     }
     _ = ended.recv_timeout(GRACE);
+}
+
+/// The sum of [`hloom::Device::waits`] over the devices that have had work.
+#[unsafe(no_mangle)]
+extern "C" fn hloom_waits() -> u64 {
+    let queues = lock(&QUEUES);
+    queues.iter().filter(|(key, _)| !key.is_for_grids).map(|(_, it)| it.device.waits()).sum()
 }

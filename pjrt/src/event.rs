@@ -41,7 +41,7 @@ impl Event {
         event
     }
 
-    fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         self.0.as_ref().map_or(Ok(()), hloom::Event::wait)
     }
 }

@@ -46,6 +46,9 @@ pub(crate) struct DeviceLaunch {
     pub block: [u32; 3],
     /// The size of each of the kernel's parameters, which is at most 8.
     pub parameter_bytes: Vec<u8>,
+    /// The shared memory that a block is given when it is launched, and not by its kernel's code.
+    #[serde(default)]
+    pub shared_bytes: u32,
     /// What a vendor's library may do in place of the kernel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub routine: Option<Routine>,

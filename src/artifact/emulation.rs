@@ -18,6 +18,10 @@ pub type Start = unsafe extern "C" fn(thread: *mut Thread);
 /// Goes on with a thread that has stopped to meet others.
 pub type Resume = unsafe extern "C" fn(frame: *mut u8);
 
+/// Has the emulator do or count something for a thread, which goes on afterwards.
+pub type Request =
+    unsafe extern "C" fn(thread: *mut Thread, service: Service, a: u64, b: u64, c: u64);
+
 /// By the symbol of each kernel's [`Start`].
 pub type Descriptions = BTreeMap<String, Description>;
 
@@ -27,6 +31,12 @@ pub struct Description {
     pub warp: usize,
     pub block: [u32; 3],
     pub shared_bytes: usize,
+    /// Whether its launch must ask for those.
+    #[serde(default)]
+    pub has_dynamic_shared: bool,
+    /// Whether it reports each access and matrix instruction.
+    #[serde(default)]
+    pub is_counted: bool,
     /// For each parameter.
     pub is_pointer: Vec<bool>,
 }
@@ -49,6 +59,8 @@ pub struct Thread {
     pub detail: u64,
     /// Where a bad access went.
     pub address: u64,
+    /// The emulator's own state for the thread.
+    pub services: *mut std::ffi::c_void,
 }
 
 /// What the threads of a block share.
@@ -57,6 +69,26 @@ pub struct Block {
     pub index: [u64; 3],
     pub shared: *mut u8,
     pub parameters: *const Parameter,
+    pub request: Request,
+}
+
+/// What a [`Request`] is for, and what its numbers are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u64)]
+#[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "compiled code makes these"))]
+pub enum Service {
+    /// The target, the source or null for zeros, and the bytes.
+    StartCopy,
+    CommitCopies,
+    /// How many of the latest groups may stay pending.
+    WaitForCopies,
+    /// The address of an f32, and the bits of another to add to it atomically, without subnormal numbers.
+    AddFlushed,
+    /// The address, the bytes, and a number that tells the instructions of the kernel apart. It is odd
+    /// in a main loop, which is one that has a barrier and carries values.
+    CountLoad,
+    CountStore,
+    CountMatrixInstruction,
 }
 
 #[derive(Clone, Copy)]

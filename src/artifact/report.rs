@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use itertools::{Itertools, izip};
 
-use super::{AliasKind, Artifact, CallSite, KernelInfo, Partitioning, Signature, Slot};
+use super::{
+    AliasKind, Artifact, CallSite, DeviceLaunch, KernelInfo, Partitioning, Signature, Slot,
+};
 use crate::types::{Shape, SourceLocation};
 
 /// Describes the target, signature, aliases, custom calls, kernels and memory, for people to read.
@@ -160,6 +162,9 @@ fn schedule(KernelInfo { name, schedule, nanos, device, .. }: &KernelInfo) -> St
 fn kernel(kernel: &KernelInfo) -> String {
     let KernelInfo { name, summary, tasks, flops, bytes, .. } = kernel;
     let size = match &kernel.device {
+        Some(DeviceLaunch { grid, block, shared_bytes: shared @ 1.., .. }) => {
+            format!("grid {grid:?} of blocks {block:?} with {shared} bytes of shared memory")
+        }
         Some(launch) => format!("grid {:?} of blocks {:?}", launch.grid, launch.block),
         None => format!("{tasks} tasks"),
     };

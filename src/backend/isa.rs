@@ -26,6 +26,8 @@ pub struct Isa {
     pub features: String,
     /// The attributes that every function gets.
     pub attributes: Vec<(&'static str, String)>,
+    /// The flags that the module gets.
+    pub flags: &'static [(&'static str, u32)],
     /// The functions that LLVM may call by itself. Any other undefined symbol is an error.
     pub library: &'static [&'static CStr],
     pub passes: &'static CStr,
@@ -45,6 +47,7 @@ impl Isa {
                 ("prefer-vector-width", width.clone()),
                 ("min-legal-vector-width", width),
             ],
+            flags: &[],
             library: &[c"memcpy", c"memmove", c"memset"],
             passes: if optimize { FOR_CPUS } else { PLAIN },
             optimize,
@@ -59,6 +62,8 @@ impl Isa {
             }
             Some(gpu @ GpuTarget { instructions: InstructionSet::Amdgcn, .. }) => Self {
                 features: format!("+wavefrontsize{}", gpu.warp),
+                // Only ROCm 6.3 and later load the version that LLVM would write.
+                flags: &[("amdhsa_code_object_version", 500)],
                 ..Self::gpu(gpu, "amdgcn-amd-amdhsa", FOR_AMD)
             },
             Some(_) => Self { passes: FOR_EMULATION, ..Self::host(settings) },
@@ -73,6 +78,7 @@ impl Isa {
             processor: gpu.architecture().into(),
             features: String::new(),
             attributes: Vec::new(),
+            flags: &[],
             library: &[],
             passes,
             optimize: true,

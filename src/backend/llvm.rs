@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::{Mutex, Once, PoisonError};
 
+use llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
 use llvm_sys::core::*;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
@@ -96,6 +97,11 @@ impl Unit {
             LLVMSetModuleDataLayout(self.module, layout);
             LLVMDisposeTargetData(layout);
             LLVMSetTarget(self.module, c_string(isa.triple).as_ptr());
+            for &(name, value) in isa.flags {
+                let value = LLVMConstInt(LLVMInt32TypeInContext(self.context), value.into(), 0);
+                let (value, once) = (LLVMValueAsMetadata(value), LLVMModuleFlagBehaviorError);
+                LLVMAddModuleFlag(self.module, once, name.as_ptr().cast(), name.len(), value);
+            }
             let mut function = LLVMGetFirstFunction(self.module);
             while !function.is_null() {
                 for &attribute in attributes.iter().filter(|_| LLVMIsDeclaration(function) == 0) {

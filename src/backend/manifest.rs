@@ -120,12 +120,13 @@ fn trips(op: Op) -> Option<u64> {
 
 fn device_launch(op: Op, launch: &Launch) -> Option<DeviceLaunch> {
     let Launch { buffers, dispatch, scalars, scratch_bytes, .. } = launch;
-    let Dispatch { grid, block } = dispatch.as_ref()?;
+    let Dispatch { grid, block, shared_bytes } = dispatch.as_ref()?;
     let pointers = buffers.ins.len() + buffers.outs.len() + usize::from(*scratch_bytes > 0);
     Some(DeviceLaunch {
         grid: grid.map(|blocks| blocks as u32),
         block: block.map(|threads| threads as u32),
         parameter_bytes: vec![8; pointers + scalars.len()],
+        shared_bytes: *shared_bytes as u32,
         routine: routines::offered(op),
     })
 }

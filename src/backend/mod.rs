@@ -50,6 +50,8 @@ pub struct Options {
     pub profile: bool,
     pub deterministic: bool,
     pub frugal: bool,
+    /// False if it is known that no library of the GPU's maker will take products.
+    pub libraries: bool,
     /// The folder for the IR after each pass.
     pub dump: Option<PathBuf>,
     /// Such as `cpu:x86-64-v3` or `cuda:sm_90`, if not the host.
@@ -82,6 +84,7 @@ impl Default for Options {
             profile: false,
             deterministic: false,
             frugal: false,
+            libraries: true,
             dump: None,
             target: None,
             entry: None,
@@ -216,6 +219,7 @@ fn to_verified(source: &Module, options: &Options) -> Result<OwnedModule> {
     let Options { optimize, profile, deterministic, frugal, .. } = *options;
     let usual = if optimize { LlvmEffort::Full } else { LlvmEffort::Quick };
     let llvm_effort = options.llvm_effort.unwrap_or(usual);
+    let defaults = defaults.with_libraries(options.libraries);
     Settings { optimize, llvm_effort, profile, deterministic, frugal, ..defaults }.store(module);
     if let Some(grid) = options.grid {
         grid.store(module);

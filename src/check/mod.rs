@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use crate::backend::on_large_stack;
 use crate::client::{Client, CompileOptions};
+use crate::codegen::schedule::target::Settings;
 use crate::frontend::{Module, parse};
 use crate::ir::checks::Check;
 use crate::ir::{Op, Opcode};
@@ -103,6 +104,8 @@ impl Prepared {
         }
         // What follows takes ops to be well-formed.
         program.run_passes(&[passes::VERIFY])?;
+        // Expected values are those of exact products.
+        Settings::forbid_tf32(module);
         let mut checks = Vec::new();
         for op in module.nested() {
             if Check::of(op)?.is_some() {

@@ -8,6 +8,7 @@ mod check;
 mod compile;
 #[cfg(feature = "compiler")]
 mod compiling;
+mod devices;
 mod inputs;
 mod inspect;
 mod literal;
@@ -39,6 +40,8 @@ enum Command {
     Compile(compile::Compile),
     /// Describe a program or an artifact: its signature, kernels and memory
     Inspect(inspect::Inspect),
+    /// List a platform's devices, and which of their maker's libraries load
+    Devices(devices::Devices),
     /// Run self-checking programs, and report the cases that fail
     #[cfg(feature = "compiler")]
     Check(check::Check),
@@ -53,6 +56,7 @@ pub fn cli_main(arguments: Vec<OsString>) -> ExitCode {
         #[cfg(feature = "compiler")]
         Command::Compile(command) => command.run().map(succeeded),
         Command::Inspect(command) => command.run().map(succeeded),
+        Command::Devices(command) => command.run().map(succeeded),
         #[cfg(feature = "compiler")]
         Command::Check(command) => command.run(),
     };

@@ -1,8 +1,9 @@
 //! `hloom run`.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-use hloom::{Buffer, Result, arrays};
+use hloom::{Buffer, Profile, Result, arrays};
 
 use super::inputs::Sources;
 use super::program::Runnable;
@@ -18,6 +19,9 @@ pub struct Run {
     /// Save the results, as result0, result1 and so on in an .npz file, or the only one as .npy
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Save what each kernel does in this run, as a trace that ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     running: Running,
     /// Compile afresh, and leave the compile cache alone
@@ -30,6 +34,7 @@ impl Run {
     pub fn run(self) -> Result<()> {
         self.output.as_deref().map_or(Ok(()), admit_output)?;
         let (source, inputs) = self.program.read(&self.inputs, false)?;
+        let source = if self.trace.is_some() { source.profiled()? } else { source };
         let devices = self.program.devices(&source)?;
         let client = match source {
             #[cfg(feature = "compiler")]
@@ -62,9 +67,15 @@ impl Run {
             ));
         }
 
-        let outputs = executable.execute_with(arguments, &self.running.options())?;
+        let (options, profile) = (self.running.options(), Arc::<Mutex<Profile>>::default());
+        let options =
+            if self.trace.is_some() { options.profile_into(profile.clone()) } else { options };
+        let outputs = executable.execute_with(arguments, &options)?;
         if client.process() != 0 {
             return Ok(());
+        }
+        if let (Some(path), Ok(profile)) = (self.trace, profile.lock()) {
+            hloom::write_file(path, profile.to_trace_json().as_bytes())?;
         }
         let download = |&index: &usize| Ok((format!("result{index}"), outputs[index].to_host()?));
         let results = positions.iter().map(download).collect::<Result<Vec<_>>>()?;

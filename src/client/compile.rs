@@ -225,7 +225,8 @@ impl CompileOptions {
             false => target.into(),
         });
         let available_devices = Some(device.topology().counts().sum());
-        backend::Options { target, available_devices, ..self.0.clone() }
+        let libraries = target.is_none() || device.has_product_library();
+        backend::Options { target, available_devices, libraries, ..self.0.clone() }
     }
 
     fn for_target(&self, target: &str) -> Result<backend::Options> {

@@ -58,20 +58,31 @@ impl Kernel {
 pub struct Dispatch {
     pub grid: [i64; 3],
     pub block: [i64; 3],
+    /// The shared memory that the launch must ask for, since it is more than a kernel may declare.
+    pub shared_bytes: i64,
 }
 
 impl Dispatch {
+    /// One along a single axis, of a kernel that declares all its shared memory.
+    pub fn linear(blocks: i64, threads: i64) -> Self {
+        Self { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 }
+    }
+
     fn of(op: Op) -> Option<Self> {
         let numbers = |name| op.attribute(name)?.as_i64s();
         Some(Self {
             grid: numbers("grid")?.try_into().ok()?,
             block: numbers("block")?.try_into().ok()?,
+            shared_bytes: op.attribute("shared_bytes").and_then(Attr::as_i64).unwrap_or(0),
         })
     }
 
     fn store(&self, op: Op) {
         op.set_attribute("grid", Attr::i64s(op.context(), &self.grid));
         op.set_attribute("block", Attr::i64s(op.context(), &self.block));
+        if self.shared_bytes > 0 {
+            op.set_attribute("shared_bytes", Attr::i64(op.context(), self.shared_bytes));
+        }
     }
 }
 

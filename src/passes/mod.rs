@@ -12,11 +12,13 @@ mod expand;
 mod freeze;
 mod fuse;
 mod fuse_chains;
+mod generate_numerics;
 mod import_shardings;
 mod insert_reshards;
 mod lower_collectives;
 pub mod lower_to_device;
 mod lower_to_runtime;
+mod mark_read_only;
 mod merge_launches;
 mod merge_loops;
 mod order_ops;
@@ -81,6 +83,12 @@ pub const TO_FUSIONS: &[Pass] = &[
     },
     // Everything below knows only the small core that this leaves.
     Pass { name: "expand", summary: "Reduce the program to a small core of ops", run: expand::run },
+    // After `expand`, which gives the ops and LAPACK's calls one form.
+    Pass {
+        name: "generate-numerics",
+        summary: "Write small factorisations and FFTs as array ops, for a GPU",
+        run: generate_numerics::run,
+    },
     // After `expand`, so that only the core needs rules for sharding.
     Pass {
         name: "propagate-shardings",
@@ -203,6 +211,12 @@ pub const TO_KERNELS: &[Pass] = &[
         name: "merge-launches",
         summary: "Join small launches that do not depend on each other",
         run: merge_launches::run,
+    },
+    // Only now is it known which buffers each kernel gets together.
+    Pass {
+        name: "mark-read-only",
+        summary: "Mark what a GPU's kernels only read",
+        run: mark_read_only::run,
     },
     Pass {
         name: "pass-by-value",

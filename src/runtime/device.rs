@@ -8,7 +8,7 @@ use super::collective::{Grids, Topology};
 use super::cpu::{self, HostAllocator, ThreadPool};
 use super::gpu::Gpu;
 use super::memory::cache::{CachingAllocator, MemoryStats};
-use super::{Allocator, Buffer, Memory, Platform, Registry, Stream};
+use super::{Allocator, Buffer, Memory, OptionalLibrary, Platform, Registry, Stream};
 use crate::types::{Element, ElementType, HostArray, Result, Shape, invalid};
 
 /// A place where buffers lie and programs run. Clones are the same device.
@@ -121,6 +121,17 @@ impl Device {
         self.gpu().map_or(Ok(std::ptr::null_mut()), |gpu| gpu.compute().handle())
     }
 
+    /// The libraries of a GPU's maker that hloom uses if they load, and whether they have.
+    pub fn libraries(&self) -> Vec<OptionalLibrary> {
+        self.gpu().map_or(Vec::new(), |gpu| gpu.driver().libraries())
+    }
+
+    /// How often hloom has let a GPU run dry, by waiting for all its work: for a value that a program
+    /// needs on the host, at the end of a blocking execution, or to give memory back to the driver.
+    pub fn waits(&self) -> u64 {
+        self.gpu().map_or(0, Gpu::waits)
+    }
+
     /// The device's own allocator, which keeps freed memory to use it again.
     pub fn allocator(&self) -> Arc<dyn Allocator> {
         self.cache().clone()
@@ -210,6 +221,11 @@ impl Device {
     #[cfg(feature = "compiler")]
     pub(crate) fn is_own_target(&self, target: &str) -> bool {
         self.gpu().is_some_and(|gpu| gpu.driver().target() == target)
+    }
+
+    #[cfg(feature = "compiler")]
+    pub(crate) fn has_product_library(&self) -> bool {
+        self.gpu().is_some_and(|gpu| gpu.driver().has_product_library())
     }
 
     /// How many GPUs the client has.

@@ -8,6 +8,7 @@ mod device;
 mod emulated;
 mod execute;
 mod gpu;
+mod library;
 mod memory;
 mod platform;
 mod rocm;
@@ -34,12 +35,13 @@ pub use execute::event::{Event, Trigger};
 pub use execute::executable::Executable;
 pub use execute::options::ExecuteOptions;
 pub use execute::outputs::{Donation, DonationOutcome, ExecuteError, IntoResults, Outputs};
-pub use execute::profile::{Profile, Span};
+pub use execute::profile::{Counts, Profile, Span};
 pub use execute::stream::{Queued, Stream};
 #[cfg(feature = "compiler")]
 pub(crate) use execute::{
     code_cache::CodeCache, generic::Specializer, program::LoadedProgram, program::check_count,
 };
+pub use library::OptionalLibrary;
 pub use memory::buffer::{Argument, Buffer};
 pub use memory::cache::MemoryStats;
 pub use memory::{Allocator, Memory};

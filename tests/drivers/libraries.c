@@ -11,9 +11,12 @@
 #include "libraries.h"
 #endif
 #include <assert.h>
+#include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REFUSE(status) \
   if (getenv("MOCK_FAULT") && !strcmp(getenv("MOCK_FAULT"), __func__)) return status
@@ -22,7 +25,7 @@
 #define EACH(index, count) for (long index = 0; index < (count); index++)
 
 enum Kind { BLAS_HANDLE = 0x4c01, MATMUL, LAYOUT, PREFERENCE, DNN_HANDLE, TENSOR, FILTER, CONVOLUTION };
-enum { ALGORITHM = 0x600d };
+enum { ALGORITHM = 0x600d, DNN_WORKSPACE = 40 << 20 };
 
 typedef struct {
   enum Kind kind;
@@ -161,6 +164,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t matm
   assert(algorithm->data[0] == ALGORITHM && workspace && algorithm->data[7] <= workspace_bytes);
   assert_unscaled(alpha, beta, op->type);
 
+  // A split sum waits in the workspace, which a graph that another thread launches now could overwrite.
+  atomic_int *is_between_kernels = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "is_between_kernels");
+  ++*is_between_kernels;
+  usleep(20000);
+  --*is_between_kernels;
+
   EACH(batch, out->attributes[CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT]) EACH(i, m) EACH(j, n) {
     double sum = 0;
     EACH(k, depth)
@@ -186,6 +195,7 @@ static int cuda_type(cudnnDataType_t type) {
   }
 }
 
+size_t cudnnGetCudartVersion(void) { return 12090; }
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) { DNN; return create(handle, (Object){DNN_HANDLE}); }
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t *it) { return create(it, (Object){TENSOR}); }
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t *it) { return create(it, (Object){FILTER}); }
@@ -233,7 +243,7 @@ cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t handle, cudn
                                                       size_t *bytes) {
   DNN;
   assert(as(handle, DNN_HANDLE) && as(x, TENSOR) && as(w, FILTER) && as(window, CONVOLUTION) && as(y, TENSOR));
-  *bytes = 1024;
+  *bytes = DNN_WORKSPACE;
   return 0;
 }
 
@@ -258,7 +268,9 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha, c
     long room = in->sizes[2 + axis] + 2 * pad[axis] - (taps->sizes[2 + axis] - 1) * dilation[axis] - 1;
     assert(out->sizes[2 + axis] == room / stride[axis] + 1);
   }
-  assert(as(handle, DNN_HANDLE)->stream && workspace && workspace_bytes >= 1024);
+  assert(as(handle, DNN_HANDLE)->stream && workspace && workspace_bytes >= DNN_WORKSPACE);
+  // cuDNN loads these when it first needs them, and ends the process if it cannot.
+  assert(dlopen("libcublasLt.so.12", RTLD_LAZY) && dlopen("libcudnn_engines_precompiled.so.9", RTLD_LAZY));
   assert(algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM);
   assert_unscaled(alpha, beta, op->type);
 

@@ -2,7 +2,7 @@
 // are made at once, and kernels are looked up but not run. It aborts at a call that breaks the
 // interface's rules, and counts on standard error what was done and what was never released.
 //
-// MOCK_FAULT chooses a failure: stub, no-device, old-driver, bad-image, or kernel.
+// MOCK_FAULT chooses a failure: stub, no-device, old-driver, bad-image, kernel, or new-status.
 
 #define _GNU_SOURCE
 #include <assert.h>
@@ -23,10 +23,13 @@ enum { HEADER = 256 };
 #endif
 
 // Every handle and address has one of these in front of it.
-typedef struct { enum Kind kind; size_t bytes; int capturing, captured; } Header;
+typedef struct { enum Kind kind; size_t bytes; int capturing, captured; unsigned shared_limit; } Header;
 
 static atomic_long objects, used, launches, graphs, replays;
 static _Thread_local int is_current;
+
+// Set while cuBLASLt has sums in its workspace, between two of its kernels.
+atomic_int is_between_kernels;
 
 #define ANSWER(place, value) (*(place) = (value), OK)
 
@@ -83,7 +86,7 @@ static int find(void **function, void *module, const char *format, const char *n
 #define NAME(cuda, hip) cuda
 #endif
 
-int NAME(cuInit, hipInit)(unsigned flags) { return fault("no-device") ? NO_DEVICE : OK; }
+int NAME(cuInit, hipInit)(unsigned flags) { return fault("no-device") ? NO_DEVICE : fault("new-status") ? 36 : OK; }
 int NAME(cuDeviceGetCount, hipGetDeviceCount)(int *count) { return ANSWER(count, 1); }
 int NAME(cuMemAlloc_v2, hipMalloc)(void **address, size_t bytes) { return create(address, MEMORY, bytes); }
 int NAME(cuMemHostAlloc, hipHostMalloc)(void **address, size_t bytes, unsigned flags) { return create(address, PINNED, bytes); }
@@ -123,6 +126,8 @@ int NAME(cuLaunchKernel, hipModuleLaunchKernel)(void *function, unsigned gx, uns
                                                 unsigned by, unsigned bz, unsigned shared, void *stream,
                                                 void **parameters, void **extra) {
   assert(header(function, MODULE) && gx && gy && gz && bx * by * bz - 1 < 1024 && parameters[0] && !extra);
+  assert(shared <= header(function, MODULE)->shared_limit || shared <= 48 << 10);
+  if (shared) fprintf(stderr, "shared %u\n", shared);
   if (header(stream, STREAM)->capturing) header(stream, STREAM)->captured++;
   else launches++;
   return OK;
@@ -137,32 +142,44 @@ int NAME(cuEventSynchronize, hipEventSynchronize)(void *event) {
   return header(event, EVENT) && fault("kernel") && launches ? BAD_ADDRESS : OK;
 }
 
-int NAME(cuStreamBeginCapture_v2, hipStreamBeginCapture)(void *stream, int mode) {
-  assert(mode == RELAXED);
-  return ANSWER(&header(stream, STREAM)->capturing, 1);
-}
-
-int NAME(cuStreamEndCapture, hipStreamEndCapture)(void *stream, void **graph) {
-  assert(header(stream, STREAM)->captured > 0);
-  header(stream, STREAM)->capturing = 0;
-  return create(graph, GRAPH, 0);
-}
-
 #ifndef WITHOUT_GRAPHS
 int NAME(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags)(void **instance, void *graph, long flags) {
-  assert(header(graph, GRAPH));
+  assert(header(graph, GRAPH)->captured > 0);
   graphs++;
   return create(instance, INSTANCE, 0);
 }
 #endif
 
 int NAME(cuGraphLaunch, hipGraphLaunch)(void *instance, void *stream) {
-  assert(header(instance, INSTANCE) && header(stream, STREAM));
+  assert(header(instance, INSTANCE) && header(stream, STREAM) && !is_between_kernels);
   replays++;
   return OK;
 }
 
 #ifdef HIP
+
+// There is no capture here, since that makes the blocking calls of all other threads fail.
+
+int hipGraphCreate(void **graph, unsigned flags) { return create(graph, GRAPH, 0); }
+
+// A node's handle is its number, and each must follow the one before.
+static int add_node(long *node, void *graph, const long *after, size_t count) {
+  long last = header(graph, GRAPH)->captured++;
+  assert(count == (last > 0) && (!count || *after == last));
+  return ANSWER(node, last + 1);
+}
+
+typedef struct { unsigned block[3]; void **extra, *function; unsigned grid[3]; void **parameters; unsigned shared; } KernelNode;
+
+int hipGraphAddKernelNode(long *node, void *graph, const long *after, size_t count, const KernelNode *kernel) {
+  assert(header(kernel->function, MODULE) && kernel->grid[0] && kernel->block[0] && kernel->parameters[0] && !kernel->extra);
+  return add_node(node, graph, after, count);
+}
+
+int hipGraphAddMemcpyNode1D(long *node, void *graph, const long *after, size_t count, void *to, void *from, size_t bytes, int kind) {
+  assert(header(from, kind == 1 ? PINNED : MEMORY) && header(to, kind == 2 ? PINNED : MEMORY));
+  return add_node(node, graph, after, count);
+}
 
 int hipGetLastError(void) { return OK; }
 const char *hipGetErrorString(int error) { return describe(error); }
@@ -178,18 +195,40 @@ int hipGetDeviceProperties(char *properties, int device) {
 
 int hipModuleLoadData(void **module, const Elf64_Ehdr *image) {
   assert(!memcmp(image->e_ident, ELFMAG, SELFMAG) && image->e_machine == EM_AMDGPU);
+  // Before ROCm 6.3 the newest code object is version 5, which ELF counts as 3.
+  if (image->e_ident[EI_ABIVERSION] > 3) return NO_BINARY;
   return fault("bad-image") ? NO_BINARY : load(module, image, image->e_shoff + image->e_shnum * image->e_shentsize);
 }
 
 #else
 
-enum { CAPABILITY_MAJOR = 75, ERROR_LOG = 5, ERROR_LOG_BYTES = 6, STUB = 34 };
+enum { CAPABILITY_MAJOR = 75, ERROR_LOG = 5, ERROR_LOG_BYTES = 6, STUB = 34, DYNAMIC_SHARED = 8 };
 
-int cuDriverGetVersion(int *version) { return fault("stub") ? STUB : ANSWER(version, fault("old-driver") ? 10020 : 12000); }
+#ifndef IS_STUB
+#define IS_STUB fault("stub")
+#endif
+
+int cuDriverGetVersion(int *version) { return IS_STUB ? STUB : ANSWER(version, fault("old-driver") ? 10020 : 12000); }
 int cuGetErrorString(int error, const char **text) { return ANSWER(text, describe(error)); }
 int cuDeviceGet(int *device, int ordinal) { return ANSWER(device, ordinal); }
 int cuCtxSetCurrent(void *context) { return ANSWER(&is_current, context == &objects); }
 int cuModuleGetFunction(void **function, void *module, const char *name) { return find(function, module, ".entry %s(", name); }
+
+int cuFuncSetAttribute(void *function, int which, int bytes) {
+  assert(which == DYNAMIC_SHARED);
+  return bytes <= 99 << 10 ? ANSWER(&header(function, MODULE)->shared_limit, bytes) : 1;
+}
+
+int cuStreamBeginCapture_v2(void *stream, int mode) {
+  assert(mode == RELAXED);
+  return ANSWER(&header(stream, STREAM)->capturing, 1);
+}
+
+int cuStreamEndCapture(void *stream, void **graph) {
+  header(stream, STREAM)->capturing = 0;
+  create(graph, GRAPH, 0);
+  return ANSWER(&header(*graph, GRAPH)->captured, header(stream, STREAM)->captured);
+}
 
 // A compute capability of 8.7, which has no target of its own.
 int cuDeviceGetAttribute(int *value, int which, int device) { return ANSWER(value, which == CAPABILITY_MAJOR ? 8 : 7); }
@@ -210,7 +249,7 @@ int cuDevicePrimaryCtxRelease_v2(int device) {
 }
 
 int cuModuleLoadDataEx(void **module, const char *ptx, unsigned count, int *options, void **values) {
-  assert(strstr(ptx, ".target sm_86") && count == 2 && options[0] == ERROR_LOG && options[1] == ERROR_LOG_BYTES);
+  assert((strstr(ptx, ".target sm_86") || strstr(ptx, ".target sm_80")) && count == 2 && options[0] == ERROR_LOG && options[1] == ERROR_LOG_BYTES);
   if (!fault("bad-image")) return load(module, ptx, strlen(ptx));
   snprintf(values[0], (size_t)values[1], "Unsupported .version");
   return OLD_PTX;

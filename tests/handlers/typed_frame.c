@@ -60,3 +60,44 @@ void *swap_bytes(Frame *frame) {
   memcpy(frame->out.items[1]->data, first, 2);
   return NULL;
 }
+
+// Handlers with a state, as versions 0.1 and 0.2 of the interface had them. Their table's functions
+// are known by their places, and the sizes of the structs do not tell the versions apart.
+
+typedef struct { Header header; Name name; int64_t *id; void *info; } RegisterType;
+typedef struct { Header header; void *context; int64_t *id; void *state; void (*deleter)(void *); } AccessState;
+typedef struct { Header header; void (*deleter)(void *); } TypeInfo;
+enum { REGISTER_TYPE = 5, SET_STATE = 7, GET_STATE = 8 };
+
+static void *call(Frame *frame, int function, void *arguments) {
+  return ((void *(**)(void *))&frame->api->error)[function](arguments);
+}
+
+static int64_t type_ids[3];
+static float deleted;
+static void delete(void *state) { deleted += *(float *)state; }
+
+// The result is its state, and the sum of the states that have been deleted.
+static void *with_state(Frame *frame, int minor) {
+  static float states[] = {0, 10, 200};
+  static TypeInfo info = {{sizeof info}, delete};
+  if (state_version(frame, 0, minor)) return NULL;
+  AccessState access = {{sizeof access}, frame->context, &type_ids[minor], &states[minor], minor == 1 ? delete : (void *)1};
+  if (frame->stage != EXECUTE) {
+    RegisterType type = {{sizeof type}, {"older" + minor, 3}, &type_ids[minor], minor == 1 ? (void *)1 : &info};
+    return call(frame, REGISTER_TYPE, &type) ?: call(frame, SET_STATE, &access);
+  }
+  access.state = NULL;
+  void *error = call(frame, GET_STATE, &access);
+  if (!error) memcpy(frame->out.items[0]->data, (float[]){*(float *)access.state, deleted}, 2 * sizeof(float));
+  return error;
+}
+
+void *state_of_0_1(Frame *frame) { return with_state(frame, 1); }
+void *state_of_0_2(Frame *frame) { return with_state(frame, 2); }
+
+// Gives a type that has an id another one.
+void *other_type_id(Frame *frame) {
+  if (state_version(frame, 0, 1)) return NULL;
+  return call(frame, REGISTER_TYPE, &(RegisterType){{sizeof(RegisterType)}, {"lde", 3}, &(int64_t){12345}});
+}

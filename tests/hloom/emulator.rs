@@ -22,7 +22,7 @@ fn own_programs() -> PathBuf {
 
 #[test]
 fn own_programs_pass() {
-    let paths = ["memory", "ops", "replicas", "numerics/fft.mlir", "long_loops.mlir"];
+    let paths = ["memory", "ops", "replicas", "numerics", "long_loops.mlir"];
     assert_all_pass(&own_programs(), &["--device=gpu-emu"], &paths);
 }
 

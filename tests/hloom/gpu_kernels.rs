@@ -2,12 +2,13 @@
 //!
 //! Elements are small whole numbers, so that every order of a sum gives the same bits.
 
-use hloom::{Client, CompileOptions, HostArray, Module};
+use hloom::{Client, CompileOptions, HostArray, Listing, Module};
 use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::random::Dice;
+use crate::runtime::gpu_clients;
 use crate::support::{emulators, random_runner};
 
 /// Each makes `%y` from `%x`, both of the type `ALL`. `REST` is that without the axis `AXIS`, and
@@ -206,4 +207,46 @@ fn a_concatenation_and_a_sum_may_have_more_operands_than_a_kernel() {
     assert_eq!(results[0].as_slice::<i32>().unwrap(), (0..2).flat_map(row).collect_vec());
     let sums = (0..8).map(|place| (0..count as i32).map(|at| 8 * at + place).sum()).collect_vec();
     assert_eq!(results[1], HostArray::new::<i32>([2, 4], &sums).unwrap());
+}
+
+#[test]
+fn only_what_a_kernel_does_not_overwrite_is_loaded_as_read_only() {
+    let loads = |donation: &str| {
+        let module = Module::new(format!(
+            "func.func @main(%x: tensor<99999xf32> {donation}, %y: tensor<99999xf32>) -> tensor<99999xf32> {{
+              %sum = stablehlo.add %x, %y : tensor<99999xf32>
+              return %sum : tensor<99999xf32>
+            }}"
+        ));
+        let code =
+            module.listing("cuda:sm_90", &CompileOptions::default(), Listing::Assembly).unwrap();
+        ["ld.global.nc", "ld.global"].map(|load| code.matches(load).count())
+    };
+    let ([read_only, all], in_place) = (loads(""), loads("{tf.aliasing_output = 0 : i32}"));
+    assert!(
+        all > 0 && read_only == all && in_place == [all / 2, all],
+        "{read_only} of {all}, {in_place:?}"
+    );
+}
+
+#[test]
+fn the_sign_of_a_nan_changes_as_on_the_cpu() {
+    let module = Module::new(
+        "func.func @main(%bits: tensor<2xi32>) -> (tensor<2xi32>, tensor<2xi32>) {
+          %x = stablehlo.bitcast_convert %bits : (tensor<2xi32>) -> tensor<2xf32>
+          %negated = stablehlo.negate %x : tensor<2xf32>
+          %magnitude = stablehlo.abs %x : tensor<2xf32>
+          %a = stablehlo.bitcast_convert %negated : (tensor<2xf32>) -> tensor<2xi32>
+          %b = stablehlo.bitcast_convert %magnitude : (tensor<2xf32>) -> tensor<2xi32>
+          return %a, %b : tensor<2xi32>, tensor<2xi32>
+        }",
+    );
+    let (nan, vector) = (0x7fc0_0001, |bits: [i32; 2]| HostArray::vector(&bits));
+    for client in gpu_clients() {
+        let results =
+            client.compile(&module).unwrap().run(&[vector([nan, nan | i32::MIN])]).unwrap();
+        assert_eq!(results, [vector([nan | i32::MIN, nan]), vector([nan; 2])]);
+    }
+    let code = module.listing("cuda:sm_90", &CompileOptions::default(), Listing::Assembly).unwrap();
+    assert!(!code.contains("neg.f32") && !code.contains("abs.f32"), "{code}");
 }

@@ -2,11 +2,12 @@
 //!
 //! The factors are small whole numbers, so that every order of a sum gives the same bits.
 
-use hloom::{Client, CompileOptions, HostArray, Listing, Module, Scalar, Shape};
+use hloom::{Client, CompileOptions, Counts, HostArray, Listing, Module, Profile, Scalar, Shape};
 use itertools::Itertools;
 
 use crate::runtime::gpu_clients;
-use crate::support::text;
+use crate::schedules::attention;
+use crate::support::{emulators, text};
 
 pub const FEATURES_FIRST: &str = "[b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1]";
 
@@ -115,6 +116,23 @@ fn dot(sizes: [i64; 4], summed: [usize; 2], types: [&'static str; 2], more: &str
     Product::dot(sizes, summed, types, more).with_epilogue()
 }
 
+/// `module`, which is a function of one fusion, with a schedule for that.
+pub fn scheduled(module: &Module, schedule: &str) -> Module {
+    Module::new(format!(
+        "module attributes {{loom.schedules = [{schedule:?}]}} {{ {} }}",
+        text(module.as_bytes())
+    ))
+}
+
+/// What the emulator counts for each kernel.
+fn counts(module: &Module, device: &str, inputs: &[HostArray]) -> Vec<Counts> {
+    let (client, mut profile) = (client(device), Profile::default());
+    let executable = client.compile_with(module, &CompileOptions::default().profile(true)).unwrap();
+    let inputs = inputs.iter().map(|input| client.device().upload(input).unwrap().donate());
+    executable.execute_profiled(inputs, &Default::default(), &mut profile).unwrap();
+    profile.spans().filter_map(|span| span.counts).collect()
+}
+
 fn client(device: &str) -> Client {
     Client::new(device.parse().unwrap()).unwrap()
 }
@@ -139,9 +157,9 @@ fn assembly(module: &Module, target: &str) -> String {
 
 #[test]
 fn matrix_units_read_factors_that_lie_either_way() {
-    for (ty, more) in [("f16", ""), ("bf16", ""), ("f32", ", precision = [HIGH, HIGH]")] {
+    for types in [["f16", "f32"], ["bf16", "f32"], ["f32", "f32"], ["i8", "i32"], ["ui8", "i32"]] {
         for summed in [[2, 1], [1, 2]] {
-            assert_agrees(&dot([2, 40, 24, 24], summed, [ty, "f32"], more));
+            assert_agrees(&dot([2, 40, 24, 24], summed, types, ""));
         }
     }
 }
@@ -154,7 +172,7 @@ fn edges_that_no_vector_fits_are_exact() {
 
 #[test]
 fn other_types_are_tiled_too() {
-    for types in [["i8", "i32"], ["f64", "f64"], ["complex<f32>", "complex<f32>"], ["i1", "i1"]] {
+    for types in [["i16", "i32"], ["f64", "f64"], ["complex<f32>", "complex<f32>"], ["i1", "i1"]] {
         assert_agrees(&dot([1, 36, 20, 24], [2, 1], types, ""));
     }
 }
@@ -236,5 +254,100 @@ fn each_gpu_gets_its_own_matrix_instruction() {
         ("rocm:gfx1100", "fmac_f32"),
     ] {
         assert!(assembly(&module, target).contains(instruction), "{target}");
+    }
+}
+
+#[test]
+fn bytes_have_matrix_instructions_and_plain_factors_are_copied_asynchronously() {
+    let module = Product::dot([1, 256, 256, 512], [2, 1], ["i8", "i32"], "").alone();
+    let code = assembly(&module, "cuda:sm_90");
+    assert!(
+        code.contains("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8")
+            && code.contains("cp.async.cg")
+    );
+    assert!(assembly(&module, "rocm:gfx942").contains("v_mfma_i32_16x16x32_i8"));
+}
+
+#[test]
+fn any_number_of_stages_gives_the_same_sums() {
+    let product = Product::dot([1, 70, 72, 300], [2, 1], ["f32"; 2], "");
+    let run = |client: &Client, module: &Module| {
+        client.compile(module).unwrap().run(&product.factors()).unwrap()
+    };
+    let (expected, emulator) = (run(&client("cpu"), &product.alone()), client("gpu-emu"));
+    for stages in [1, 2, 3, 8] {
+        let module = scheduled(
+            &product.alone(),
+            &format!("Product(matrix_unit:true,tile:(64,64,32),stages:{stages})"),
+        );
+        assert!(run(&emulator, &module) == expected, "{stages} stages");
+        assert_eq!(assembly(&module, "cuda:sm_90").contains(".extern .shared"), stages == 8);
+    }
+}
+
+#[test]
+fn the_emulator_rounds_to_tf32_as_the_card_does() {
+    let square = |more| {
+        let shape = Shape::new("f32".parse().unwrap(), [1, 32, 32]);
+        let x =
+            HostArray::from_values(shape, [Scalar::Float(1.0 + 2f64.powi(-12)); 32 * 32]).unwrap();
+        let module = Product::dot([1, 32, 32, 32], [2, 1], ["f32"; 2], more).alone();
+        emulators().map(|it| {
+            it.compile(&module).unwrap().run(&[x.clone(), x.clone()]).unwrap()[0]
+                .as_slice::<f32>()
+                .unwrap()[0]
+                == 32.0
+        })
+    };
+    assert_eq!(
+        [square(""), square(", precision = [HIGHEST, HIGHEST]")],
+        [[true, false], [false; 2]]
+    );
+}
+
+#[test]
+fn main_loops_have_no_bank_conflicts() {
+    let cases = [
+        (["bf16", "f32"], "(16,64,64)"),
+        (["bf16", "f32"], "(32,32,32)"),
+        (["f32"; 2], "(16,64,32)"),
+        (["f32"; 2], "(64,64,16)"),
+        (["i8", "i32"], "(64,32,64)"),
+        (["f64"; 2], "(32,32,16)"),
+    ];
+    for ((types, tile), summed, device) in
+        itertools::iproduct!(cases, [[2, 1], [1, 2]], ["gpu-emu", "gpu-emu:64"])
+    {
+        let product = Product::dot([1, 64, 64, 192], summed, types, "");
+        let has_unit = types[0] != "f64";
+        let module = scheduled(
+            &product.alone(),
+            &format!("Product(matrix_unit:{has_unit},tile:{tile},stages:2)"),
+        );
+        let [counts] = counts(&module, device, &product.factors())[..] else {
+            panic!("it is one kernel")
+        };
+        assert_eq!(counts.main_loop_conflicts, 0, "{types:?} {tile} {summed:?} on {device}");
+        assert!(counts.moved_bytes == counts.least_bytes && counts.barriers >= 3);
+        assert_eq!(counts.matrix_instructions > 0, has_unit);
+    }
+}
+
+#[test]
+fn attention_is_one_kernel_that_stores_no_scores() {
+    let long = Module::new(attention([4, 4096, 4096, 64], [4096, 0], "bf16"));
+    for (target, instruction) in [("cuda:sm_90", "mma.sync"), ("rocm:gfx942", "v_mfma")] {
+        assert!(assembly(&long, target).contains(instruction));
+    }
+    assert_eq!(emulators().map(|it| it.compile(&long).unwrap().temp_bytes()), [0; 2]);
+    for (sizes, ty) in [([2, 150, 250, 24], "f32"), ([1, 256, 320, 64], "bf16")] {
+        let inputs = [1, 2, 2].map(|length| {
+            let shape = Shape::new(ty.parse().unwrap(), [sizes[0], sizes[length], sizes[3]]);
+            let values = (0..shape.count()).map(|at| Scalar::Float((at * at % 13 % 5 - 2) as f64));
+            HostArray::from_values(shape, values).unwrap()
+        });
+        let module = Module::new(attention(sizes, [100, 20], ty));
+        assert_agrees_on(&module, &inputs);
+        assert_eq!(counts(&module, "gpu-emu", &inputs).len(), 1);
     }
 }

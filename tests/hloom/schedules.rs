@@ -97,7 +97,7 @@ fn convolution(
 }
 
 /// Attention under a band of a mask, with a ramp in the place of the exponential so that it is exact.
-fn attention(
+pub fn attention(
     [heads, queries, keys, depth]: [i64; 4],
     [before, after]: [i64; 2],
     element: &str,

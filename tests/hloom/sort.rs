@@ -174,6 +174,26 @@ fn results_on_the_emulated_gpu_are_those_of_a_stable_sort() {
         .for_each(|client| assert_sorts(4, |case| client.compile(&Module::new(case.program()))));
 }
 
+#[test]
+fn results_by_radix_are_those_of_a_stable_sort() {
+    // For a short row it is the second candidate.
+    let second =
+        |case: &Case| format!("module attributes {{loom.candidate = 1}} {{ {} }}", case.program());
+    for client in emulators() {
+        assert_sorts(5, |case| {
+            let executable = client.compile(&Module::new(second(case)))?;
+            assert!(
+                case.length < 1000 || executable.artifact().unwrap().to_string().contains("Radix")
+            );
+            Ok(executable)
+        });
+    }
+    let long = Case { ty: F32, rows: 1, length: 1 << 20, form: Form::Ascending, mask: 0, seed: 0 };
+    let artifact =
+        Module::new(long.program()).compile_for("cuda:sm_90", &Default::default()).unwrap();
+    assert!(artifact.to_string().contains("Radix"));
+}
+
 fn assert_sorts(count: u64, compile: impl Fn(&Case) -> hloom::Result<Executable>) {
     let outcome = random_runner(count).run(&cases(), |case| {
         let elements = case.elements();

@@ -172,7 +172,8 @@ fn products() {
         let left = tensor(F32, &[length, rows]);
         let body = format!(
             "%left = stablehlo.slice %x [0:{length}, 0:{rows}] : (!x) -> {left}
-            %y = stablehlo.dot_general %left, %x, contracting_dims = [0] x [0] : ({left}, !x) -> !y"
+            %y = stablehlo.dot_general %left, %x, contracting_dims = [0] x [0], precision = [HIGHEST, HIGHEST]
+              : ({left}, !x) -> !y"
         );
         let (dims, result) = (vec![length, columns], vec![rows, columns]);
         Case { element: F32, dims, term: 0.1, body, result }

@@ -95,5 +95,6 @@ fn features(target: &CpuTarget) -> Features {
         mxcsr: target.is_x86(),
         bfloat_conversion: false,
         gpu: false,
+        alters_nans: false,
     }
 }

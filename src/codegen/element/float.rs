@@ -5,6 +5,7 @@ use super::{Element, is_callable};
 use crate::codegen::emit::Lanes;
 use crate::codegen::math::{self, Precision};
 use crate::ir::ops::{Elementwise, MathFunction};
+use crate::types::ElementType::{U32, U64};
 
 pub(super) fn apply<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e> {
     use Elementwise::*;
@@ -19,6 +20,9 @@ pub(super) fn apply<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e
         Math(NextAfter) => return next_after(first, last),
         ReducePrecision { exponent_bits, mantissa_bits } => {
             return reduce_precision(first, exponent_bits.into(), mantissa_bits.into());
+        }
+        Abs | Negate if x.emitter().features().alters_nans && ty.bits() >= 16 => {
+            return change_sign_bit(first, op);
         }
         Abs => (x.abs(), true),
         Negate => (-x, true),
@@ -50,6 +54,13 @@ pub(super) fn apply<'e>(op: Elementwise, operands: &[Element<'e>]) -> Element<'e
         Some(format) if !is_exact || ty.bits() < 16 => format.round(result),
         _ => Element::from_parts(ty, [result]),
     }
+}
+
+/// Clears or flips it by a mask that LLVM cannot see, or it would go back to the instruction for floats.
+fn change_sign_bit(x: Element, op: Elementwise) -> Element {
+    let (bits, word) = (x.encode()[0].unsigned(), if x.ty.bits() == 64 { U64 } else { U32 });
+    let sign = bits.emitter().int(word, 1 << (x.ty.bits() - 1)).opaque().cast(bits.ty());
+    Element::decode(x.ty, [if op == Elementwise::Abs { bits & !sign } else { bits ^ sign }])
 }
 
 /// An integer that is ordered as `x` is in IEEE 754's total order.

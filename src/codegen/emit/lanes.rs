@@ -301,6 +301,17 @@ impl<'e> Lanes<'e> {
         }
     }
 
+    /// The same scalar of 32 or 64 bits, of which LLVM knows nothing. It is for NVIDIA's GPUs.
+    pub fn opaque(self) -> Self {
+        let (context, bits) = (self.emitter.context(), self.ty.bits());
+        let attributes = [
+            ("asm_string", Attr::string(context, format!("mov.b{bits} $0, $1;"))),
+            ("constraints", Attr::string(context, if bits == 64 { "=l,l" } else { "=r,r" })),
+        ];
+        let (cursor, value) = (self.emitter.cursor(), self.value());
+        self.with_value(cursor.value("llvm.inline_asm", &[value], value.ty(), &attributes))
+    }
+
     /// The magnitude of `self` with the sign of `sign`.
     pub fn copysign(self, sign: Self) -> Self {
         self.binary("llvm.intr.copysign", sign)

@@ -53,6 +53,8 @@ pub struct Features {
     /// Whether it is a GPU, whose indices are best narrow and whose only vector instructions are
     /// aligned loads and stores.
     pub gpu: bool,
+    /// Whether negating a float, or taking its magnitude, may give any NaN for one.
+    pub alters_nans: bool,
 }
 
 /// A constant that is the same in all its lanes.

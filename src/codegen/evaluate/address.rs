@@ -2,6 +2,8 @@
 
 use std::ops::{Add, BitAnd};
 
+use itertools::Itertools;
+
 use super::{Evaluator, Processor};
 use crate::codegen::emit::{Lanes, Pointer};
 use crate::codegen::graph::index::{Atom, Data, Index, Var};
@@ -151,7 +153,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         let base = self.partial_address(memory, U8, 0.into(), 0);
         let emit = |this: &mut Self, row| {
             let narrow = lane_type(offset.least(), offset.most());
-            let terms = offset.terms().iter();
+            // The terms of outer loops come first, so that their sum is hoisted.
+            let terms = offset.terms().iter().sorted_by_key(|(atom, _)| this.depth(atom.vars()));
             let terms = terms.map(|(atom, weight)| this.atom(atom, row).cast(narrow) * *weight);
             // A tile starts at a multiple of its number of lanes.
             let step = |(atom, weight): &(Atom, i64)| match lanes {

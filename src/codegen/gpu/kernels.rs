@@ -122,15 +122,19 @@ impl Kernels {
         let mut evaluator = thread.start(&emitter, std::mem::take(&mut self.graph));
         body(&mut evaluator);
         inside.create("gpu.return", &[], &[], &[], &[]);
-        debug_assert!(evaluator.reserved_bytes() as i64 <= self.gpu.shared_bytes);
+        let bytes = evaluator.reserved_bytes() as i64;
+        debug_assert!(bytes <= self.gpu.most_shared_bytes);
         declare_shared(Cursor::before(function), &shared, evaluator.reserved_bytes());
         self.shared_bytes = self.shared_bytes.max(evaluator.reserved_bytes());
         self.graph = evaluator.graph;
 
-        let [grid, block] = [geometry.blocks, geometry.threads].map(|count| [count, 1, 1]);
+        let shared_bytes = if bytes > self.gpu.shared_bytes { bytes } else { 0 };
         Step {
             kernel,
-            dispatch: Dispatch { grid, block },
+            dispatch: Dispatch {
+                shared_bytes,
+                ..Dispatch::linear(geometry.blocks, geometry.threads)
+            },
             scalars: Vec::new(),
             has_scratch,
             nanos: 0.0,
@@ -159,6 +163,7 @@ pub fn features(gpu: GpuTarget) -> Features {
         rounding: true,
         half_conversion: true,
         gpu: true,
+        alters_nans: gpu.alters_nans,
         // Both came with the same generation of cards.
         bfloat_conversion: gpu.matrix_unit == Some(MatrixUnit::Mma),
         ..Features::default()

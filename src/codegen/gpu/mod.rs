@@ -10,6 +10,7 @@
 //! nothing.
 
 mod atomic;
+mod copies;
 mod kernels;
 mod loops;
 pub mod parts;
@@ -51,6 +52,7 @@ pub fn emit_kernels(
             Stage::Threads { layout, roots, part } => loops::emit(kernels, layout, roots, *part),
             Stage::Transpose(plan) => transpose::emit(kernels, plan),
             Stage::Product(gemm) => product::emit(kernels, gemm),
+            Stage::Chain(chain) => product::emit_chain(kernels, chain),
             Stage::Atomic { vars, update, ops, geometry } => {
                 scatter::atomically(kernels, *geometry, vars, *update, ops)
             }
@@ -60,6 +62,7 @@ pub fn emit_kernels(
             Stage::Scan(plan) => scan::by_teams(kernels, plan),
             Stage::SerialScan(plan, geometry) => scan::by_threads(kernels, plan, *geometry),
             Stage::Sort(plan, tiles) => sort::emit(kernels, plan, *tiles),
+            Stage::Radix(plan, radix) => sort::by_radix(kernels, plan, *radix),
         });
     }
     kernels.finish(plan.flops)

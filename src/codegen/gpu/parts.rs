@@ -38,7 +38,7 @@ impl Part {
         symbols.iter().filter(|(_, op)| op.is(Opcode::GpuFunction)).map(part).collect()
     }
 
-    fn shared_bytes(self) -> usize {
+    pub fn shared_bytes(self) -> usize {
         let ty = self.shared.and_then(|op| op.attribute("global_type")).map(|ty| ty.to_string());
         let length = |ty: String| ty.split(['<', ' ']).nth(1)?.parse().ok();
         ty.and_then(length).unwrap_or(0)

@@ -52,6 +52,22 @@ impl Graph {
         nodes.filter(|&node| matches!(self.expr(node), Expr::Row(..))).collect()
     }
 
+    /// `roots` with each element of a kept row computed where it is read, unless a read is guarded.
+    pub fn without_kept_rows(&mut self, roots: &[Node]) -> Option<Vec<Node>> {
+        let mut roots = roots.to_vec();
+        // The last read comes first, since its position may settle the guards of those within its row.
+        let reads = |graph: &Self, node| Some((node, graph.row_read_by(node)?));
+        while let Some((load, row)) =
+            self.reachable(&roots).into_iter().rev().find_map(|it| reads(self, it))
+        {
+            let &Expr::Row(var, value) = self.expr(row) else { unreachable!("it is a row") };
+            let access = self.expr(load).access().filter(|it| it.guard.always_holds())?;
+            let element = self.substitute(&[value], &[(var, access.offset.clone())])[0];
+            roots = self.replace(&roots, load, element);
+        }
+        Some(roots)
+    }
+
     /// Whether `node` is the sum of a dot or a convolution.
     pub fn is_product(&self, node: Node) -> bool {
         self.expr(node).as_fold().is_some_and(|fold| fold.precision.is_some())

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use itertools::{Itertools, izip};
 
-use super::index::{Var, union};
+use super::index::{Index, Var, union};
 use super::{Access, Expr, Fold, Graph, Guard, Nest, Node};
+use crate::ir::ops::Elementwise::BitcastConvert;
 use crate::types::ElementType::{F32, F64, I32};
 
 impl Graph {
@@ -52,6 +53,29 @@ impl Graph {
         let is_guarded = access.guard.bounds().iter().all(|bound| guard.bounds().contains(bound));
         (is_straight && is_guarded && matches!(self.ty(choice), F32 | F64 | I32))
             .then(|| (guard.clone(), access.clone()))
+    }
+
+    /// The access that `node` loads, if it is zero wherever else, and each `width` values of `run` give
+    /// one aligned vector.
+    pub fn as_copy(&self, node: Node, run: Option<Var>, width: i64) -> Option<Access> {
+        let access = match self.expr(node) {
+            Expr::Load(access) => access.clone(),
+            Expr::Apply(BitcastConvert, from) if self.ty(from[0]).bits() >= 8 => {
+                self.as_copy(from[0], run, width)?
+            }
+            Expr::Choose(guard, [inside, outside]) if *self.expr(*outside) == Expr::Constant(0) => {
+                let access = self.as_copy(*inside, run, width)?;
+                let more = guard.bounds().iter().map(|bound| (bound.index.clone(), bound.size));
+                Access { guard: access.guard.and(more)?, ..access }
+            }
+            _ => return None,
+        };
+        let is_vector = |run: Var| {
+            access.offset.stride(run) == Some(1)
+                && (access.offset.clone() - Index::from(run)).common_factor() % width == 0
+                && !access.guard.depends(run)
+        };
+        (width == 1 || run.is_some_and(is_vector)).then_some(access)
     }
 
     /// The loads of `fold` that go straight along `var`, and read no element twice.

@@ -11,6 +11,9 @@ mod phases;
 mod products;
 mod reductions;
 
+use rustc_hash::FxHashSet;
+
+use super::analysis::wide::{self, Region};
 use crate::codegen::schedule::target::Settings;
 use crate::ir::ops::OpKind;
 use crate::ir::{Entry, Op};
@@ -29,8 +32,16 @@ pub fn run(module: Op) -> Result<()> {
             op.replace_with(&[sum]);
         }
     }
+    // A library would have all of a chain's wide values stored for it.
+    let mut in_chains = FxHashSet::default();
+    for block in wide::blocks(function).into_iter().filter(|_| settings.gpu.is_some()) {
+        for Region { wide, sinks } in Region::all_in(block, machine)? {
+            in_chains
+                .extend(wide.iter().filter_map(|value| value.producer()).chain(sinks.into_keys()));
+        }
+    }
     for op in function.nested() {
-        if op.is_erased() {
+        if op.is_erased() || in_chains.contains(&op) {
             continue;
         }
         match (OpKind::of(op)?, settings.gpu) {

@@ -2,11 +2,11 @@
 
 use itertools::{Itertools, izip};
 
-use super::loops::{read, repeat, write};
 use crate::ir::ops::{Dot, Elementwise, OpKind, Precision, RaggedDot, other_axes};
 use crate::ir::{Cursor, Op, Type, Value};
 use crate::passes::rewrite::array::{Array, Operand, values};
 use crate::passes::rewrite::edit::pick;
+use crate::passes::rewrite::loops::{read, repeat, write};
 use crate::types::ElementType::{self, BF16, F32, I64};
 use crate::types::{Result, Shape, invalid, unsupported};
 

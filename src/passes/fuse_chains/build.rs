@@ -4,10 +4,12 @@ use itertools::{Itertools, izip};
 use rustc_hash::FxHashSet;
 
 use super::chains::Chain;
-use super::wide::{Region, Summed, follow, is_product};
 use crate::codegen::graph::scalarize::Computation;
+use crate::codegen::schedule::gpu::{Scheduler, Site};
+use crate::codegen::schedule::target::Settings;
 use crate::ir::ops::{Fusion, OpKind, other_axes};
 use crate::ir::{Block, Cursor, Mapping, Op, Value};
+use crate::passes::analysis::wide::{Region, Summed, follow, is_product};
 use crate::passes::rewrite::array::Array;
 use crate::passes::rewrite::edit::{inverse, pick, producer, types_of};
 use crate::types::Result;
@@ -15,11 +17,16 @@ use crate::types::Result;
 pub struct Built {
     /// Each result of the chain, and the value that can stand for it.
     pub results: Vec<(Value, Value)>,
-    /// Whether the fusion's element graph is a chain indeed, or would repeat its rows.
+    /// Whether the fusion's element graph is a chain indeed, and one that the target has room for.
     pub is_chain: bool,
 }
 
-pub fn fusion(outside: Cursor, chain: &Chain, region: &Region) -> Result<Built> {
+pub fn fusion(
+    outside: Cursor,
+    chain: &Chain,
+    region: &Region,
+    settings: &Settings,
+) -> Result<Built> {
     let outside = outside.located(chain.sinks[chain.sinks.len() - 1].location());
     let (body, kept) = (Block::new(&[], outside.location()), kept(chain, region));
     let inside = Cursor::at_end(body, outside.location());
@@ -51,7 +58,10 @@ pub fn fusion(outside: Cursor, chain: &Chain, region: &Region) -> Result<Built> 
     let results = chain.results.iter().copied().zip(results).collect();
     let (graph, computation) = Computation::read(fusion)?;
     let is_chain = computation.nest().is_some_and(|nest| graph.chain_vars(nest).is_some());
-    Ok(Built { results, is_chain })
+    let has_room = |gpu| {
+        Scheduler::new(graph, (gpu, settings), Site::default()).candidates(&computation).is_ok()
+    };
+    Ok(Built { results, is_chain: is_chain && settings.gpu.is_none_or(has_room) })
 }
 
 /// The order of the axes of `result` in which the loops over the chain's rows come first, and as they

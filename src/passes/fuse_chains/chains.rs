@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::wide::{Region, is_product};
 use crate::ir::ops::{Elementwise, OpKind};
 use crate::ir::{Block, Op, Value};
+use crate::passes::analysis::wide::{Region, is_product};
 use crate::passes::fuse::is_free;
 
 /// The most ops after a chain's product that join it.

@@ -9,39 +9,35 @@
 
 mod build;
 mod chains;
-mod wide;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use self::wide::Region;
-use super::analysis::storage::{host_ops, is_control_flow};
+use super::analysis::wide::{self, Region};
 use super::rewrite::edit::erase_unused;
 use super::simplify::has_effect;
-use crate::codegen::schedule::Machine;
 use crate::codegen::schedule::target::Settings;
 use crate::ir::{Block, Cursor, Entry, Op, Value};
 use crate::types::Result;
 
 pub fn run(module: Op) -> Result<()> {
     let (settings, entry) = (Settings::of(module)?, Entry::of(module)?);
-    if !settings.optimize || settings.gpu.is_some() {
+    if !settings.optimize {
         return Ok(());
     }
-    let inner = host_ops(entry.function).into_iter().filter(|&op| is_control_flow(op));
-    for block in inner.flat_map(Op::regions).chain([entry.body]) {
+    for block in wide::blocks(entry.function) {
         for region in Region::all_in(block, &settings.machine)? {
-            fuse(block, &region, &settings.machine)?;
+            fuse(block, &region, &settings)?;
         }
     }
     Ok(())
 }
 
-fn fuse(block: Block, region: &Region, machine: &Machine) -> Result<()> {
+fn fuse(block: Block, region: &Region, settings: &Settings) -> Result<()> {
     let chains = chains::form(block, region);
     // To compute wide values twice is worth it only where they would go through memory.
-    if chains.len() > 1 && region.bytes() as i64 <= machine.levels[2].bytes {
+    if chains.len() > 1 && region.bytes() as i64 <= settings.machine.levels[2].bytes {
         return Ok(());
     }
     let members: FxHashSet<Op> = chains.iter().flat_map(|it| it.members.iter().copied()).collect();
@@ -53,8 +49,10 @@ fn fuse(block: Block, region: &Region, machine: &Machine) -> Result<()> {
         return Ok(());
     }
     let (before, after) = (ops[first - 1], ops[last + 1]);
-    let fusions: Vec<_> =
-        chains.iter().map(|it| build::fusion(Cursor::before(after), it, region)).try_collect()?;
+    let fusions: Vec<_> = chains
+        .iter()
+        .map(|it| build::fusion(Cursor::before(after), it, region, settings))
+        .try_collect()?;
     if fusions.iter().all(|fusion| fusion.is_chain) {
         fusions
             .iter()

@@ -57,7 +57,8 @@ impl super::Merger for Merger {
         let is_short = launch.nanos as f64 <= 8.0 * self.machine.launch_nanos;
         let dispatch =
             launch.dispatch.as_ref().filter(|_| is_short && routines::offered(op).is_none());
-        let &Dispatch { grid: [blocks, 1, 1], block: [threads, 1, 1] } = dispatch? else {
+        let &Dispatch { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 } = dispatch?
+        else {
             return None;
         };
         let part = *self.parts.get(&launch.kernel)?;
@@ -121,7 +122,7 @@ impl super::Merger for Merger {
             });
 
         let Geometry { blocks, .. } = beside_each_other(geometries(), threads);
-        let dispatch = Some(Dispatch { grid: [blocks, 1, 1], block: [threads, 1, 1] });
+        let dispatch = Some(Dispatch::linear(blocks, threads));
         let nanos = whole.nanos - (members.len() - 1) as i64 * self.machine.launch_nanos as i64;
         Some(Launch { kernel: kernel.clone(), tasks: blocks, dispatch, nanos, ..whole })
     }

@@ -5,12 +5,11 @@
 //! places by now, so that also covers memory that is used again.
 
 mod cpu;
-mod footprint;
 mod gpu;
 
 use itertools::{Itertools, chain};
 
-use self::footprint::Footprint;
+use super::analysis::footprint::Footprint;
 use super::analysis::storage::{host_ops, is_control_flow};
 use super::lower_to_device;
 use crate::codegen::schedule::target::Settings;

@@ -49,6 +49,7 @@ impl Work {
     fn of(kernel: Op) -> Result<Option<Self>> {
         let (graph, computation) = Computation::read(kernel)?;
         Ok(match &computation {
+            _ if !graph.kept_rows(computation.roots()).is_empty() => None,
             Computation::Scan(scan) => {
                 let each = graph.size(&scan.nest.roots) + 8 * scan.combiner.cost();
                 let count = volume(&scan.nest.vars) * scan.along.extent;

@@ -10,6 +10,7 @@ use std::ptr::null_mut;
 use itertools::Itertools;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
+use crate::runtime::library::functions;
 use crate::types::{Error, ErrorKind, Result};
 
 /// Names the library, where it is not the one that goes with the launcher.
@@ -28,38 +29,24 @@ pub struct Handle(usize);
 /// Larger than either's `MPI_Status`.
 type Status = [u64; 8];
 
-macro_rules! functions {
-    ($($name:ident($($parameter:ty),*);)*) => {
-        #[allow(non_snake_case, reason = "each field is the function of that name")]
-        struct Functions {
-            $($name: unsafe extern "C" fn($($parameter),*) -> c_int,)*
-        }
-
-        impl Functions {
-            fn find(library: &Library) -> Result<Self, libloading::Error> {
-                // SAFETY: each type is the one in the standard, and the library stays loaded.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
-            }
-        }
-    };
-}
-
 functions! {
-    MPI_Initialized(*mut c_int);
-    MPI_Init_thread(*mut c_void, *mut c_void, c_int, *mut c_int);
-    MPI_Finalized(*mut c_int);
-    MPI_Finalize();
-    MPI_Abort(Handle, c_int);
-    MPI_Comm_dup(Handle, *mut Handle);
-    MPI_Comm_set_errhandler(Handle, Handle);
-    MPI_Comm_rank(Handle, *mut c_int);
-    MPI_Comm_size(Handle, *mut c_int);
-    MPI_Isend(*const u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
-    MPI_Irecv(*mut u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
-    MPI_Test(*mut Handle, *mut c_int, *mut Status);
-    MPI_Cancel(*mut Handle);
-    MPI_Request_free(*mut Handle);
-    MPI_Error_string(c_int, *mut c_char, *mut c_int);
+    struct Functions {
+        MPI_Initialized(*mut c_int);
+        MPI_Init_thread(*mut c_void, *mut c_void, c_int, *mut c_int);
+        MPI_Finalized(*mut c_int);
+        MPI_Finalize();
+        MPI_Abort(Handle, c_int);
+        MPI_Comm_dup(Handle, *mut Handle);
+        MPI_Comm_set_errhandler(Handle, Handle);
+        MPI_Comm_rank(Handle, *mut c_int);
+        MPI_Comm_size(Handle, *mut c_int);
+        MPI_Isend(*const u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
+        MPI_Irecv(*mut u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
+        MPI_Test(*mut Handle, *mut c_int, *mut Status);
+        MPI_Cancel(*mut Handle);
+        MPI_Request_free(*mut Handle);
+        MPI_Error_string(c_int, *mut c_char, *mut c_int);
+    }
 }
 
 /// A communicator of all processes. `&mut` keeps the calls of threads apart, as MPI is told.
@@ -109,12 +96,12 @@ impl Mpi {
         if launched_processes().is_none() {
             return Err(unavailable("this process was not started by an MPI launcher; start all of them together, as by `mpiexec -n 2 …`".into()));
         }
-        let library = &*Box::leak(Box::new(load()?));
+        let library = &*Box::leak(Box::new(libloading::Library::from(load()?)));
         let functions = Functions::find(library)
             .map_err(|error| unavailable(format!("the library is no MPI: {error}")))?;
         let global = |name: &str| {
             // SAFETY: only the address is taken.
-            unsafe { library.get::<*mut u8>(name.as_bytes()) }.ok().map(|it| Handle(it.addr()))
+            unsafe { library.get::<*mut u8>(name.as_bytes()) }.ok().map(|it| Handle((*it).addr()))
         };
         let ([world, byte, returns], any_source) =
             match ["ompi_mpi_comm_world", "ompi_mpi_byte", "ompi_mpi_errors_return"].map(global) {

@@ -6,9 +6,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use libloading::Library;
-
 use super::{Message, Peer};
+use crate::runtime::library::{functions, open, open_nvidia};
 use crate::runtime::sync::lock;
 use crate::types::{Error, ErrorKind, Result, internal};
 
@@ -30,45 +29,28 @@ impl Default for UniqueId {
 
 pub type Handle = *mut c_void;
 
-macro_rules! functions {
-    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
-        #[allow(non_snake_case, reason = "each field is the function of that name")]
-        pub struct Nccl {
-            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)*
-        }
-
-        impl Nccl {
-            fn find(library: &'static Library) -> Result<Self, libloading::Error> {
-                // SAFETY: each type is the one in the header, and the library stays loaded.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
-            }
-        }
-    };
-}
-
 functions! {
-    ncclGetErrorString(c_int) -> *const c_char;
-    ncclGetUniqueId(*mut UniqueId) -> c_int;
-    ncclCommInitRank(*mut Handle, c_int, UniqueId, c_int) -> c_int;
-    ncclCommDestroy(Handle) -> c_int;
-    ncclCommAbort(Handle) -> c_int;
-    ncclGroupStart() -> c_int;
-    ncclGroupEnd() -> c_int;
-    ncclSend(*const c_void, usize, c_int, c_int, Handle, Handle) -> c_int;
-    ncclRecv(*mut c_void, usize, c_int, c_int, Handle, Handle) -> c_int;
+    pub struct Nccl {
+        ncclGetErrorString(c_int) -> *const c_char;
+        ncclGetUniqueId(*mut UniqueId);
+        ncclCommInitRank(*mut Handle, c_int, UniqueId, c_int);
+        ncclCommDestroy(Handle);
+        ncclCommAbort(Handle);
+        ncclGroupStart();
+        ncclGroupEnd();
+        ncclSend(*const c_void, usize, c_int, c_int, Handle, Handle);
+        ncclRecv(*mut c_void, usize, c_int, c_int, Handle, Handle);
+    }
 }
 
 impl Nccl {
     /// The library of this `name`, if the system has it, or else the one that the user names.
     pub fn load(name: &str) -> Result<Option<Self>> {
-        let named = env::var_os(LIBRARY);
-        // SAFETY: the makers' libraries are trusted, and so is one that the user names.
-        let open =
-            |name| unsafe { Library::new(name) }.and_then(|it| Self::find(Box::leak(Box::new(it))));
-        match named {
-            None => Ok(open(name.into()).ok()),
+        match env::var_os(LIBRARY) {
+            None => Ok(open_nvidia(name).and_then(Self::find).ok()),
             Some(named) if named.is_empty() => Ok(None),
             Some(named) => open(named)
+                .and_then(Self::find)
                 .map(Some)
                 .map_err(|error| Error::new(ErrorKind::Unavailable, format!("{LIBRARY}: {error}"))),
         }

@@ -1,39 +1,38 @@
 //! NVIDIA's GPUs, through the driver's library alone, which is loaded when a client asks for it.
 
+mod api;
 mod libraries;
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
-use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUjit_option, CUresult};
-
-use self::libraries::{Call, Libraries, WORKSPACE_BYTES};
+use self::libraries::{Call, Libraries};
 use super::gpu::driver::{Direction, Driver};
 use super::gpu::vendor::{self, Api, Handle, Kind, output, text};
+use super::library::OptionalLibrary;
 use super::sync::lock;
 use crate::artifact::DeviceLaunch;
 use crate::artifact::routine::Routine;
 use crate::types::{Error, ErrorKind, Result, invalid};
 
-/// The first driver with every function used here; cudarc panics at one that is missing.
+/// The first driver with every function used here.
 const OLDEST_DRIVER: c_int = 11040;
 
 /// Calls a function of the library, and makes an error of its status.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        // SAFETY: the library is loaded. Pointers are to locals, or as the `Api` method requires.
-        check(stringify!($function), unsafe { sys::$function($($argument),*) })
+        api::Cuda::get().and_then(|cuda| {
+            // SAFETY: pointers are to locals, or as the `Api` method requires.
+            check(cuda, stringify!($function), unsafe { (cuda.$function)($($argument),*) })
+        })
     };
 }
 
 /// The number of devices, which is at least one.
 pub(super) fn count() -> Result<usize> {
     let unavailable = |message: String| Err(Error::new(ErrorKind::Unavailable, message));
-    // SAFETY: the driver's library is trusted.
-    if !unsafe { sys::is_culib_present() } {
-        return unavailable("there is no NVIDIA driver: libcuda.so.1 cannot be loaded".into());
-    }
+    api::Cuda::get()?;
     // The toolkit's stub of the library loads too, and refuses every call.
     let version = match output(|version| call!(cuDriverGetVersion(version))) {
         Ok(version) => version,
@@ -57,31 +56,33 @@ pub(super) fn count() -> Result<usize> {
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     let device = output(|device| call!(cuDeviceGet(device, ordinal as c_int)))?;
     let attribute = |which| output(|value| call!(cuDeviceGetAttribute(value, which, device)));
-    let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let [major, minor] = api::COMPUTE_CAPABILITY.map(attribute);
     let mut name = [0u8; 256];
-    call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
-    let context = created(|context| call!(cuDevicePrimaryCtxRetain(context, device)))?;
-    let (name, target) = (text(&name), format!("cuda:sm_{major}{minor}"));
+    call!(cuDeviceGetName(name.as_mut_ptr(), name.len() as c_int, device))?;
+    let context = output(|context| call!(cuDevicePrimaryCtxRetain(context, device)))?;
+    let (name, target) = (text(&name), format!("cuda:sm_{}{}", major?, minor?));
     let context = context.expose_provenance();
     Ok(vendor::driver(Cuda { device, context, name, target, delegates: Mutex::default() }))
 }
 
 /// A device's primary context, which is also the one that CUDA's runtime gives to handlers.
 struct Cuda {
-    device: sys::CUdevice,
+    device: c_int,
     context: usize,
     name: String,
     target: String,
     delegates: Mutex<Delegates>,
 }
 
-/// The libraries, and the address of their workspace once one of them has accepted a routine.
-/// One is enough, since all kernels of a device run on one stream.
+/// The libraries and their workspace. One is enough, since all kernels of a device run on one stream.
+///
+/// Invariant: while a library queues its kernels, which may keep sums there from one to the next, the
+/// lock keeps out other calls and the graphs that hold some.
 #[derive(Default)]
 struct Delegates {
     libraries: Libraries,
-    workspace: Option<sys::CUdeviceptr>,
+    /// Addresses and sizes. The last is the largest, and graphs may still use the others.
+    workspaces: Vec<(usize, usize)>,
 }
 
 impl Cuda {
@@ -96,47 +97,47 @@ impl Cuda {
         routine: &Routine,
         parameters: &[*mut c_void],
     ) -> Option<()> {
-        let Delegates { libraries, workspace } = &mut *lock(&self.delegates);
-        libraries.accepts(routine).then_some(())?;
-        if workspace.is_none() {
-            *workspace = Some(self.allocate(WORKSPACE_BYTES).ok()? as _);
+        let Delegates { libraries, workspaces } = &mut *lock(&self.delegates);
+        let bytes = libraries.workspace_for(routine)?.next_power_of_two();
+        if workspaces.last().is_none_or(|&(_, size)| size < bytes) {
+            workspaces.push((self.allocate(bytes).ok()?.expose_provenance(), bytes));
         }
+        let &(workspace, workspace_bytes) = workspaces.last()?;
         // SAFETY: each parameter points to its value, and these are pointers.
         let arrays = routine.parameters.map(|at| unsafe { parameters[at].cast::<Handle>().read() });
         // SAFETY: as the caller promises.
-        unsafe { libraries.queue(routine, Call { stream, arrays, workspace: (*workspace)? as _ }) }
+        unsafe {
+            libraries
+                .queue(routine, Call { stream, arrays, workspace: workspace as _, workspace_bytes })
+        }
     }
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
         let _ = self.make_current();
-        if let Some(workspace) = std::mem::take(&mut *lock(&self.delegates)).workspace {
-            let _ = call!(cuMemFree_v2(workspace));
+        for (workspace, _) in std::mem::take(&mut *lock(&self.delegates)).workspaces {
+            let _ = call!(cuMemFree_v2(workspace as _));
         }
         let _ = call!(cuDevicePrimaryCtxRelease_v2(self.device));
     }
 }
 
-fn check(function: &str, status: CUresult) -> Result<()> {
+fn check(cuda: &api::Cuda, function: &str, status: api::Status) -> Result<()> {
     let kind = match status {
-        CUresult::CUDA_SUCCESS => return Ok(()),
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::ResourceExhausted,
-        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::FailedPrecondition,
+        api::SUCCESS => return Ok(()),
+        api::ERROR_OUT_OF_MEMORY => ErrorKind::ResourceExhausted,
+        api::ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::FailedPrecondition,
         _ => ErrorKind::Internal,
     };
     let mut description = null();
     // SAFETY: the library leaves null, or a constant C string.
     let description = unsafe {
-        sys::cuGetErrorString(status, &raw mut description);
+        (cuda.cuGetErrorString)(status, &raw mut description);
         if description.is_null() { c"unknown error" } else { CStr::from_ptr(description) }
     };
-    let (description, code) = (description.to_string_lossy(), status as u32);
-    Err(Error::new(kind, format!("{function}: {description} (CUDA error {code})")))
-}
-
-fn created<T>(call: impl FnOnce(*mut *mut T) -> Result<()>) -> Result<Handle> {
-    output(call).map(<*mut T>::cast)
+    let description = description.to_string_lossy();
+    Err(Error::new(kind, format!("{function}: {description} (CUDA error {status})")))
 }
 
 fn release(version: c_int) -> String {
@@ -146,6 +147,14 @@ fn release(version: c_int) -> String {
 impl Api for Cuda {
     fn nccl(&self) -> &'static str {
         "libnccl.so.2"
+    }
+
+    fn libraries(&self) -> Vec<OptionalLibrary> {
+        lock(&self.delegates).libraries.report()
+    }
+
+    fn has_product_library(&self) -> bool {
+        lock(&self.delegates).libraries.has_any()
     }
 
     fn name(&self) -> String {
@@ -161,22 +170,20 @@ impl Api for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle> {
-        Ok(output(|address| call!(cuMemAlloc_v2(address, bytes)))? as Handle)
+        output(|address| call!(cuMemAlloc_v2(address, bytes)))
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<Handle> {
-        created(|address| call!(cuMemHostAlloc(address, bytes, 0)))
+        output(|address| call!(cuMemHostAlloc(address, bytes, 0)))
     }
 
     fn load(&self, image: &[u8]) -> Result<Handle> {
-        use CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         let ptx = CString::new(image).map_err(|_| invalid!("the kernels are not PTX"))?;
         let mut log = [0u8; 4096];
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut options = api::JIT_ERROR_LOG_AND_ITS_SIZE;
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         let (ptx, options, values) = (ptx.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
-        let loaded =
-            created(|module| call!(cuModuleLoadDataEx(module, ptx.cast(), 2, options, values)));
+        let loaded = output(|module| call!(cuModuleLoadDataEx(module, ptx, 2, options, values)));
         loaded.or_else(|error| {
             let version = release(output(|version| call!(cuDriverGetVersion(version)))?);
             let problem = match error.kind() {
@@ -189,30 +196,38 @@ impl Api for Cuda {
     }
 
     fn stream(&self) -> Result<Handle> {
-        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        created(|stream| call!(cuStreamCreate(stream, flags)))
+        output(|stream| call!(cuStreamCreate(stream, api::STREAM_NON_BLOCKING)))
     }
 
     fn event(&self, timed: bool) -> Result<Handle> {
-        use CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
-        let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
-        created(|event| call!(cuEventCreate(event, flags as u32)))
+        let flags = if timed { api::EVENT_DEFAULT } else { api::EVENT_DISABLE_TIMING };
+        output(|event| call!(cuEventCreate(event, flags)))
     }
 
     unsafe fn release(&self, kind: Kind, handle: Handle) -> Result<()> {
         match kind {
-            Kind::Memory => call!(cuMemFree_v2(handle as _)),
+            Kind::Memory => call!(cuMemFree_v2(handle)),
             Kind::PinnedMemory => call!(cuMemFreeHost(handle)),
-            Kind::Module => call!(cuModuleUnload(handle.cast())),
-            Kind::Stream => call!(cuStreamDestroy_v2(handle.cast())),
-            Kind::Event => call!(cuEventDestroy_v2(handle.cast())),
-            Kind::Graph => call!(cuGraphDestroy(handle.cast())),
-            Kind::InstantiatedGraph => call!(cuGraphExecDestroy(handle.cast())),
+            Kind::Module => call!(cuModuleUnload(handle)),
+            Kind::Stream => call!(cuStreamDestroy_v2(handle)),
+            Kind::Event => call!(cuEventDestroy_v2(handle)),
+            Kind::Graph => call!(cuGraphDestroy(handle)),
+            Kind::InstantiatedGraph => call!(cuGraphExecDestroy(handle)),
         }
     }
 
-    unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<Handle> {
-        created(|function| call!(cuModuleGetFunction(function, module.cast(), symbol.as_ptr())))
+    unsafe fn function(&self, module: Handle, symbol: &CStr, shared_bytes: u32) -> Result<Handle> {
+        let function =
+            output(|function| call!(cuModuleGetFunction(function, module, symbol.as_ptr())))?;
+        if shared_bytes > 0 {
+            let (limit, bytes) = (api::MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes as c_int);
+            call!(cuFuncSetAttribute(function, limit, bytes)).map_err(|error| {
+                let message =
+                    format!("{} cannot give it {bytes} bytes of shared memory: {error}", self.name);
+                Error::new(ErrorKind::FailedPrecondition, message)
+            })?;
+        }
+        Ok(function)
     }
 
     unsafe fn launch(
@@ -228,9 +243,8 @@ impl Api for Cuda {
         if routine.as_ref().and_then(delegate).is_some() {
             return Ok(());
         }
-        let (function, stream, parameters) =
-            (function.cast(), stream.cast(), parameters.as_mut_ptr());
-        call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, 0, stream, parameters, null_mut()))
+        let (shared, values) = (launch.shared_bytes, parameters.as_mut_ptr());
+        call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, values, null_mut()))
     }
 
     unsafe fn copy(
@@ -241,40 +255,39 @@ impl Api for Cuda {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
-        let stream = stream.cast();
         match direction {
-            Direction::ToDevice => call!(cuMemcpyHtoDAsync_v2(to as _, from.cast(), bytes, stream)),
-            Direction::ToHost => call!(cuMemcpyDtoHAsync_v2(to.cast(), from as _, bytes, stream)),
-            Direction::OnDevice => call!(cuMemcpyDtoDAsync_v2(to as _, from as _, bytes, stream)),
+            Direction::ToDevice => call!(cuMemcpyHtoDAsync_v2(to, from, bytes, stream)),
+            Direction::ToHost => call!(cuMemcpyDtoHAsync_v2(to, from, bytes, stream)),
+            Direction::OnDevice => call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream)),
         }
     }
 
     unsafe fn record(&self, stream: Handle, event: Handle) -> Result<()> {
-        call!(cuEventRecord(event.cast(), stream.cast()))
+        call!(cuEventRecord(event, stream))
     }
 
     unsafe fn wait(&self, event: Handle) -> Result<()> {
-        call!(cuEventSynchronize(event.cast()))
+        call!(cuEventSynchronize(event))
     }
 
     unsafe fn milliseconds(&self, start: Handle, end: Handle) -> Result<f32> {
-        output(|time| call!(cuEventElapsedTime(time, start.cast(), end.cast())))
+        output(|time| call!(cuEventElapsedTime(time, start, end)))
     }
 
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
-        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        call!(cuStreamBeginCapture_v2(stream.cast(), mode))
+        call!(cuStreamBeginCapture_v2(stream, api::STREAM_CAPTURE_MODE_RELAXED))
     }
 
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
-        created(|graph| call!(cuStreamEndCapture(stream.cast(), graph)))
+        output(|graph| call!(cuStreamEndCapture(stream, graph)))
     }
 
     unsafe fn instantiate(&self, graph: Handle) -> Result<Handle> {
-        created(|instance| call!(cuGraphInstantiateWithFlags(instance, graph.cast(), 0)))
+        output(|instance| call!(cuGraphInstantiateWithFlags(instance, graph, 0)))
     }
 
     unsafe fn replay(&self, stream: Handle, graph: Handle) -> Result<()> {
-        call!(cuGraphLaunch(graph.cast(), stream.cast()))
+        let _workspace = lock(&self.delegates);
+        call!(cuGraphLaunch(graph, stream))
     }
 }

@@ -7,7 +7,9 @@
 use std::ptr;
 
 use super::POISON;
+use super::counter::Counter;
 use super::kernel::{Kernel, unravel, volume};
+use super::services::{Services, serve};
 use crate::artifact::emulation::{Block, OFFER_BYTES, Parameter, Start, Stop, Thread};
 use crate::types::{ALIGNMENT, AlignedBytes, Error, Result, internal};
 
@@ -16,6 +18,9 @@ pub struct Processor<'l> {
     kernel: &'l Kernel,
     parameters: &'l [Parameter],
     threads: Vec<Thread>,
+    /// For each thread.
+    services: Vec<Services>,
+    pub counter: Option<Counter>,
     shared: AlignedBytes,
     /// The frames and the offers, into which the threads point.
     _storage: [AlignedBytes; 2],
@@ -35,6 +40,7 @@ const IDLE: Thread = Thread {
     stop: Stop::Ended,
     detail: 0,
     address: 0,
+    services: ptr::null_mut(),
 };
 
 /// What each thread of a kernel needs to keep while it waits.
@@ -66,7 +72,18 @@ impl<'l> Processor<'l> {
         };
         let threads = (0..count).map(thread).collect();
         let shared = AlignedBytes::zeroed(kernel.description.shared_bytes)?;
-        Ok(Self { kernel, parameters, threads, shared, _storage: [frames, offers] })
+        let mut services: Vec<Services> = (0..count).map(|_| Services::default()).collect();
+        let addresses = shared.as_ptr_range();
+        services.iter_mut().for_each(|it| it.shared = addresses.start as u64..addresses.end as u64);
+        Ok(Self {
+            kernel,
+            parameters,
+            threads,
+            services,
+            counter: None,
+            shared,
+            _storage: [frames, offers],
+        })
     }
 
     /// Runs the block at `index`, in an order that depends on `seed`.
@@ -77,17 +94,28 @@ impl<'l> Processor<'l> {
     pub unsafe fn run(&mut self, index: [u64; 3], seed: u64) -> Result<()> {
         poison(&mut self.shared);
         let (shared, parameters) = (self.shared.as_mut_ptr(), self.parameters.as_ptr());
-        let block = Block { index, shared, parameters };
+        let block = Block { index, shared, parameters, request: serve };
+        self.services.iter_mut().for_each(Services::forget_copies);
         let (width, count) = (self.kernel.description.warp, self.threads.len());
         let (mut order, warps) = (Order(seed), count.div_ceil(width));
         let mut starts = Some(&block);
         loop {
             let (mut met, (first, step)) = (None, order.next(warps));
             for warp in (0..warps).map(|turn| (first + turn * step) % warps) {
-                let lanes = &mut self.threads[warp * width..count.min((warp + 1) * width)];
+                let numbers = warp * width..count.min((warp + 1) * width);
+                let (lanes, services) =
+                    (&mut self.threads[numbers.clone()], &mut self.services[numbers]);
+                lanes
+                    .iter_mut()
+                    .zip(&mut *services)
+                    .for_each(|(lane, it)| lane.services = ptr::from_mut(it).cast());
                 // SAFETY: as the caller promises; the block outlives its threads' runs.
                 let reached = unsafe { advance(self.kernel, lanes, starts, &mut order) };
                 let reached = reached.map_err(|it| it.context(format_args!("block {index:?}")))?;
+                match &mut self.counter {
+                    Some(counter) => counter.take(services),
+                    None => services.iter_mut().for_each(|it| it.accesses.clear()),
+                }
                 let others = *met.get_or_insert(reached);
                 if reached != others {
                     return Err(
@@ -98,6 +126,7 @@ impl<'l> Processor<'l> {
             if met.is_none_or(|(stop, _)| stop == Stop::Ended) {
                 return Ok(());
             }
+            self.counter.iter_mut().for_each(|counter| counter.counts.barriers += 1);
             starts = None;
         }
     }

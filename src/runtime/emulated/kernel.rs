@@ -11,9 +11,11 @@ use itertools::izip;
 
 use super::Hardware;
 use super::block::{Processor, frame_bytes};
+use super::counter::Counter;
 use super::memory::Side;
 use crate::artifact::DeviceLaunch;
 use crate::artifact::emulation::{self as abi, Description, Descriptions, Parameter};
+use crate::runtime::Counts;
 use crate::runtime::cpu::SharedObject;
 use crate::runtime::gpu::driver::{self, Module};
 use crate::types::{Result, internal, invalid};
@@ -35,6 +37,8 @@ pub struct Kernel {
     pub start: abi::Start,
     pub resume: abi::Resume,
     pub frame_bytes: usize,
+    /// Those of its first launch, if it is counted.
+    pub counts: OnceLock<Counts>,
     /// Seeds the order of blocks and threads, which so differs from launch to launch.
     launches: AtomicU64,
     _code: Arc<SharedObject>,
@@ -55,7 +59,16 @@ impl Image {
             // SAFETY: `start` is a kernel's.
             let frame_bytes = unsafe { frame_bytes(start) };
             let (key, launches, _code) = (name.clone(), AtomicU64::new(0), code.clone());
-            let kernel = Kernel { name, description, start, resume, frame_bytes, launches, _code };
+            let kernel = Kernel {
+                name,
+                description,
+                start,
+                resume,
+                frame_bytes,
+                counts: OnceLock::new(),
+                launches,
+                _code,
+            };
             Ok((key, Arc::new(kernel)))
         };
         Ok(Self(descriptions.into_iter().map(load).collect::<Result<_>>()?))
@@ -63,7 +76,7 @@ impl Image {
 }
 
 impl Module for Image {
-    fn kernel(&self, symbol: &str) -> Result<driver::Kernel> {
+    fn kernel(&self, symbol: &str, _: &DeviceLaunch) -> Result<driver::Kernel> {
         let kernel = self.0.get(symbol).ok_or_else(|| invalid!("there is no kernel `{symbol}`"))?;
         Ok(driver::Kernel(Arc::as_ptr(kernel) as usize))
     }
@@ -100,6 +113,13 @@ impl GridLaunch {
             format!("no device runs a block of {block:?}")
         } else if block != expected.block {
             format!("it was compiled for a block of {:?}, not {block:?}", expected.block)
+        } else if expected.has_dynamic_shared
+            && (shape.shared_bytes as usize) < expected.shared_bytes
+        {
+            format!(
+                "it needs {} bytes of shared memory, and is given {}",
+                expected.shared_bytes, shape.shared_bytes
+            )
         } else if parameters.len() != expected.is_pointer.len() {
             format!("it takes {} parameters, not {}", expected.is_pointer.len(), parameters.len())
         } else if size_of_val(parameters) > MOST_PARAMETER_BYTES {
@@ -130,20 +150,26 @@ impl GridLaunch {
 
         let (blocks, fault) = (volume(self.grid), OnceLock::new());
         let seed = self.kernel.launches.fetch_add(1, Relaxed);
+        let counts = self.kernel.description.is_counted && seed == 0;
         let work = |numbers: Range<usize>, _| {
             let outcome = Processor::new(&self.kernel, &parameters).and_then(|mut processor| {
+                processor.counter = counts.then(Counter::default);
                 let mut numbers = numbers.take_while(|_| fault.get().is_none()).map(|it| it as u64);
                 numbers.try_for_each(|number| {
                     let number = if seed.is_multiple_of(2) { blocks - 1 - number } else { number };
                     // SAFETY: the pointers among the parameters lead to memory that is in use.
                     unsafe { processor.run(unravel(number, self.grid), seed + number) }
-                })
+                })?;
+                processor.counter.iter().for_each(|it| _ = self.kernel.counts.set(it.counts));
+                Ok(())
             });
             if let Err(error) = outcome {
                 fault.get_or_init(|| error);
             }
         };
-        match blocks.saturating_mul(volume(self.kernel.description.block)) < PARALLEL_THREADS {
+        match counts
+            || blocks.saturating_mul(volume(self.kernel.description.block)) < PARALLEL_THREADS
+        {
             true => work(0..blocks as usize, ptr::null_mut()),
             false => hardware.processors.run(blocks as usize, ptr::null_mut(), 0, &work)?,
         }

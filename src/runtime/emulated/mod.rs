@@ -4,9 +4,11 @@
 //! fresh memory is poisoned, queued work runs late, and each warp runs as far ahead as it can.
 
 mod block;
+mod counter;
 mod kernel;
 mod memory;
 mod nccl;
+mod services;
 mod stream;
 #[cfg(all(test, feature = "compiler"))]
 mod tests;
@@ -17,10 +19,10 @@ use std::sync::Arc;
 use self::kernel::Image;
 use self::memory::{AddressSpace, Side};
 use self::stream::Stream;
-use super::Memory;
 use super::collective::nccl::Nccl;
 use super::cpu::ThreadPool;
-use super::gpu::driver::{Driver, Module, Queue};
+use super::gpu::driver::{Driver, Kernel, Module, Queue};
+use super::{Counts, Memory};
 use crate::types::Result;
 
 /// What fresh memory is filled with: a NaN in most float types, and -1 as an integer.
@@ -63,6 +65,11 @@ impl Driver for Emulator {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Stream::new(self.0.clone())?))
+    }
+
+    unsafe fn counts(&self, kernel: Kernel) -> Option<Counts> {
+        // SAFETY: the handle points to a kernel of a module that is loaded.
+        unsafe { &*(kernel.0 as *const kernel::Kernel) }.counts.get().copied()
     }
 
     fn nccl(&self, between_processes: bool) -> Result<Option<&'static Nccl>> {

@@ -94,10 +94,12 @@ impl Bench {
             grid: shape[0],
             block: shape[1],
             parameter_bytes: vec![8],
-            routine: None,
+            ..DeviceLaunch::default()
         };
         // SAFETY: the emulator checks the pointer, and the kernel's accesses through it.
-        unsafe { self.queue.launch(module.kernel("kernel")?, &launch, &[data.as_ptr() as u64]) }?;
+        unsafe {
+            self.queue.launch(module.kernel("kernel", &launch)?, &launch, &[data.as_ptr() as u64])
+        }?;
         self.copy(&*self.queue, Direction::ToHost)?;
         self.wait().map(|()| self.on_host())
     }
@@ -126,6 +128,40 @@ fn a_missing_barrier_gives_a_wrong_answer() {
             "half read poison"
         );
     }
+}
+
+#[test]
+fn an_asynchronous_copy_arrives_only_at_its_wait() {
+    let body = r#"
+        %mine = llvm.getelementptr %tile[%t] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i32
+        %global = llvm.addrspacecast %own : !llvm.ptr to !llvm.ptr<1>
+        %pending = arith.constant PENDING : i32
+        llvm.store %t, %own : i32, !llvm.ptr
+        llvm.store %t, %mine : i32, !llvm.ptr<3>
+        llvm.call_intrinsic "llvm.nvvm.cp.async.ca.shared.global.4"(%mine, %global) : (!llvm.ptr<3>, !llvm.ptr<1>) -> ()
+        llvm.call_intrinsic "llvm.nvvm.cp.async.commit.group"() : () -> ()
+        llvm.call_intrinsic "llvm.nvvm.cp.async.wait.group"(%pending) : (i32) -> ()
+        gpu.barrier
+        %read = llvm.load %mine : !llvm.ptr<3> -> i32
+        llvm.store %read, %own : i32, !llvm.ptr"#;
+    let with_pending = |groups| run("gpu-emu", 1, &body.replace("PENDING", groups)).unwrap();
+    assert_eq!(with_pending("0"), std::array::from_fn(|thread| thread as i32));
+    assert_eq!(with_pending("1"), [-1; THREADS]);
+}
+
+#[test]
+fn floats_lose_what_they_would_on_each_makers_card() {
+    let with = |target, bits: i32, ops: &str| {
+        let number = format!(
+            "%bits = arith.constant {bits} : i32  llvm.store %bits, %own : i32, !llvm.ptr  %x = llvm.load %own : !llvm.ptr -> f32"
+        );
+        run(target, 1, &format!("{number}  {ops}")).unwrap()[0]
+    };
+    let add = "%old = llvm.atomicrmw fadd %own, %x monotonic : !llvm.ptr, f32";
+    assert_eq!(["gpu-emu", "gpu-emu:64"].map(|target| with(target, 3, add)), [0, 6]);
+    let negate = "%y = arith.negf %x : f32  llvm.store %y, %own : f32, !llvm.ptr";
+    let negated = ["gpu-emu", "gpu-emu:64"].map(|target| with(target, 0x7fc0_0001, negate) as u32);
+    assert_eq!(negated, [0x7fff_ffff, 0xffc0_0001]);
 }
 
 #[test]

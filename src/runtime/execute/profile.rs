@@ -23,8 +23,39 @@ pub(crate) enum Activity {
     Copy(u64),
 }
 
+/// What the first launch of a kernel has done on `gpu-emu`. These are counts, and tell no speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The sectors of global memory, of 32 bytes, that the requests of its warps touch.
+    pub sectors: u64,
+    /// The bytes of those that a cache of 256 KiB would miss, if one block ran after the other.
+    pub moved_bytes: u64,
+    /// The different bytes that it reads, and those that it writes.
+    pub least_bytes: u64,
+    /// How often a request to shared memory is repeated since lanes need the same bank.
+    pub bank_conflicts: u64,
+    /// Those in loops that have a barrier and carry values, such as the main loop of a product.
+    pub main_loop_conflicts: u64,
+    /// Each counts once for its block.
+    pub barriers: u64,
+    /// Each counts once for its warp.
+    pub matrix_instructions: u64,
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { sectors, moved_bytes, least_bytes, bank_conflicts, main_loop_conflicts, .. } =
+            self;
+        write!(f, "{sectors} sectors, moves {moved_bytes} bytes of at least {least_bytes}, ")?;
+        write!(f, "{bank_conflicts} bank conflicts ({main_loop_conflicts} in main loops), ")?;
+        write!(f, "{} barriers, {} matrix instructions", self.barriers, self.matrix_instructions)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Totals {
+    counts: Option<Counts>,
     calls: u64,
     time: Duration,
     flops: u64,
@@ -52,6 +83,8 @@ pub struct Span<'a> {
     pub start: Instant,
     /// How long it took.
     pub time: Duration,
+    /// Those of its kernel, if the device counts.
+    pub counts: Option<Counts>,
 }
 
 /// The times of one execution. Its rows are the launches, the custom calls, and all copies.
@@ -69,13 +102,17 @@ impl Recorder {
         Self { launches, spans: Vec::with_capacity(rows.len()), rows, started: Instant::now() }
     }
 
+    pub(crate) fn note_counts(&mut self, kernel: usize, counts: Option<Counts>) {
+        self.rows[kernel].counts = counts;
+    }
+
     pub(crate) fn record(&mut self, activity: Activity, start: Instant, time: Duration) {
         let (row, bytes) = match activity {
             Activity::Launch(kernel) => (kernel, 0),
             Activity::Call(site) => (self.launches + site, 0),
             Activity::Copy(bytes) => (self.rows.len() - 1, 2 * bytes),
         };
-        self.rows[row].add(Totals { calls: 1, time, flops: 0, bytes });
+        self.rows[row].add(Totals { calls: 1, time, bytes, ..Totals::default() });
         if self.spans.len() < TRACE_SPANS {
             self.spans.push(Timing { row, start, time });
         }
@@ -84,6 +121,7 @@ impl Recorder {
 
 impl Totals {
     fn add(&mut self, more: Self) {
+        self.counts = self.counts.or(more.counts);
         self.calls += more.calls;
         self.time += more.time;
         self.flops = self.flops.saturating_add(more.flops);
@@ -133,8 +171,8 @@ impl Profile {
     /// The first 100,000 spans.
     pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
         self.spans.iter().map(|&Timing { row, start, time }| {
-            let (KernelInfo { name, summary, location, .. }, _) = &self.rows[row];
-            Span { name, summary, location: location.as_ref(), start, time }
+            let (KernelInfo { name, summary, location, .. }, totals) = &self.rows[row];
+            Span { name, summary, location: location.as_ref(), start, time, counts: totals.counts }
         })
     }
 
@@ -146,7 +184,7 @@ impl Profile {
             json!({
                 "name": span.name, "ph": "X", "pid": 0, "tid": 0,
                 "ts": microseconds(span.start - self.spans[0].start), "dur": microseconds(span.time),
-                "args": {"summary": span.summary, "location": location},
+                "args": {"summary": span.summary, "location": location, "counts": span.counts},
             })
         };
         json!({"traceEvents": self.spans().map(event).collect::<Vec<_>>()}).to_string()
@@ -177,6 +215,7 @@ impl fmt::Display for Profile {
                 write!(f, "  estimated {estimate:.4} ms by {}", info.schedule)?;
             }
             writeln!(f)?;
+            totals.counts.iter().try_for_each(|counts| writeln!(f, "{:50}{counts}", ""))?;
         }
         let rest = self.time.saturating_sub(rows.iter().map(|(_, totals)| totals.time).sum());
         write!(f, "{} {:33}(control flow, allocation and timing)", time_columns(rest), "")

@@ -56,12 +56,14 @@ impl LoadedKernels {
         let mut launches = Vec::new();
         for info in &artifact.kernels {
             launches.push(match info.device.as_ref().zip(module.as_ref()) {
-                Some((launch, module)) => Some((module.kernel(&info.name)?, launch.clone())),
+                Some((launch, module)) => {
+                    Some((module.kernel(&info.name, launch)?, launch.clone()))
+                }
                 None => None,
             });
         }
         let constants = gpu.constants.find_or_upload(&artifact.constants, gpu)?;
-        let (_drain, replays) = (Drain(gpu.compute.clone()), Replays::default());
+        let (_drain, replays) = (Drain(gpu.compute.clone(), gpu.waits.clone()), Replays::default());
         Ok(Self { _drain, replays, launches, _module: module, constants })
     }
 

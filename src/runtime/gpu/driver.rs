@@ -7,8 +7,8 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use crate::artifact::DeviceLaunch;
-use crate::runtime::Memory;
 use crate::runtime::collective::nccl::Nccl;
+use crate::runtime::{Counts, Memory, OptionalLibrary};
 use crate::types::Result;
 
 /// One device.
@@ -35,11 +35,32 @@ pub(crate) trait Driver: Send + Sync {
     /// The library that moves data between such devices, if there is one that does it for those
     /// of this process, or with `between_processes` for all.
     fn nccl(&self, between_processes: bool) -> Result<Option<&'static Nccl>>;
+
+    /// Loads the maker's optional libraries.
+    fn libraries(&self) -> Vec<OptionalLibrary> {
+        Vec::new()
+    }
+
+    /// Whether one of them can take products.
+    #[cfg_attr(not(feature = "compiler"), expect(dead_code, reason = "only compiling asks"))]
+    fn has_product_library(&self) -> bool {
+        false
+    }
+
+    /// What a finished launch of `kernel` did, if the device counts that.
+    ///
+    /// # Safety
+    ///
+    /// Its module must still be loaded.
+    unsafe fn counts(&self, _kernel: Kernel) -> Option<Counts> {
+        None
+    }
 }
 
 /// Kernels that have been loaded.
 pub(crate) trait Module: Send + Sync {
-    fn kernel(&self, symbol: &str) -> Result<Kernel>;
+    /// The kernel, made ready for such a launch.
+    fn kernel(&self, symbol: &str, launch: &DeviceLaunch) -> Result<Kernel>;
 }
 
 /// The driver's handle to a kernel, valid for as long as its module.

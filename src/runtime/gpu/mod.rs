@@ -13,6 +13,7 @@ mod transfer;
 pub(super) mod vendor;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(super) use code::LoadedKernels;
 pub(super) use session::Session;
@@ -36,6 +37,8 @@ pub(crate) struct Gpu {
     memory: Arc<CachingAllocator>,
     pinned: Arc<CachingAllocator>,
     constants: code::Uploads,
+    /// How often the host has waited for all the work that was queued.
+    waits: Arc<AtomicU64>,
 }
 
 impl Gpu {
@@ -48,7 +51,8 @@ impl Gpu {
         let driver: Arc<dyn Driver> = driver.into();
         let compute: Arc<dyn Queue> = driver.queue()?.into();
         let source = source.unwrap_or_else(|| Arc::new(DeviceMemory(driver.clone())));
-        let ordered = Ordered { source, compute: compute.clone() };
+        let waits = Arc::<AtomicU64>::default();
+        let ordered = Ordered { source, compute: compute.clone(), waits: waits.clone() };
         Ok(Self {
             watcher: Worker::start("hloom-watcher")?,
             downloads: driver.queue()?,
@@ -57,6 +61,7 @@ impl Gpu {
             constants: code::Uploads::default(),
             driver,
             compute,
+            waits,
         })
     }
 
@@ -78,7 +83,12 @@ impl Gpu {
 
     /// Waits for the work queued so far.
     pub fn synchronize(&self) -> Result<()> {
+        self.waits.fetch_add(1, Relaxed);
         self.compute.fence()?.wait()
+    }
+
+    pub fn waits(&self) -> u64 {
+        self.waits.load(Relaxed)
     }
 
     /// Calls `listener` when the work queued so far has ended, and after earlier listeners.
@@ -130,19 +140,22 @@ impl Allocator for PinnedMemory {
 struct Ordered {
     source: Arc<dyn Allocator>,
     compute: Arc<dyn Queue>,
+    waits: Arc<AtomicU64>,
 }
 
 impl Allocator for Ordered {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
-        Ok(Memory::allocate(&*self.source, bytes)?.between(Drain(self.compute.clone()), ()))
+        Ok(Memory::allocate(&*self.source, bytes)?
+            .between(Drain(self.compute.clone(), self.waits.clone()), ()))
     }
 }
 
 /// Waits for a stream when it is dropped, and so protects the fields that follow it.
-struct Drain(Arc<dyn Queue>);
+struct Drain(Arc<dyn Queue>, Arc<AtomicU64>);
 
 impl Drop for Drain {
     fn drop(&mut self) {
+        self.1.fetch_add(1, Relaxed);
         // After a fault nothing runs any more, which is as good.
         let _ = self.0.fence().and_then(|fence| fence.wait());
     }

@@ -42,7 +42,7 @@ impl<'a> Session<'a> {
     }
 
     pub unsafe fn launch(&self, kernel: usize, parameters: *const *const u8) -> Result<()> {
-        let (_, launch) = self.code.launch(kernel)?;
+        let (handle, launch) = self.code.launch(kernel)?;
         if launch.grid.contains(&0) {
             return Ok(());
         }
@@ -53,7 +53,12 @@ impl<'a> Session<'a> {
             unsafe { parameters.add(index).read().copy_to(value.as_mut_ptr(), value.len()) };
             u64::from_le_bytes(word)
         });
-        self.add(Activity::Launch(kernel), |batch| batch.launch(kernel, words))
+        self.add(Activity::Launch(kernel), |batch| batch.launch(kernel, words))?;
+        if let Some(recorder) = self.recorder {
+            // SAFETY: the session holds the kernel's module.
+            recorder.borrow_mut().note_counts(kernel, unsafe { self.gpu.driver().counts(*handle) });
+        }
+        Ok(())
     }
 
     pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {

@@ -4,6 +4,7 @@
 //! transfer of its neighbour.
 
 use std::slice;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Gpu;
 use super::driver::{Direction, Queue};
@@ -37,6 +38,7 @@ impl Gpu {
     ///
     /// `from` must be memory of this device with that many bytes.
     pub unsafe fn download(&self, to: &mut [u8], from: *const u8) -> Result<()> {
+        self.waits.fetch_add(u64::from(!to.is_empty()), Relaxed);
         // SAFETY: as the caller says.
         unsafe { self.download_on(self.compute(), to, from) }
     }

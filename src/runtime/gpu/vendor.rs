@@ -11,9 +11,10 @@ use smallvec::SmallVec;
 
 use super::driver::{Direction, Driver, Fence, Graph, Kernel, Module, Queue, Work};
 use crate::artifact::DeviceLaunch;
-use crate::runtime::Memory;
 use crate::runtime::collective::nccl::Nccl;
+use crate::runtime::library::file_of;
 use crate::runtime::sync::lock;
+use crate::runtime::{Memory, OptionalLibrary};
 use crate::types::{ErrorKind, Result, internal, invalid, out_of_memory};
 
 pub(crate) type Handle = *mut c_void;
@@ -40,6 +41,12 @@ pub(crate) trait Api: Send + Sync + 'static {
     fn make_current(&self) -> Result<()>;
     /// The file of the maker's library for collectives.
     fn nccl(&self) -> &'static str;
+    fn libraries(&self) -> Vec<OptionalLibrary> {
+        Vec::new()
+    }
+    fn has_product_library(&self) -> bool {
+        false
+    }
 
     fn allocate(&self, bytes: usize) -> Result<Handle>;
     fn allocate_pinned(&self, bytes: usize) -> Result<Handle>;
@@ -49,7 +56,7 @@ pub(crate) trait Api: Send + Sync + 'static {
     fn event(&self, timed: bool) -> Result<Handle>;
     unsafe fn release(&self, kind: Kind, handle: Handle) -> Result<()>;
 
-    unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<Handle>;
+    unsafe fn function(&self, module: Handle, symbol: &CStr, shared_bytes: u32) -> Result<Handle>;
     unsafe fn launch(
         &self,
         stream: Handle,
@@ -70,7 +77,7 @@ pub(crate) trait Api: Send + Sync + 'static {
     unsafe fn wait(&self, event: Handle) -> Result<()>;
     unsafe fn milliseconds(&self, start_event: Handle, end_event: Handle) -> Result<f32>;
 
-    /// In the relaxed mode, which forbids other threads nothing.
+    /// Has the launches and copies of `stream` go into a graph. It must forbid other threads nothing.
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()>;
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle>;
     unsafe fn instantiate(&self, graph: Handle) -> Result<Handle>;
@@ -171,6 +178,20 @@ impl Driver for Vendor {
         Ok(Box::new(self.stream()?))
     }
 
+    fn libraries(&self) -> Vec<OptionalLibrary> {
+        let nccl = self.nccl(false).map_err(|error| error.to_string()).and_then(|nccl| {
+            let file = nccl.and_then(|it| file_of(it.ncclSend as _));
+            file.ok_or_else(|| format!("{} is missing or turned off", self.0.nccl()))
+        });
+        let mut libraries = self.current().map_or(Vec::new(), Api::libraries);
+        libraries.push(OptionalLibrary { name: "NCCL", file: nccl });
+        libraries
+    }
+
+    fn has_product_library(&self) -> bool {
+        self.current().is_ok_and(Api::has_product_library)
+    }
+
     fn nccl(&self, _: bool) -> Result<Option<&'static Nccl>> {
         static LOADED: Mutex<BTreeMap<&str, Option<&Nccl>>> = Mutex::new(BTreeMap::new());
         let (name, mut loaded) = (self.0.nccl(), lock(&LOADED));
@@ -186,10 +207,10 @@ impl Driver for Vendor {
 struct Kernels(Object);
 
 impl Module for Kernels {
-    fn kernel(&self, symbol: &str) -> Result<Kernel> {
+    fn kernel(&self, symbol: &str, launch: &DeviceLaunch) -> Result<Kernel> {
         let name = CString::new(symbol).map_err(|_| invalid!("a kernel's name has a NUL"))?;
         // SAFETY: the handle is a module.
-        let function = unsafe { self.0.api()?.function(self.0.handle, &name) };
+        let function = unsafe { self.0.api()?.function(self.0.handle, &name, launch.shared_bytes) };
         let function =
             function.map_err(|error| error.context(format_args!("kernel `{symbol}`")))?;
         Ok(Kernel(function.expose_provenance()))

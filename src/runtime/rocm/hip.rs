@@ -1,14 +1,12 @@
-//! The functions and numbers of HIP's runtime (`hip/hip_runtime_api.h`), from version 5.2 on.
-//!
-//! They agree with the headers of 5.2 and 6.3.
+//! The functions and numbers of HIP's runtime (`hip/hip_runtime_api.h`), which have been the same since
+//! version 5.2.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use libloading::Library;
-
 use crate::runtime::gpu::vendor::Handle;
+use crate::runtime::library::{functions, open};
 use crate::types::{Error, ErrorKind, Result};
 
 pub type Status = c_int;
@@ -19,7 +17,20 @@ pub const HOST_MALLOC_DEFAULT: c_uint = 0;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DEFAULT: c_uint = 0;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
-pub const STREAM_CAPTURE_MODE_RELAXED: c_int = 2;
+pub const MEMCPY_HOST_TO_DEVICE: c_int = 1;
+pub const MEMCPY_DEVICE_TO_HOST: c_int = 2;
+pub const MEMCPY_DEVICE_TO_DEVICE: c_int = 3;
+
+/// `hipKernelNodeParams`.
+#[repr(C)]
+pub struct KernelNode {
+    pub block: [c_uint; 3],
+    pub extra: *mut *mut c_void,
+    pub function: Handle,
+    pub grid: [c_uint; 3],
+    pub parameters: *mut *mut c_void,
+    pub shared_bytes: c_uint,
+}
 
 /// `hipDeviceProp_t` as it was before version 6, which the unversioned function still fills.
 #[repr(C, align(8))]
@@ -38,59 +49,45 @@ impl Default for Properties {
     }
 }
 
-macro_rules! functions {
-    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
-        #[allow(non_snake_case, reason = "each field is the function of that name")]
-        pub struct Hip {
-            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)*
-            _library: Library,
-        }
-
-        impl Hip {
-            #[allow(non_snake_case, reason = "each local is the function of that name")]
-            fn find(library: Library) -> Result<Self, libloading::Error> {
-                // SAFETY: these are the header's types, and the library is kept with the pointers.
-                $(let $name = *unsafe { library.get(stringify!($name).as_bytes()) }?;)*
-                Ok(Self { $($name,)* _library: library })
-            }
-        }
-    };
-}
-
 functions! {
-    hipInit(c_uint) -> Status;
-    hipGetErrorString(Status) -> *const c_char;
-    hipGetLastError() -> Status;
-    hipGetDeviceCount(*mut c_int) -> Status;
-    hipGetDeviceProperties(*mut Properties, c_int) -> Status;
-    hipSetDevice(c_int) -> Status;
-    hipMalloc(*mut Handle, usize) -> Status;
-    hipFree(Handle) -> Status;
-    hipHostMalloc(*mut Handle, usize, c_uint) -> Status;
-    hipHostFree(Handle) -> Status;
-    hipMemcpyHtoDAsync(*mut u8, *const u8, usize, Handle) -> Status;
-    hipMemcpyDtoHAsync(*mut u8, *const u8, usize, Handle) -> Status;
-    hipMemcpyDtoDAsync(*mut u8, *const u8, usize, Handle) -> Status;
-    hipModuleLoadData(*mut Handle, *const u8) -> Status;
-    hipModuleUnload(Handle) -> Status;
-    hipModuleGetFunction(*mut Handle, Handle, *const c_char) -> Status;
-    hipModuleLaunchKernel(
-        Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
-        *mut *mut c_void, *mut *mut c_void
-    ) -> Status;
-    hipStreamCreateWithFlags(*mut Handle, c_uint) -> Status;
-    hipStreamDestroy(Handle) -> Status;
-    hipEventCreateWithFlags(*mut Handle, c_uint) -> Status;
-    hipEventRecord(Handle, Handle) -> Status;
-    hipEventSynchronize(Handle) -> Status;
-    hipEventElapsedTime(*mut f32, Handle, Handle) -> Status;
-    hipEventDestroy(Handle) -> Status;
-    hipStreamBeginCapture(Handle, c_int) -> Status;
-    hipStreamEndCapture(Handle, *mut Handle) -> Status;
-    hipGraphInstantiateWithFlags(*mut Handle, Handle, u64) -> Status;
-    hipGraphLaunch(Handle, Handle) -> Status;
-    hipGraphDestroy(Handle) -> Status;
-    hipGraphExecDestroy(Handle) -> Status;
+    pub struct Hip {
+        hipInit(c_uint);
+        hipGetErrorString(Status) -> *const c_char;
+        hipGetLastError();
+        hipGetDeviceCount(*mut c_int);
+        hipGetDeviceProperties(*mut Properties, c_int);
+        hipSetDevice(c_int);
+        hipMalloc(*mut Handle, usize);
+        hipFree(Handle);
+        hipHostMalloc(*mut Handle, usize, c_uint);
+        hipHostFree(Handle);
+        hipMemcpyHtoDAsync(*mut u8, *const u8, usize, Handle);
+        hipMemcpyDtoHAsync(*mut u8, *const u8, usize, Handle);
+        hipMemcpyDtoDAsync(*mut u8, *const u8, usize, Handle);
+        hipModuleLoadData(*mut Handle, *const u8);
+        hipModuleUnload(Handle);
+        hipModuleGetFunction(*mut Handle, Handle, *const c_char);
+        hipModuleLaunchKernel(
+            Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
+            *mut *mut c_void, *mut *mut c_void
+        );
+        hipStreamCreateWithFlags(*mut Handle, c_uint);
+        hipStreamDestroy(Handle);
+        hipEventCreateWithFlags(*mut Handle, c_uint);
+        hipEventRecord(Handle, Handle);
+        hipEventSynchronize(Handle);
+        hipEventElapsedTime(*mut f32, Handle, Handle);
+        hipEventDestroy(Handle);
+        hipGraphCreate(*mut Handle, c_uint);
+        hipGraphAddKernelNode(*mut Handle, Handle, *const Handle, usize, &KernelNode);
+        hipGraphAddMemcpyNode1D(
+            *mut Handle, Handle, *const Handle, usize, *mut u8, *const u8, usize, c_int
+        );
+        hipGraphInstantiateWithFlags(*mut Handle, Handle, u64);
+        hipGraphLaunch(Handle, Handle);
+        hipGraphDestroy(Handle);
+        hipGraphExecDestroy(Handle);
+    }
 }
 
 impl Hip {
@@ -108,8 +105,7 @@ impl Hip {
             [PathBuf::new(), root.join("lib")].map(|at| names.clone().map(|it| at.join(it)));
         let mut cause = String::new();
         for path in paths.iter().flatten() {
-            // SAFETY: the runtime's library is trusted.
-            match unsafe { Library::new(path) }.map_err(|error| error.to_string()) {
+            match open(path).map_err(|error| error.to_string()) {
                 Ok(library) => {
                     let too_old =
                         |error| unavailable(format!("the ROCm runtime is too old: {error}"));

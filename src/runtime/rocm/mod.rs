@@ -1,25 +1,31 @@
 //! AMD's GPUs, through HIP's runtime, which is loaded when a client asks for it.
 
+/// Calls a function of the library, and makes an error of its status.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::runtime::rocm::Hip::get().and_then(|hip| {
+            // SAFETY: pointers are to locals, or as the `Api` method requires.
+            $crate::runtime::rocm::check(hip, stringify!($function), unsafe { (hip.$function)($($argument),*) })
+        })
+    };
+}
+
+mod graph;
 mod hip;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
+use rustc_hash::FxHashMap;
+
+use self::graph::Sequence;
+use self::hip::Hip;
 use super::gpu::driver::{Direction, Driver};
 use super::gpu::vendor::{self, Api, Handle, Kind, output, text};
+use super::sync::lock;
 use crate::artifact::DeviceLaunch;
-use crate::types::{Error, ErrorKind, Result};
-use hip::Hip;
-
-/// Calls a function of the library, and makes an error of its status.
-macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        Hip::get().and_then(|hip| {
-            // SAFETY: pointers are to locals, or as the `Api` method requires.
-            check(hip, stringify!($function), unsafe { (hip.$function)($($argument),*) })
-        })
-    };
-}
+use crate::types::{Error, ErrorKind, Result, internal};
 
 /// The number of devices, which is at least one.
 pub(super) fn count() -> Result<usize> {
@@ -37,13 +43,20 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     let properties = output(|properties| call!(hipGetDeviceProperties(properties, device)))?;
     let architecture = text(&properties.architecture);
     let target = format!("rocm:{}", architecture.split(':').next().unwrap_or_default());
-    Ok(vendor::driver(Rocm { device, name: text(&properties.name), target }))
+    Ok(vendor::driver(Rocm {
+        device,
+        name: text(&properties.name),
+        target,
+        recordings: Mutex::default(),
+    }))
 }
 
 struct Rocm {
     device: c_int,
     name: String,
     target: String,
+    /// By the stream whose work they take.
+    recordings: Mutex<FxHashMap<usize, Sequence>>,
 }
 
 fn check(hip: &Hip, function: &str, status: hip::Status) -> Result<()> {
@@ -113,7 +126,7 @@ impl Api for Rocm {
         }
     }
 
-    unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<Handle> {
+    unsafe fn function(&self, module: Handle, symbol: &CStr, _: u32) -> Result<Handle> {
         output(|function| call!(hipModuleGetFunction(function, module, symbol.as_ptr())))
     }
 
@@ -121,11 +134,18 @@ impl Api for Rocm {
         &self,
         stream: Handle,
         function: Handle,
-        &DeviceLaunch { grid: [gx, gy, gz], block: [bx, by, bz], .. }: &DeviceLaunch,
+        launch: &DeviceLaunch,
         parameters: &mut [*mut c_void],
     ) -> Result<()> {
         let (values, extra) = (parameters.as_mut_ptr(), null_mut());
-        call!(hipModuleLaunchKernel(function, gx, gy, gz, bx, by, bz, 0, stream, values, extra))
+        if let Some(sequence) = lock(&self.recordings).get_mut(&stream.addr()) {
+            // SAFETY: as the caller promises.
+            return unsafe { sequence.launch(function, launch, values) };
+        }
+        let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
+        call!(hipModuleLaunchKernel(
+            function, gx, gy, gz, bx, by, bz, shared, stream, values, extra
+        ))
     }
 
     unsafe fn copy(
@@ -136,6 +156,10 @@ impl Api for Rocm {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
+        if let Some(sequence) = lock(&self.recordings).get_mut(&stream.addr()) {
+            // SAFETY: as the caller promises.
+            return unsafe { sequence.copy(direction, to, from, bytes) };
+        }
         match direction {
             Direction::ToDevice => call!(hipMemcpyHtoDAsync(to, from, bytes, stream)),
             Direction::ToHost => call!(hipMemcpyDtoHAsync(to, from, bytes, stream)),
@@ -156,11 +180,13 @@ impl Api for Rocm {
     }
 
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
-        call!(hipStreamBeginCapture(stream, hip::STREAM_CAPTURE_MODE_RELAXED))
+        lock(&self.recordings).insert(stream.addr(), Sequence::new()?);
+        Ok(())
     }
 
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
-        output(|graph| call!(hipStreamEndCapture(stream, graph)))
+        let sequence = lock(&self.recordings).remove(&stream.addr());
+        Ok(sequence.ok_or_else(|| internal!("the stream is not being recorded"))?.graph)
     }
 
     unsafe fn instantiate(&self, graph: Handle) -> Result<Handle> {

@@ -9,6 +9,7 @@ use hloom::arrays;
 use tempfile::TempDir;
 
 use super::*;
+use crate::gpu_products::{Product, scheduled};
 use crate::support::{shared_library, text};
 use crate::workspace::{Workspace, finish};
 
@@ -31,7 +32,7 @@ impl Mock {
     pub fn new(platform: Platform, flags: &[&str]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let (name, api) = match platform {
-            Platform::Cuda => ("libcuda.so", "-DCUDA"),
+            Platform::Cuda => ("libcuda.so.1", "-DCUDA"),
             _ => ("libamdhip64.so", "-DHIP"),
         };
         let flags = [flags, &[api]].concat();
@@ -52,18 +53,18 @@ impl Mock {
     #[track_caller]
     pub fn hloom(&self, fault: &str, status: i32, line: &str, program: impl AsRef<[u8]>) -> String {
         fs::write(self.path("program.mlir"), program).unwrap();
+        self.command(fault, status, &format!("{line} program.mlir"))
+    }
+
+    /// The same for a command that takes no program. The folder's `bin` stands for a Python's.
+    #[track_caller]
+    pub fn command(&self, fault: &str, status: i32, line: &str) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hloom"));
         command.current_dir(&self.directory).env("LD_LIBRARY_PATH", self.directory.path());
-        command.args(line.split(' ')).args([
-            "--device",
-            &self.platform.to_string(),
-            "program.mlir",
-        ]);
-        let output = command
-            .env("MOCK_FAULT", fault)
-            .env("HLOOM_CACHE_DIR", self.path("cache"))
-            .output()
-            .unwrap();
+        command.args(line.split(' ')).args(["--device", &self.platform.to_string()]);
+        command.env("MOCK_FAULT", fault).env("HLOOM_CACHE_DIR", self.path("cache"));
+        let output =
+            command.env("PATH", self.path("bin")).env_remove("PYTHONPATH").output().unwrap();
         let printed = text(&output.stdout) + &text(&output.stderr);
         assert_eq!(output.status.code(), Some(status), "{printed}");
         assert_eq!(count(&printed, "leaks"), 0, "{printed}");
@@ -95,6 +96,35 @@ fn without_a_driver_or_a_device_a_client_is_refused() {
         Mock::new(platform, &[]).assert_refuses("no-device", &[&missing, "no device is detected"]);
     }
     Mock::new(Platform::Cuda, &[]).assert_refuses("stub", &["no NVIDIA driver", "error 34"]);
+}
+
+#[test]
+fn neither_a_toolkits_stub_nor_a_status_of_a_later_driver_misleads() {
+    let mock = Mock::new(Platform::Cuda, &[]);
+    shared_library(&mock.path("libcuda.so"), "cc", "drivers/mock.c", &["-DIS_STUB=1"]);
+    assert!(mock.command("", 0, "devices").contains("Mock GPU, cuda:sm_8"));
+    mock.assert_refuses("new-status", &["cuInit", "error 36"]);
+}
+
+#[test]
+fn a_launch_asks_for_the_shared_memory_that_a_kernel_cannot_declare() {
+    let mock = Mock::new(Platform::Cuda, &[]);
+    let product = Product::dot([1, 64, 64, 512], [2, 1], ["f32"; 2], "");
+    let program = |stages| {
+        scheduled(
+            &product.alone(),
+            &format!("Product(matrix_unit:true,tile:(64,64,32),stages:{stages})"),
+        )
+    };
+    arrays::write_npz(mock.path("in.npz"), ["arg0", "arg1"].iter().zip(&product.factors()))
+        .unwrap();
+    let printed = mock.hloom("", 0, "run --inputs in.npz --output out.npz", program(5).as_bytes());
+    assert_eq!(count(&printed, "shared"), 80 << 10);
+    // It is legal for the target, but too much for this card.
+    let artifact = program(7).compile_for("cuda:sm_80", &Default::default()).unwrap();
+    let printed =
+        mock.hloom("", 1, "run --inputs in.npz --output out.npz", artifact.to_bytes().unwrap());
+    assert!(printed.contains("114688 bytes of shared memory"), "{printed}");
 }
 
 #[test]
@@ -139,7 +169,7 @@ fn data_goes_to_the_device_through_a_handler_on_its_stream_and_back() {
       return %y : tensor<1000xi32>
     }"#;
     let array = hloom::HostArray::vector(&Vec::from_iter(0..1000));
-    for (mock, library) in Mock::both().iter().zip(["libcuda.so", "libamdhip64.so"]) {
+    for (mock, library) in Mock::both().iter().zip(["libcuda.so.1", "libamdhip64.so"]) {
         let path = |name| mock.path(name);
         arrays::write_npy(path("in.npy"), &array).unwrap();
         mock.hloom(

@@ -106,6 +106,30 @@ fn a_newer_handler_runs_unless_it_uses_what_is_new() {
     assert_fails(call("newer_major"), Unimplemented, &["`newer_major`", "version 1.0"]);
 }
 
+#[test]
+fn handlers_of_older_versions_keep_their_states() {
+    let directory = tempfile::tempdir().unwrap();
+    // SAFETY: it has no initialisers, and stays loaded.
+    let library =
+        unsafe { libloading::Library::new(build(directory.path(), "cc", "typed_frame.c", &[])) };
+    let library = Box::leak(Box::new(library.unwrap()));
+    let call = |target: &str| {
+        // SAFETY: each is a typed handler that takes any stage.
+        let handler = unsafe {
+            let function =
+                NonNull::new(*library.get::<*mut c_void>(target.as_bytes()).unwrap()).unwrap();
+            ForeignHandler::new(function).with_stages(Some(function), None, None)
+        };
+        let client = Client::cpu().unwrap();
+        client.register_foreign(target, Platform::Cpu, handler).unwrap();
+        run(&client.compile(&Module::new(program(target, "mhlo.backend_config = {}", VECTOR)))?)
+    };
+    let results =
+        ["state_of_0_1", "state_of_0_2", "state_of_0_1"].map(|target| call(target).unwrap());
+    assert_eq!(results, [[10.0, 0.0], [200.0, 10.0], [10.0, 210.0]]);
+    assert_fails(call("other_type_id"), InvalidArgument, &["cannot also have 12345"]);
+}
+
 /// The bytes are those that XLA gives the same handler on the CPU.
 #[test]
 fn elements_narrower_than_a_byte_are_packed() {

@@ -13,7 +13,7 @@ use crate::gpu_products::{FEATURES_FIRST, Product};
 use crate::support::shared_library;
 
 /// Room for the libraries' workspace.
-const LARGE_MEMORY: &str = "-DCAPACITY=64000000";
+const LARGE_MEMORY: &str = "-DCAPACITY=100000000";
 
 /// `HLOOM_NVIDIA_INCLUDE` lists folders with NVIDIA's headers, which the mock then has to agree with.
 fn with_libraries(driver_flags: &[&str]) -> Mock {
@@ -24,7 +24,10 @@ fn with_libraries(driver_flags: &[&str]) -> Mock {
     let (flags, library) = (flags.collect_vec(), mock.path("libcublasLt.so.13"));
     let flags = flags.iter().map(String::as_str).collect_vec();
     shared_library(&library, "cc", "drivers/libraries.c", &flags);
-    for name in ["libcublasLt.so.12", "libcudnn.so.9", "libcudnn_cnn.so.9"] {
+    let parts =
+        ["graph", "ops", "cnn", "engines_precompiled", "engines_runtime_compiled", "heuristic"];
+    let parts = parts.map(|part| format!("libcudnn_{part}.so.9"));
+    for name in parts.iter().map(String::as_str).chain(["libcublasLt.so.12", "libcudnn.so.9"]) {
         symlink(&library, mock.path(name)).unwrap();
     }
     mock
@@ -108,4 +111,65 @@ fn whatever_a_library_refuses_is_left_to_the_kernel() {
     }
     let with_no_room_for_a_workspace = with_libraries(&[]);
     assert_launched(&with_no_room_for_a_workspace, "", &dot);
+}
+
+#[test]
+fn cudnn_is_left_alone_if_it_would_miss_a_library_of_its_own() {
+    for missing in ["libcublasLt.so.12", "libcudnn_engines_precompiled.so.9"] {
+        let mock = with_libraries(&[LARGE_MEMORY]);
+        fs::remove_file(mock.path(missing)).unwrap();
+        assert_launched(&mock, "", &convolution(WINDOW, "f32"));
+        let printed = mock.command("", 0, "devices");
+        assert!(printed.contains(&format!("cuDNN is not in use: {missing}")), "{printed}");
+    }
+}
+
+#[test]
+fn libraries_are_found_where_pip_puts_them() {
+    let (mock, folder) =
+        (with_libraries(&[LARGE_MEMORY]), "lib/python3.12/site-packages/nvidia/cublas/lib");
+    ["bin", folder].iter().for_each(|it| fs::create_dir_all(mock.path(it)).unwrap());
+    fs::rename(mock.path("libcublasLt.so.13"), mock.path(folder).join("libcublasLt.so.13"))
+        .unwrap();
+    assert_delegated(&mock, &dot([2, 1], ["f32"; 2], ""), "cuBLASLt multiplies");
+    assert!(mock.command("", 0, "devices").contains(folder));
+}
+
+/// One case calls the library again and again, while the other replays a graph.
+#[test]
+fn no_graph_is_launched_between_the_kernels_of_a_library() {
+    let case = |trips: i64, body: &str| {
+        format!(
+            "func.func @main() -> tensor<512x32xf32> {{
+              %x = stablehlo.iota dim = 0 : tensor<512x32xf32>
+              %v = stablehlo.iota dim = 0 : tensor<32x32xf32>
+              %w = stablehlo.optimization_barrier %v : tensor<32x32xf32>
+              %zero = stablehlo.constant dense<0> : tensor<i32>
+              %y:2 = stablehlo.while(%i = %zero, %a = %x) : tensor<i32>, tensor<512x32xf32> cond {{
+                %trips = stablehlo.constant dense<{trips}> : tensor<i32>
+                %more = stablehlo.compare LT, %i, %trips : (tensor<i32>, tensor<i32>) -> tensor<i1>
+                stablehlo.return %more : tensor<i1>
+              }} do {{
+                %one = stablehlo.constant dense<1> : tensor<i32>
+                %next = stablehlo.add %i, %one : tensor<i32>
+                %b = {body}
+                stablehlo.return %next, %b : tensor<i32>, tensor<512x32xf32>
+              }}
+              return %y#1 : tensor<512x32xf32>
+            }}"
+        )
+    };
+    let product =
+        "stablehlo.dot %a, %w : (tensor<512x32xf32>, tensor<32x32xf32>) -> tensor<512x32xf32>";
+    let sort = r#""stablehlo.sort"(%a) ({
+        ^bb0(%p: tensor<f32>, %q: tensor<f32>):
+          %less = stablehlo.compare LT, %p, %q : (tensor<f32>, tensor<f32>) -> tensor<i1>
+          stablehlo.return %less : tensor<i1>
+        }) {dimension = 0 : i64} : (tensor<512x32xf32>) -> tensor<512x32xf32>"#;
+    let cases = [case(60, product), case(1_000_000, sort)].join("\n// -----\n");
+    let printed = with_libraries(&[LARGE_MEMORY]).hloom("", 0, "check --jobs 2", cases);
+    assert!(
+        printed.contains("cuBLASLt multiplies") && count(&printed, "replays") > 100,
+        "{printed}"
+    );
 }

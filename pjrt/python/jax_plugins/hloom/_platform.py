@@ -54,7 +54,7 @@ def _make_client(device: str, platform: str) -> Any:
     options: dict[str, str | int] = {"device": device, "platform_name": platform}
     if threads := os.environ.get("HLOOM_THREADS"):
         options["threads"] = threads
-    if device == "cpu":
+    if device == "cpu" or device.startswith("gpu-emu"):
         options["devices"] = _cpu_device_count()
     client = xla_bridge._backends[platform] = xla_bridge.make_pjrt_c_api_client(NAME, options)
     return client

@@ -133,7 +133,7 @@ pub fn emit(
     declare_shared(Cursor::before(kernel), &shared, shared_bytes);
     parts.parent().into_iter().for_each(Op::erase);
 
-    let dispatch = Dispatch { grid: [1; 3], block: [threads, 1, 1] };
+    let dispatch = Dispatch::linear(1, threads);
     let steps = vec![Step {
         kernel: name.into(),
         dispatch,

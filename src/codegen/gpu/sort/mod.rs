@@ -3,14 +3,17 @@
 //! What is sorted are `record`s of what the comparator reads, each with its position; the inputs
 //! are evaluated at the sorted positions in the end. A block takes a *tile* of records through a
 //! bitonic `network` in shared memory. A row of several tiles goes through the workspace: for a
-//! top-k only the best of each tile, and otherwise all, with a launch for each wide step.
+//! top-k only the best of each tile, and otherwise all, with a launch for each wide step. A long row
+//! whose order is that of keys goes by `radix` instead.
 //!
 //! Invariant: every sort is stable, and whatever the comparator answers, gives a permutation.
 
 mod network;
+mod radix;
 mod record;
 
 use self::network::Network;
+pub use self::radix::emit as by_radix;
 use self::record::{Columns, Order, Record};
 use super::kernels::{Kernels, Step};
 use super::thread::Evaluator;
@@ -199,15 +202,7 @@ impl Sorter<'_> {
         if let Place::Workspace(columns, length) = sink {
             return columns.store(evaluator, row * length + at, record);
         }
-        let Sort { place, along, ref inputs, ref outputs, .. } = *self.sort;
-        let from = record[record.len() - 1].part().min(along.extent - 1);
-        evaluator.when(at.lt(place.extent), |this| {
-            this.bind(&[(self.sort.row, row), (place, at), (along, from)], |this| {
-                for (output, value) in outputs.iter().zip(this.values(inputs, 0)) {
-                    this.store(output, &[value], 0);
-                }
-            });
-        });
+        self.order.write_outputs(evaluator, row, at, record);
     }
 }
 

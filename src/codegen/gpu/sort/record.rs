@@ -61,6 +61,30 @@ impl<'a> Order<'a> {
         record
     }
 
+    /// Stores the inputs at the position of `record` as the outputs at a place in a row, if there is one.
+    pub fn write_outputs<'e>(
+        &self,
+        evaluator: &mut Evaluator<'e>,
+        row: Lanes<'e>,
+        at: Lanes<'e>,
+        record: &Record<'e>,
+    ) {
+        let Sort { place, along, ref inputs, ref outputs, .. } = *self.sort;
+        let from = record[record.len() - 1].part().min(along.extent - 1);
+        evaluator.when(at.lt(place.extent), |this| {
+            this.bind(&[(self.sort.row, row), (place, at), (along, from)], |this| {
+                for (output, value) in outputs.iter().zip(this.values(inputs, 0)) {
+                    this.store(output, &[value], 0);
+                }
+            });
+        });
+    }
+
+    /// The width of each key's ranks, the most significant first.
+    pub fn key_bits(&self) -> Vec<u32> {
+        self.keys.iter().flat_map(|it| &it.keys).map(|key| key.bits()).collect()
+    }
+
     /// `record`, or padding if `is_padding`.
     pub fn padded<'e>(&self, mut record: Record<'e>, is_padding: Lanes<'e>) -> Record<'e> {
         let first = if self.keys.is_some() { 0 } else { record.len() - 1 };

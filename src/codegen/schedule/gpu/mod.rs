@@ -15,16 +15,16 @@ use serde::{Deserialize, Serialize};
 
 use self::layout::Threads;
 pub use self::layout::{Layout, MOST_THREADS, MOST_UNROLLED_STEPS, by_strides};
-pub use self::product::{FRAGMENT, Factor, Gemm, Product, Tiling, Unit};
+pub use self::product::{Chain, FRAGMENT, Factor, Gemm, Pass, TOTALS, Tiled, Unit};
 pub use self::scan::TeamScan;
-pub use self::sort::{SortTiles, record_types};
+pub use self::sort::{DIGIT_BITS, Radix, SortTiles, record_types};
 pub use self::transpose::{SIDE, Transpose};
 use super::target::{GpuTarget, Settings};
 use super::text::{illegal, legal};
 use super::{Cost, Estimate, Machine, Traffic, Workspace};
 use crate::codegen::graph::index::{Var, ceil_div, ceil_power_of_two};
 use crate::codegen::graph::scalarize::{Computation, Scan, Sort};
-use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
+use crate::codegen::graph::{Graph, Nest, Node, volume};
 use crate::ir::ops::Elementwise;
 use crate::types::{Result, invalid};
 
@@ -51,6 +51,7 @@ pub enum Schedule {
         block: i64,
     },
     Product(product::ProductSchedule),
+    Chain(product::ChainSchedule),
     /// One of the outermost folds is computed first, in launches of its own.
     Ahead {
         fold: usize,
@@ -87,6 +88,7 @@ pub enum Schedule {
         block: i64,
     },
     Sort(SortTiles),
+    Radix(Radix),
 }
 
 /// A schedule, applied to a fusion.
@@ -111,6 +113,7 @@ pub enum Stage {
     },
     Transpose(Transpose),
     Product(Gemm),
+    Chain(Chain),
     Atomic {
         vars: Vec<Var>,
         update: Node,
@@ -127,6 +130,7 @@ pub enum Stage {
     Scan(TeamScan),
     SerialScan(Scan, Geometry),
     Sort(Sort, SortTiles),
+    Radix(Sort, Radix),
 }
 
 /// The size of a launch.
@@ -175,13 +179,16 @@ impl Scheduler {
 
     /// The schedules that are worth trying, the best first.
     pub fn candidates(&mut self, computation: &Computation) -> Result<Vec<Schedule>> {
-        let nodes = self.graph.reachable(computation.roots());
-        if nodes.iter().any(|&node| matches!(self.graph.expr(node), Expr::Row(..))) {
-            return Err(invalid!("a fusion for a GPU cannot keep rows with `loom.pack`"));
+        if !self.graph.kept_rows(computation.roots()).is_empty() {
+            let chains = computation.nest().map_or(Vec::new(), |nest| self.chain_candidates(nest));
+            let refusal = || {
+                invalid!("a GPU keeps rows with `loom.pack` only in a chain that it has room for")
+            };
+            return Some(chains).filter(|it| !it.is_empty()).ok_or_else(refusal);
         }
         Ok(match computation {
             Computation::Scan(scan) => vec![self.choose_scan(scan)],
-            Computation::Sort(sort) => vec![Schedule::Sort(self.choose_sort(sort)?)],
+            Computation::Sort(sort) => self.sort_candidates(sort)?,
             _ if self.site.block == Some(1) || computation.roots().is_empty() => {
                 vec![Schedule::Serial]
             }
@@ -197,6 +204,8 @@ impl Scheduler {
     pub fn plan(mut self, computation: &Computation, schedule: &Schedule) -> Result<Plan> {
         (self.workspace, self.stages) = Default::default();
         match (computation, schedule) {
+            (Computation::Nest(nest), &Schedule::Chain(chain)) => self.plan_chain(nest, chain)?,
+            _ if !self.graph.kept_rows(computation.roots()).is_empty() => return Err(other_kind()),
             (_, Schedule::Serial) if let Some(nest) = computation.nest() => {
                 legal!(volume(&nest.vars) <= MOST_SERIAL_POINTS, "it is too long for one thread");
                 if !nest.roots.is_empty() {
@@ -211,6 +220,7 @@ impl Scheduler {
             (Computation::Scatter(scatter), _) => self.plan_scatter(scatter, schedule)?,
             (Computation::Scan(scan), _) => self.plan_scan(scan, schedule)?,
             (Computation::Sort(sort), &Schedule::Sort(tiles)) => self.plan_sort(sort, tiles)?,
+            (Computation::Sort(sort), &Schedule::Radix(radix)) => self.plan_radix(sort, radix)?,
             _ => return Err(other_kind()),
         }
         let flops = match computation {

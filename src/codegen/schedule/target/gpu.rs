@@ -17,7 +17,7 @@ pub enum InstructionSet {
 /// A family of instructions by which the threads of a warp multiply small matrices together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MatrixUnit {
-    /// NVIDIA's `mma.sync`, for f16, bf16 and TF32.
+    /// NVIDIA's `mma.sync`, for bytes, f16, bf16 and TF32.
     Mma,
     /// The `mfma` of AMD's CDNA.
     Mfma,
@@ -35,26 +35,43 @@ pub struct GpuTarget {
     pub warp: i64,
     /// The shared memory that a kernel may declare for each block.
     pub shared_bytes: i64,
+    /// What a block can have if its launch asks for it.
+    pub most_shared_bytes: i64,
     /// The multiprocessors of a large card of this architecture, which a kernel tries to fill.
     pub processors: i64,
     pub matrix_unit: Option<MatrixUnit>,
-    /// Whether f32 products of the default precision round to TF32. As with XLA, that is the fastest
-    /// that a device has, but the emulator's results are compared with the CPU's.
-    pub rounds_by_default: bool,
+    /// Whether that unit also takes integers of 8 bits.
+    pub multiplies_bytes: bool,
+    /// Whether f32 products round their factors to TF32, unless they ask for the highest precision.
+    pub has_tf32: bool,
+    /// Whether a thread can copy from global to shared memory without waiting.
+    pub has_async_copies: bool,
+    /// Whether its instructions that negate a float, or take its magnitude, may give any NaN for one.
+    pub alters_nans: bool,
+    /// Whether its atomic sums of f32 in global memory take subnormal numbers for zero.
+    pub flushes_atomics: bool,
     /// Whether the runtime can hand products to the maker's libraries.
     pub has_libraries: bool,
 }
 
-const fn nvidia(name: &'static str, processors: i64) -> GpuTarget {
+/// What every NVIDIA card from `sm_80` on can give a block, so that its PTX also runs on later ones.
+const PORTABLE_SHARED_BYTES: i64 = 99 << 10;
+
+const fn nvidia(name: &'static str, processors: i64, shared_kibibytes: i64) -> GpuTarget {
     let matrix_unit = Some(MatrixUnit::Mma);
     GpuTarget {
         name,
         instructions: InstructionSet::Ptx,
         warp: 32,
         shared_bytes: 48 << 10,
+        most_shared_bytes: shared_kibibytes << 10,
         processors,
         matrix_unit,
-        rounds_by_default: true,
+        multiplies_bytes: true,
+        has_tf32: true,
+        has_async_copies: true,
+        alters_nans: true,
+        flushes_atomics: true,
         has_libraries: true,
     }
 }
@@ -66,36 +83,35 @@ const fn amd(name: &'static str, warp: i64, processors: i64, unit: MatrixUnit) -
         instructions: InstructionSet::Amdgcn,
         warp,
         shared_bytes: 64 << 10,
+        most_shared_bytes: 64 << 10,
         processors,
         matrix_unit,
-        rounds_by_default: false,
+        multiplies_bytes: true,
+        has_tf32: false,
+        has_async_copies: false,
+        alters_nans: false,
+        flushes_atomics: false,
         has_libraries: false,
     }
 }
 
 const fn emulated(name: &'static str, like: GpuTarget) -> GpuTarget {
-    GpuTarget {
-        name,
-        instructions: InstructionSet::Emulated,
-        rounds_by_default: false,
-        has_libraries: false,
-        ..like
-    }
+    GpuTarget { name, instructions: InstructionSet::Emulated, has_libraries: false, ..like }
 }
 
-const H100: GpuTarget = nvidia("cuda:sm_90", 132);
+const H100: GpuTarget = nvidia("cuda:sm_90", 132, 227);
 const MI300: GpuTarget = amd("rocm:gfx942", 64, 304, MatrixUnit::Mfma);
 
 /// The emulated targets copy real ones, so that they get the very same kernels.
 const TARGETS: [GpuTarget; 14] = [
-    GpuTarget { matrix_unit: None, ..nvidia("cuda:sm_75", 40) },
-    nvidia("cuda:sm_80", 108),
-    nvidia("cuda:sm_86", 84),
-    nvidia("cuda:sm_89", 128),
+    GpuTarget { matrix_unit: None, has_async_copies: false, ..nvidia("cuda:sm_75", 40, 64) },
+    nvidia("cuda:sm_80", 108, 163),
+    nvidia("cuda:sm_86", 84, 99),
+    nvidia("cuda:sm_89", 128, 99),
     H100,
-    nvidia("cuda:sm_100", 148),
-    nvidia("cuda:sm_120", 170),
-    amd("rocm:gfx90a", 64, 110, MatrixUnit::Mfma),
+    nvidia("cuda:sm_100", 148, 227),
+    nvidia("cuda:sm_120", 170, 99),
+    GpuTarget { multiplies_bytes: false, ..amd("rocm:gfx90a", 64, 110, MatrixUnit::Mfma) },
     MI300,
     amd("rocm:gfx950", 64, 256, MatrixUnit::Mfma),
     amd("rocm:gfx1100", 32, 96, MatrixUnit::Wmma),
@@ -133,11 +149,12 @@ impl GpuTarget {
 
     /// Whether a product of this precision may round f32 factors to TF32.
     pub fn allows_tf32(self, precision: [Precision; 2]) -> bool {
-        precision.iter().all(|precision| match precision {
-            Precision::Default => self.rounds_by_default,
-            Precision::High => true,
-            Precision::Highest => false,
-        })
+        self.has_tf32 && !precision.contains(&Precision::Highest)
+    }
+
+    /// The most shared memory that a schedule takes, unless it is stated by hand.
+    pub fn portable_shared_bytes(self) -> i64 {
+        self.most_shared_bytes.min(PORTABLE_SHARED_BYTES)
     }
 
     /// LLVM's name for a real GPU, such as `sm_90` or `gfx942`.

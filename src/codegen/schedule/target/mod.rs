@@ -48,6 +48,8 @@ impl Settings {
     const LLVM_EFFORT: &str = "loom.llvm_effort";
     const PROFILE: &str = "loom.profile";
     const DETERMINISTIC: &str = "loom.deterministic";
+    const LIBRARIES: &str = "loom.libraries";
+    const TF32: &str = "loom.tf32";
     const FRUGAL: &str = "loom.frugal";
 
     /// The default settings for a target such as `cpu`, `cpu:x86-64-v3` or `cuda:sm_90`.
@@ -69,6 +71,12 @@ impl Settings {
         })
     }
 
+    /// Without its maker's libraries, no product is kept apart for them on a GPU.
+    pub fn with_libraries(mut self, are_present: bool) -> Self {
+        self.gpu.iter_mut().for_each(|gpu| gpu.has_libraries &= are_present);
+        self
+    }
+
     /// The settings that `module` states, and the defaults for the rest.
     pub fn of(module: Op) -> Result<Self> {
         Self::read(module).map_err(|error| module.blame(error))
@@ -80,6 +88,8 @@ impl Settings {
         let text =
             |name| module.attribute(name).map(|it| it.as_str().unwrap_or_default().to_owned());
         let defaults = Self::for_target(text(Self::TARGET).as_deref())?;
+        let mut defaults = defaults.with_libraries(flag(Self::LIBRARIES, true));
+        defaults.gpu.iter_mut().for_each(|gpu| gpu.has_tf32 &= flag(Self::TF32, true));
         let machine =
             text(Self::MACHINE).map_or(Ok(defaults.machine), |it| parse(Self::MACHINE, &it))?;
         if !machine.is_possible() {
@@ -103,13 +113,19 @@ impl Settings {
         if self.gpu.is_some() { self.target.machine } else { self.machine }
     }
 
+    /// Has the products of `module` keep all of f32, as if each asked for the highest precision.
+    pub fn forbid_tf32(module: Op) {
+        module.set_attribute(Self::TF32, Attr::bool(module.context(), false));
+    }
+
     /// Makes `module` one for this target.
     pub fn store_target(&self, module: Op) {
         let name = self.gpu.map_or(self.target.name, |gpu| gpu.name);
         module.set_attribute(Self::TARGET, Attr::string(module.context(), name));
     }
 
-    /// Stores them all. A module that states a machine model of its own keeps it.
+    /// Stores them all. A module that states a machine model of its own, or whether there are
+    /// libraries, keeps that.
     pub fn store(&self, module: Op) {
         let context = module.context();
         self.store_target(module);
@@ -120,6 +136,8 @@ impl Settings {
             Self::LLVM_EFFORT,
             Attr::string(context, <&str>::from(self.llvm_effort)),
         );
+        let libraries = self.gpu.filter(|_| module.attribute(Self::LIBRARIES).is_none());
+        let libraries = libraries.map(|gpu| (Self::LIBRARIES, gpu.has_libraries));
         let flags = [
             (Self::OPTIMIZE, self.optimize),
             (Self::PROFILE, self.profile),
@@ -128,6 +146,7 @@ impl Settings {
         ];
         flags
             .into_iter()
+            .chain(libraries)
             .for_each(|(name, flag)| module.set_attribute(name, Attr::bool(context, flag)));
     }
 }

@@ -5,14 +5,15 @@
 
 use std::mem::offset_of;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::symbol;
 use super::thread::Thread;
-use crate::artifact::emulation::{Parameter, Stop};
+use crate::artifact::emulation::{Parameter, Service, Stop};
 use crate::codegen::emit::Lanes;
 use crate::ir::{Attr, Op, Opcode, Type, Value};
-use crate::types::ElementType::{I8, I64};
+use crate::types::ElementType::{I8, I32, I64};
 use crate::types::{Result, unsupported};
 
 /// LLVM's address space for a block's shared memory. To a CPU it is the same as any other.
@@ -118,7 +119,42 @@ impl<'e> Extents<'e> {
         if let Some(bytes) = size_in_memory(data.ty()) {
             let alignment = stated_alignment(op).unwrap_or(bytes.next_power_of_two());
             self.check(thread, pointer, bytes as i64, alignment as i64);
+            let service =
+                if op.is(Opcode::Load) { Service::CountLoad } else { Service::CountStore };
+            if thread.main_loops.is_some() && self.origin(pointer).is_some() {
+                thread.count_access(
+                    op,
+                    service,
+                    address(thread, pointer),
+                    thread.emitter.int(I64, bytes as i64),
+                );
+            }
         }
+    }
+
+    /// Does what the intrinsic `llvm.nvvm.cp.async.FORM` says.
+    pub fn copy_async(&self, op: Op, form: &str, thread: &Thread<'e>) -> Result<()> {
+        let number = |position| thread.emitter.wrap(op.operand(position), I32, 1).cast(I64);
+        match form.split('.').collect_vec()[..] {
+            ["commit", "group"] => thread.request(Service::CommitCopies, &[]),
+            ["wait", "group"] => thread.request(Service::WaitForCopies, &[number(0)]),
+            [cache @ ("ca" | "cg"), "shared", "global", bytes @ ("4" | "8" | "16"), ..]
+                if cache == "ca" || bytes == "16" =>
+            {
+                let bytes: i64 = bytes.parse().expect("it is a number");
+                let [to, from] = [0, 1].map(|position| {
+                    self.check(thread, op.operand(position), bytes, bytes);
+                    address(thread, op.operand(position))
+                });
+                let bytes = thread.emitter.int(I64, bytes);
+                let read = if op.operand_count() > 2 { number(2) } else { bytes };
+                thread.count_access(op, Service::CountLoad, from, read);
+                thread.count_access(op, Service::CountStore, to, bytes);
+                thread.request(Service::StartCopy, &[to, from.unless(read.eq(0), 0), bytes]);
+            }
+            _ => return Err(unsupported!("gpu-emu lacks `cp.async.{form}`")),
+        }
+        Ok(())
     }
 
     pub fn check(&self, thread: &Thread<'e>, pointer: Value, bytes: i64, alignment: i64) {
@@ -148,7 +184,7 @@ impl<'e> Extents<'e> {
     }
 }
 
-fn address<'e>(thread: &Thread<'e>, pointer: Value) -> Lanes<'e> {
+pub fn address<'e>(thread: &Thread<'e>, pointer: Value) -> Lanes<'e> {
     let emitter = thread.emitter;
     emitter.wrap(
         emitter.cursor().value("llvm.ptrtoint", &[pointer], emitter.ty(I64, 1), &[]),

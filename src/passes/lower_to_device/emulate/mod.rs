@@ -10,7 +10,9 @@ mod thread;
 
 use self::memory::{Extents, SharedArrays};
 use self::thread::Thread;
-use crate::artifact::emulation::{DESCRIPTIONS_SYMBOL, Description, Descriptions, RESUME_SYMBOL};
+use crate::artifact::emulation::{
+    DESCRIPTIONS_SYMBOL, Description, Descriptions, RESUME_SYMBOL, Service,
+};
 use crate::codegen::element;
 use crate::codegen::emit::{Emitter, Features};
 use crate::codegen::schedule::target::GpuTarget;
@@ -21,13 +23,14 @@ use crate::types::ElementType::{BF16, F32, I32, I64, U32};
 use crate::types::{Result, internal, invalid, unsupported};
 
 /// Replaces the contents of a `gpu.module` by what `artifact::emulation` describes.
-pub fn run(kernels: Op, gpu: GpuTarget) -> Result<()> {
+pub fn run(kernels: Op, gpu: GpuTarget, is_counted: bool) -> Result<()> {
     let ops = kernels.region(0).ops();
     let shared = SharedArrays::take(&ops)?;
     let mut descriptions = Descriptions::new();
     for kernel in ops.into_iter().filter(|op| op.is(Opcode::GpuFunction)) {
         let name = symbol(kernel, "sym_name");
-        let description = lower(kernel, &name, gpu, &shared).map_err(|it| kernel.blame(it))?;
+        let description =
+            lower(kernel, &name, gpu, &shared, is_counted).map_err(|it| kernel.blame(it))?;
         descriptions.insert(name, description);
     }
 
@@ -42,7 +45,13 @@ pub fn run(kernels: Op, gpu: GpuTarget) -> Result<()> {
     Ok(())
 }
 
-fn lower(kernel: Op, name: &str, gpu: GpuTarget, shared: &SharedArrays) -> Result<Description> {
+fn lower(
+    kernel: Op,
+    name: &str,
+    gpu: GpuTarget,
+    shared: &SharedArrays,
+    is_counted: bool,
+) -> Result<Description> {
     let (body, ops, pointer) = (kernel.region(0), kernel.nested(), Type::pointer(kernel.context()));
     let size = kernel.attribute("known_block_size").and_then(Attr::as_i64s).unwrap_or_default();
     let size = <[i64; 3]>::try_from(size).map_err(|_| invalid!("`{name}` has no block size"))?;
@@ -50,12 +59,16 @@ fn lower(kernel: Op, name: &str, gpu: GpuTarget, shared: &SharedArrays) -> Resul
     let entry = Block::new(&[pointer], kernel.location());
     let function = Llvm(Cursor::before(kernel)).function(name, entry, None, &[]);
     let emitter = Emitter::new(Cursor::at_end(entry, kernel.location()), Features::default());
-    let thread = Thread::begin(&emitter, function, gpu.warp, ops.iter().any(|&op| meets(op)));
+    let mut thread = Thread::begin(&emitter, function, gpu.warp, ops.iter().any(|&op| meets(op)));
+    let around_barriers =
+        ops.iter().filter(|op| op.is(Opcode::Barrier)).flat_map(|op| op.ancestors());
+    thread.main_loops =
+        is_counted.then(|| around_barriers.filter(|op| op.result_count() > 0).collect());
     let mut extents = Extents::default();
     extents.load_parameters(&thread, &body.arguments());
     let shared_bytes = extents.place_shared_arrays(&thread, shared, &ops);
-    if shared_bytes as i64 > gpu.shared_bytes {
-        let most = gpu.shared_bytes;
+    if shared_bytes as i64 > gpu.most_shared_bytes {
+        let most = gpu.most_shared_bytes;
         return Err(invalid!("`{name}` needs {shared_bytes} bytes of shared memory, of {most}"));
     }
 
@@ -63,13 +76,14 @@ fn lower(kernel: Op, name: &str, gpu: GpuTarget, shared: &SharedArrays) -> Resul
         emitter.cursor().take(op);
     }
     for op in ops.into_iter().filter(|op| op.block().is_some()) {
-        emitter.at(Cursor::before(op), || rewrite(op, &thread, &extents))?;
+        emitter.at(Cursor::before(op), || rewrite(op, &thread, &extents, gpu))?;
     }
     thread.finish()?;
     let is_pointer = body.arguments().iter().map(|it| it.ty() == pointer).collect();
     kernel.erase();
     let block = size.map(|threads| threads as u32);
-    Ok(Description { warp: gpu.warp as usize, block, shared_bytes, is_pointer })
+    let (warp, has_dynamic_shared) = (gpu.warp as usize, shared_bytes as i64 > gpu.shared_bytes);
+    Ok(Description { warp, block, shared_bytes, has_dynamic_shared, is_counted, is_pointer })
 }
 
 /// Whether `op` waits for other threads.
@@ -77,7 +91,7 @@ fn meets(op: Op) -> bool {
     op.is(Opcode::Barrier) || op.is(Opcode::Shuffle) || matrix::intrinsic(op).is_some()
 }
 
-fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
+fn rewrite<'e>(op: Op, thread: &Thread<'e>, extents: &Extents<'e>, gpu: GpuTarget) -> Result<()> {
     let cursor = thread.emitter.cursor();
     let name = op.name();
     let results = match op.opcode() {
@@ -106,9 +120,27 @@ fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
             ]
         }
         Opcode::GpuReturn => Vec::new(),
+        Opcode::AtomicRmw
+            if gpu.flushes_atomics
+                && op.result(0).ty().element() == Some(F32)
+                && op.result(0).uses().is_empty() =>
+        {
+            extents.check_op(op, thread);
+            let bits = thread.emitter.wrap(op.operand(1), F32, 1).unsigned();
+            thread.request(Service::AddFlushed, &[memory::address(thread, op.operand(0)), bits]);
+            vec![op.operand(1)]
+        }
+        _ if gpu.alters_nans && matches!(name, "arith.negf" | "llvm.intr.fabs") => {
+            vec![with_any_nan(op, thread.emitter)]
+        }
+        // It only hides a value from LLVM.
+        _ if name == "llvm.inline_asm" => op.operands(),
         _ if name.starts_with("gpu.") => return Err(unsupported!("gpu-emu lacks `{name}`")),
-        _ => match matrix::intrinsic(op) {
-            Some(name) => vec![matrix::emulate(op, &name, thread, extents)?],
+        _ => match matrix::intrinsic(op).as_deref() {
+            Some(name) if let Some(form) = name.strip_prefix("llvm.nvvm.cp.async.") => {
+                extents.copy_async(op, form, thread).map(|()| Vec::new())?
+            }
+            Some(name) => vec![matrix::emulate(op, name, thread, extents)?],
             None => {
                 extents.check_op(op, thread);
                 return Ok(());
@@ -117,6 +149,19 @@ fn rewrite(op: Op, thread: &Thread, extents: &Extents) -> Result<()> {
     };
     op.replace_with(&results);
     Ok(())
+}
+
+/// The result of `op` on a float, but with all bits but the sign set for a NaN, as NVIDIA's cards have it.
+fn with_any_nan(op: Op, emitter: &Emitter) -> Value {
+    let ty = op.result(0).ty();
+    let exact = emitter.cursor().value(op.name(), &op.operands(), ty, &[]);
+    let exact = emitter.wrap(
+        exact,
+        ty.element().unwrap_or(F32),
+        ty.dims().map_or(1, |dims| dims[0] as usize),
+    );
+    let nan = emitter.greatest(exact.signed().ty()).bitcast(exact.ty());
+    exact.unless(exact.is_nan(), nan).value()
 }
 
 /// The value of another lane and true, or the lane's own and false if there is no such other.

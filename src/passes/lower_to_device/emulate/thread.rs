@@ -8,7 +8,7 @@ use std::mem::offset_of;
 
 use itertools::Itertools;
 
-use crate::artifact::emulation::{self as abi, OFFER_BYTES, Parameter, Stop};
+use crate::artifact::emulation::{self as abi, OFFER_BYTES, Parameter, Service, Stop};
 use crate::codegen::emit::{Emitter, Lanes, Pointer};
 use crate::ir::{self, Attr, Cursor, Mapping, Op, Opcode, Type, Value};
 use crate::passes::rewrite::llvm::Llvm;
@@ -26,6 +26,9 @@ pub struct Thread<'e> {
     state: Pointer<'e>,
     sync_points: Cell<i64>,
     exits: RefCell<Vec<Exit>>,
+    /// Nothing, unless the kernel is counted.
+    pub main_loops: Option<Vec<Op>>,
+    sites: Cell<i64>,
 }
 
 /// A way out of the function, which is taken just after `condition` is computed.
@@ -58,8 +61,18 @@ impl<'e> Thread<'e> {
     /// Emits the start of an [`abi::Start`].
     pub fn begin(emitter: &'e Emitter, function: Op, warp: i64, is_coroutine: bool) -> Self {
         let state = Pointer::new(emitter, function.region(0).argument(0));
-        let (sync_points, exits) = Default::default();
-        let thread = Self { emitter, warp, function, is_coroutine, state, sync_points, exits };
+        let (sync_points, exits, main_loops, sites) = Default::default();
+        let thread = Self {
+            emitter,
+            warp,
+            function,
+            is_coroutine,
+            state,
+            sync_points,
+            exits,
+            main_loops,
+            sites,
+        };
         let (cursor, llvm) = (emitter.cursor(), Llvm(emitter.cursor()));
         let identity = is_coroutine.then(|| {
             let operands = [llvm.constant(32, 0), llvm.null(), llvm.null(), llvm.null()];
@@ -111,6 +124,27 @@ impl<'e> Thread<'e> {
     pub fn parameter(&self, position: usize) -> Pointer<'e> {
         let first = self.block_field(offset_of!(abi::Block, parameters)).entry(0);
         first.plus((position * size_of::<Parameter>()) as i64, I8)
+    }
+
+    /// Makes an [`abi::Request`] with up to three numbers.
+    pub fn request(&self, service: Service, numbers: &[Lanes<'e>]) {
+        let function = self.block_field(offset_of!(abi::Block, request)).entry(0);
+        let [service, zero] = [service as i64, 0].map(|it| self.emitter.int(I64, it).value());
+        let numbers = numbers.iter().map(|it| it.cast(I64).value()).pad_using(3, |_| zero);
+        let operands = [function.value(), self.state.value(), service].into_iter().chain(numbers);
+        Llvm(self.emitter.cursor()).call(None, &operands.collect_vec(), &[]);
+    }
+
+    /// Reports an access that `op` makes, if the kernel is counted.
+    pub fn count_access(&self, op: Op, service: Service, address: Lanes<'e>, bytes: Lanes<'e>) {
+        let Some(main_loops) = &self.main_loops else { return };
+        let is_in_main_loop = op.ancestors().any(|outer| main_loops.contains(&outer));
+        let site = 2 * self.sites.replace(self.sites.get() + 1) + i64::from(is_in_main_loop);
+        self.request(service, &[address, bytes, self.emitter.int(I64, site)]);
+    }
+
+    pub fn count_matrix_instruction(&self) {
+        self.main_loops.iter().for_each(|_| self.request(Service::CountMatrixInstruction, &[]));
     }
 
     pub fn barrier(&self) {

@@ -7,7 +7,8 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::context::{Context, Deleter, State, Task};
+use super::context::{Context, Task};
+use super::state::{self, AccessState, RegisterType};
 use super::sys::{self, AttributeList, ByteSpan, LogicalDevice, Versioned};
 use super::{ForeignHandler, Function};
 use crate::runtime::Platform;
@@ -157,8 +158,6 @@ extern "C" fn destroy_error(args: Args<'_, Outcome>) {
 
 /// What libraries have registered for every client in the process.
 static HANDLERS: Mutex<Vec<(String, Platform, ForeignHandler)>> = Mutex::new(Vec::new());
-/// The deleter of each type of state. The type's id is its position, counted from 1.
-static TYPES: Mutex<Vec<Option<Deleter>>> = Mutex::new(Vec::new());
 
 /// The handler that a library has registered by itself, through the table.
 pub(crate) fn self_registered(name: &str, platform: Platform) -> Option<ForeignHandler> {
@@ -203,18 +202,19 @@ unsafe extern "C" fn register_handler(args: Args<'_, RegisterHandler>) -> Outcom
     None
 }
 
-#[repr(C)]
-struct RegisterType {
-    name: ByteSpan,
-    id: &'static mut i64,
-    info: Option<&'static Versioned<Option<Deleter>>>,
+unsafe extern "C" fn register_type(args: Args<'_, RegisterType>) -> Outcome {
+    // SAFETY: the library passes a string, and the struct of its version.
+    unsafe { state::register(text(args.fields.name), &raw mut args.fields) }.err().and_then(fail)
 }
 
-extern "C" fn register_type(args: Args<'_, RegisterType>) -> Outcome {
-    let mut types = lock(&TYPES);
-    types.push(args.fields.info.and_then(|info| info.fields));
-    *args.fields.id = types.len() as i64;
-    None
+unsafe extern "C" fn set_state(args: Args<'_, AccessState>) -> Outcome {
+    // SAFETY: the handler passes the struct of its version.
+    unsafe { state::set(&raw mut args.fields) }.err().and_then(fail)
+}
+
+unsafe extern "C" fn get_state(args: Args<'_, AccessState>) -> Outcome {
+    // SAFETY: the handler passes the struct of its version.
+    unsafe { state::get(&raw mut args.fields) }.err().and_then(fail)
 }
 
 extern "C" fn stream(args: Args<'_, Query<*mut c_void>>) -> Outcome {
@@ -241,29 +241,6 @@ extern "C" fn user_data(args: Args<'_, UserData>) -> Outcome {
         ));
     };
     args.fields.object = std::ptr::with_exposed_provenance_mut(address);
-    None
-}
-
-#[repr(C)]
-struct AccessState {
-    context: &'static Context,
-    stage: c_int,
-    type_id: &'static i64,
-    object: *mut c_void,
-}
-
-extern "C" fn set_state(args: Args<'_, AccessState>) -> Outcome {
-    let AccessState { context, stage, type_id: &type_id, object } = args.fields;
-    let deleter = lock(&TYPES).get((type_id as usize).wrapping_sub(1)).copied().flatten();
-    context.set_state(stage as usize, State { type_id, object, deleter }).err().and_then(fail)
-}
-
-extern "C" fn get_state(args: Args<'_, AccessState>) -> Outcome {
-    let AccessState { context, stage, type_id, .. } = args.fields;
-    match context.state(stage as usize) {
-        Some(state) if state.type_id == *type_id => args.fields.object = state.object,
-        _ => return fail(invalid!("stage {stage} left no state of the type {type_id}")),
-    }
     None
 }
 

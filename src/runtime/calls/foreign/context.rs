@@ -1,7 +1,7 @@
 //! What a handler of the typed FFI keeps with the runtime: its state, scratch memory and tasks.
 
 use std::collections::VecDeque;
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -47,6 +47,8 @@ unsafe impl Send for Task {}
 /// What C knows as `XLA_FFI_InvokeContext`. It lasts for one run of a handler's stages.
 pub(super) struct Context {
     pub device: Device,
+    /// The minor version of the FFI that the handler was built for.
+    pub version: c_int,
     pub run_id: i64,
     pub logical_device: Option<LogicalDevice>,
     pub user_data: SmallVec<[(i64, usize); 1]>,
@@ -66,10 +68,16 @@ struct Tasks {
 
 impl Context {
     /// There is no `run` while a call is being instantiated.
-    pub fn new(device: &Device, run: Option<&RunState>, instance: Option<Arc<State>>) -> Self {
+    pub fn new(
+        device: &Device,
+        version: c_int,
+        run: Option<&RunState>,
+        instance: Option<Arc<State>>,
+    ) -> Self {
         let states = Mutex::new([instance, None, None, None]);
         Self {
             device: device.clone(),
+            version,
             run_id: run.map_or(0, RunState::run_id),
             logical_device: run.map(
                 |&RunState { replica, partition, replicas, partitions, .. }| LogicalDevice {

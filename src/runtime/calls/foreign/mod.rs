@@ -5,6 +5,7 @@ mod context;
 mod legacy;
 mod library;
 mod packing;
+mod state;
 mod sys;
 mod typed;
 

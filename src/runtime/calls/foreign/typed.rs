@@ -20,19 +20,25 @@ type Few<T> = SmallVec<[T; 8]>;
 /// A handler with all that stays the same between the runs of one call.
 pub(super) struct Bound {
     handler: ForeignHandler,
+    /// The minor one of the FFI that it was built for.
+    version: c_int,
     attributes: EncodedAttributes,
     instance: Option<Arc<State>>,
 }
 
 impl Bound {
     pub fn new(handler: ForeignHandler, site: &CallSite, device: &Device) -> Result<Self> {
-        let mut bound =
-            Self { handler, attributes: EncodedAttributes::new(&site.attributes)?, instance: None };
+        let mut bound = Self {
+            handler,
+            version: 0,
+            attributes: EncodedAttributes::new(&site.attributes)?,
+            instance: None,
+        };
         // Instantiating may use the device, which this makes the thread's current one.
         device.raw_stream()?;
-        bound.check_version(&Context::new(device, None, None))?;
+        bound.version = bound.ask_version(&Context::new(device, 0, None, None))?;
         if let Some(instantiate) = handler.instantiate {
-            let context = Context::new(device, None, None);
+            let context = Context::new(device, bound.version, None, None);
             let no_data = vec![null_mut(); site.operands.len() + site.results.len()];
             bound.run(instantiate, Stage::Instantiate, &context, site, &no_data)?;
             bound.instance = context.state(Stage::Instantiate as usize);
@@ -42,7 +48,8 @@ impl Bound {
 
     pub fn call(&self, call: &CustomCall<'_>, buffers: &[*mut u8]) -> Result<()> {
         let ForeignHandler { prepare, initialize, execute, .. } = self.handler;
-        let context = Context::new(call.device(), Some(call.state()), self.instance.clone());
+        let context =
+            Context::new(call.device(), self.version, Some(call.state()), self.instance.clone());
         [
             (prepare, Stage::Prepare),
             (initialize, Stage::Initialize),
@@ -73,8 +80,8 @@ impl Bound {
     }
 
     /// Refuses a handler of another major version, whose structs have other layouts.
-    fn check_version(&self, context: &Context) -> Result<()> {
-        let version = Versioned::new(sys::Version { major: 0, minor: 0 });
+    fn ask_version(&self, context: &Context) -> Result<c_int> {
+        let version = Versioned::new(sys::Version { major: sys::VERSION.0, minor: sys::VERSION.1 });
         let mut metadata =
             sys::Metadata { size: size_of::<sys::Metadata>(), version, traits: 0, state_type: 0 };
         let mut extension = sys::MetadataExtension {
@@ -94,7 +101,7 @@ impl Bound {
                 known.1
             ));
         }
-        Ok(())
+        Ok(minor)
     }
 
     fn frame(

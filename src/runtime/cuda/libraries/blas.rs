@@ -4,10 +4,15 @@
 //! `rightᵀ × leftᵀ`, which it writes as the result's transpose.
 
 use std::ffi::c_int;
+use std::path::PathBuf;
 
-use super::{Call, Object, WORKSPACE_BYTES, functions, open, succeeds};
+use super::{Call, Loaded, Object, succeeds};
 use crate::artifact::routine::{Arithmetic, Matrices, Routine};
 use crate::runtime::gpu::vendor::Handle;
+use crate::runtime::library::{file_of, functions, open_nvidia};
+
+/// What NVIDIA advises for the largest of its GPUs.
+pub const WORKSPACE_BYTES: usize = 32 << 20;
 
 const R_32F: c_int = 0;
 const R_64F: c_int = 1;
@@ -43,24 +48,26 @@ struct Heuristic {
 type SetAttribute = unsafe extern "C" fn(Handle, c_int, *const u8, usize) -> c_int;
 
 functions! {
-    cublasLtCreate(*mut Handle);
-    cublasLtDestroy(Handle);
-    cublasLtMatmulDescCreate(*mut Handle, c_int, c_int);
-    cublasLtMatmulDescSetAttribute(Handle, c_int, *const u8, usize);
-    cublasLtMatmulDescDestroy(Handle);
-    cublasLtMatrixLayoutCreate(*mut Handle, c_int, u64, u64, i64);
-    cublasLtMatrixLayoutSetAttribute(Handle, c_int, *const u8, usize);
-    cublasLtMatrixLayoutDestroy(Handle);
-    cublasLtMatmulPreferenceCreate(*mut Handle);
-    cublasLtMatmulPreferenceSetAttribute(Handle, c_int, *const u8, usize);
-    cublasLtMatmulPreferenceDestroy(Handle);
-    cublasLtMatmulAlgoGetHeuristic(
-        Handle, Handle, Handle, Handle, Handle, Handle, Handle, c_int, *mut Heuristic, *mut c_int
-    );
-    cublasLtMatmul(
-        Handle, Handle, *const u8, Handle, Handle, Handle, Handle, *const u8, Handle, Handle,
-        Handle, Handle, *const Algorithm, Handle, usize, Handle
-    );
+    struct Functions {
+        cublasLtCreate(*mut Handle);
+        cublasLtDestroy(Handle);
+        cublasLtMatmulDescCreate(*mut Handle, c_int, c_int);
+        cublasLtMatmulDescSetAttribute(Handle, c_int, *const u8, usize);
+        cublasLtMatmulDescDestroy(Handle);
+        cublasLtMatrixLayoutCreate(*mut Handle, c_int, u64, u64, i64);
+        cublasLtMatrixLayoutSetAttribute(Handle, c_int, *const u8, usize);
+        cublasLtMatrixLayoutDestroy(Handle);
+        cublasLtMatmulPreferenceCreate(*mut Handle);
+        cublasLtMatmulPreferenceSetAttribute(Handle, c_int, *const u8, usize);
+        cublasLtMatmulPreferenceDestroy(Handle);
+        cublasLtMatmulAlgoGetHeuristic(
+            Handle, Handle, Handle, Handle, Handle, Handle, Handle, c_int, *mut Heuristic, *mut c_int
+        );
+        cublasLtMatmul(
+            Handle, Handle, *const u8, Handle, Handle, Handle, Handle, *const u8, Handle, Handle,
+            Handle, Handle, *const Algorithm, Handle, usize, Handle
+        );
+    }
 }
 
 pub(super) struct Blas {
@@ -82,15 +89,23 @@ fn set<T>(function: SetAttribute, object: &Object, attribute: c_int, value: T) -
 
 impl Blas {
     /// The newest version that the driver can serve.
-    pub fn load() -> Option<Self> {
-        ["libcublasLt.so.13", "libcublasLt.so.12"].into_iter().find_map(Self::start)
+    pub fn load() -> Loaded<Self> {
+        let attempts = ["libcublasLt.so.13", "libcublasLt.so.12"].into_iter().map(Self::start);
+        let mut reasons = Vec::new();
+        let started =
+            attempts.filter_map(|it| it.map_err(|reason| reasons.push(reason)).ok()).next();
+        started.ok_or_else(|| reasons.join("; "))
     }
 
-    fn start(library: &str) -> Option<Self> {
-        let api = Functions::find(open(library)?)?;
+    fn start(library: &str) -> Loaded<Self> {
+        let api = open_nvidia(library).and_then(Functions::find).map_err(|it| it.to_string())?;
         // SAFETY: it only writes the handle.
-        let handle = Object::new(|new| unsafe { (api.cublasLtCreate)(new) }, api.cublasLtDestroy)?;
-        Some(Self { api, handle })
+        let handle = Object::new(|new| unsafe { (api.cublasLtCreate)(new) }, api.cublasLtDestroy);
+        Ok(Self { api, handle: handle.ok_or_else(|| format!("{library} does not start"))? })
+    }
+
+    pub fn file(&self) -> PathBuf {
+        file_of(self.api.cublasLtCreate as _).unwrap_or_default()
     }
 
     pub fn plan(&self, routine: &Routine, shape: &Matrices) -> Option<Plan> {
@@ -140,7 +155,7 @@ impl Blas {
                 result_layout,
                 &plan.algorithm,
                 call.workspace,
-                WORKSPACE_BYTES,
+                call.workspace_bytes,
                 call.stream,
             )
         })

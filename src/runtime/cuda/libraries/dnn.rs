@@ -1,10 +1,19 @@
 //! Convolutions by cuDNN.
 
 use std::ffi::c_int;
+use std::path::PathBuf;
 
-use super::{Call, Object, WORKSPACE_BYTES, functions, open, succeeds};
+use super::{Call, Loaded, Object, succeeds};
 use crate::artifact::routine::{Arithmetic, Images, Routine};
 use crate::runtime::gpu::vendor::Handle;
+use crate::runtime::library::{file_of, functions, open_nvidia};
+
+/// What the main library loads when it first needs it. It ends the process if one is missing.
+const PARTS: [&str; 6] =
+    ["graph", "ops", "cnn", "engines_precompiled", "engines_runtime_compiled", "heuristic"];
+
+/// A convolution that needs more is left to its kernel, since the memory is never given back.
+const MOST_WORKSPACE_BYTES: usize = 1 << 30;
 
 const DATA_FLOAT: c_int = 0;
 const DATA_DOUBLE: c_int = 1;
@@ -20,26 +29,29 @@ const FMA_MATH: c_int = 3;
 const IMPLICIT_PRECOMP_GEMM: c_int = 1;
 
 functions! {
-    cudnnCreate(*mut Handle);
-    cudnnDestroy(Handle);
-    cudnnSetStream(Handle, Handle);
-    cudnnCreateTensorDescriptor(*mut Handle);
-    cudnnSetTensor4dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int);
-    cudnnDestroyTensorDescriptor(Handle);
-    cudnnCreateFilterDescriptor(*mut Handle);
-    cudnnSetFilter4dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int);
-    cudnnDestroyFilterDescriptor(Handle);
-    cudnnCreateConvolutionDescriptor(*mut Handle);
-    cudnnSetConvolution2dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int, c_int, c_int);
-    cudnnSetConvolutionMathType(Handle, c_int);
-    cudnnDestroyConvolutionDescriptor(Handle);
-    cudnnGetConvolutionForwardWorkspaceSize(
-        Handle, Handle, Handle, Handle, Handle, c_int, *mut usize
-    );
-    cudnnConvolutionForward(
-        Handle, *const u8, Handle, Handle, Handle, Handle, Handle, c_int, Handle, usize, *const u8,
-        Handle, Handle
-    );
+    struct Functions {
+        cudnnGetCudartVersion() -> usize;
+        cudnnCreate(*mut Handle);
+        cudnnDestroy(Handle);
+        cudnnSetStream(Handle, Handle);
+        cudnnCreateTensorDescriptor(*mut Handle);
+        cudnnSetTensor4dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int);
+        cudnnDestroyTensorDescriptor(Handle);
+        cudnnCreateFilterDescriptor(*mut Handle);
+        cudnnSetFilter4dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int);
+        cudnnDestroyFilterDescriptor(Handle);
+        cudnnCreateConvolutionDescriptor(*mut Handle);
+        cudnnSetConvolution2dDescriptor(Handle, c_int, c_int, c_int, c_int, c_int, c_int, c_int, c_int);
+        cudnnSetConvolutionMathType(Handle, c_int);
+        cudnnDestroyConvolutionDescriptor(Handle);
+        cudnnGetConvolutionForwardWorkspaceSize(
+            Handle, Handle, Handle, Handle, Handle, c_int, *mut usize
+        );
+        cudnnConvolutionForward(
+            Handle, *const u8, Handle, Handle, Handle, Handle, Handle, c_int, Handle, usize, *const u8,
+            Handle, Handle
+        );
+    }
 }
 
 pub(super) struct Dnn {
@@ -52,21 +64,29 @@ pub(super) struct Plan {
     weights: Object,
     convolution: Object,
     result: Object,
+    pub workspace_bytes: usize,
 }
 
 impl Dnn {
-    pub fn load() -> Option<Self> {
-        // The main library ends the process if it cannot load its parts, which this one needs too.
-        open("libcudnn_cnn.so.9")?;
-        let api = Functions::find(open("libcudnn.so.9")?)?;
+    pub fn load() -> Loaded<Self> {
+        let open = |name: &str| open_nvidia(name).map_err(|error| error.to_string());
+        PARTS.iter().try_for_each(|part| open(&format!("libcudnn_{part}.so.9")).map(drop))?;
+        let api = Functions::find(open("libcudnn.so.9")?).map_err(|error| error.to_string())?;
+        // SAFETY: it takes nothing.
+        let cuda = unsafe { (api.cudnnGetCudartVersion)() } / 1000;
+        // It loads this one in the same way, whichever other version is there.
+        open(&format!("libcublasLt.so.{cuda}"))?;
         // SAFETY: it only writes the handle.
-        let handle = Object::new(|new| unsafe { (api.cudnnCreate)(new) }, api.cudnnDestroy)?;
-        Some(Self { api, handle })
+        let handle = Object::new(|new| unsafe { (api.cudnnCreate)(new) }, api.cudnnDestroy);
+        Ok(Self { api, handle: handle.ok_or("libcudnn.so.9 does not start")? })
+    }
+
+    pub fn file(&self) -> PathBuf {
+        file_of(self.api.cudnnCreate as _).unwrap_or_default()
     }
 
     pub fn plan(&self, routine: &Routine, shape: &Images) -> Option<Plan> {
-        let plan = self.api.describe(routine, shape)?;
-        let mut bytes = 0;
+        let mut plan = self.api.describe(routine, shape)?;
         // SAFETY: the objects are live.
         succeeds(unsafe {
             (self.api.cudnnGetConvolutionForwardWorkspaceSize)(
@@ -76,10 +96,10 @@ impl Dnn {
                 plan.convolution.0,
                 plan.result.0,
                 IMPLICIT_PRECOMP_GEMM,
-                &raw mut bytes,
+                &raw mut plan.workspace_bytes,
             )
         })?;
-        (bytes <= WORKSPACE_BYTES).then_some(plan)
+        (plan.workspace_bytes <= MOST_WORKSPACE_BYTES).then_some(plan)
     }
 
     /// # Safety
@@ -101,7 +121,7 @@ impl Dnn {
                 plan.convolution.0,
                 IMPLICIT_PRECOMP_GEMM,
                 call.workspace,
-                WORKSPACE_BYTES,
+                call.workspace_bytes,
                 zero,
                 plan.result.0,
                 result,
@@ -130,6 +150,7 @@ impl Functions {
             weights: self.filter(format, stored, weights)?,
             convolution: self.convolution(shape, sum, math)?,
             result: self.tensor(format, stored, result)?,
+            workspace_bytes: 0,
         })
     }
 

@@ -10,41 +10,23 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
-use libloading::Library;
 use rustc_hash::FxHashMap;
 
 use crate::artifact::routine::{Arithmetic, Form, Routine};
 use crate::runtime::gpu::vendor::Handle;
-
-/// What NVIDIA advises for the largest of its GPUs.
-pub(super) const WORKSPACE_BYTES: usize = 32 << 20;
+use crate::runtime::library::OptionalLibrary;
 
 /// Set to `0`, it leaves every product to its kernel.
 const SWITCH: &str = "HLOOM_CUDA_LIBRARIES";
 
-/// Declares a struct of a library's functions, each of which returns a status.
-macro_rules! functions {
-    ($($name:ident($($parameter:ty),*);)*) => {
-        #[allow(non_snake_case)]
-        pub(super) struct Functions {
-            $($name: unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int,)*
-        }
+/// A library, or else why it is not in use.
+type Loaded<T> = Result<T, String>;
 
-        impl Functions {
-            fn find(library: &'static libloading::Library) -> Option<Self> {
-                // SAFETY: each type is the one in NVIDIA's header, and the library stays loaded.
-                unsafe { Some(Self { $($name: *library.get(stringify!($name).as_bytes()).ok()?,)* }) }
-            }
-        }
-    };
-}
-use functions;
-
-/// The library, if it loads. It is never unloaded.
-fn open(name: &str) -> Option<&'static Library> {
-    // SAFETY: NVIDIA's libraries are trusted.
-    let library = unsafe { Library::new(name) }.ok()?;
-    Some(Box::leak(Box::new(library)))
+fn unless_switched_off<T>(load: fn() -> Loaded<T>) -> Loaded<T> {
+    match std::env::var_os(SWITCH).is_some_and(|value| value == "0") {
+        true => Err(format!("{SWITCH} is 0")),
+        false => load(),
+    }
 }
 
 fn succeeds(status: c_int) -> Option<()> {
@@ -88,8 +70,9 @@ pub(super) struct Call {
     pub stream: Handle,
     /// The left factor, the right factor and the result.
     pub arrays: [Handle; 3],
-    /// [`WORKSPACE_BYTES`] of device memory, which only work that is ordered with the call uses.
+    /// Device memory, which only work that is ordered with the call uses.
     pub workspace: Handle,
+    pub workspace_bytes: usize,
 }
 
 enum Plan {
@@ -101,33 +84,47 @@ enum Plan {
 pub(super) struct Libraries {
     /// `None` for a routine that was refused.
     plans: FxHashMap<Routine, Option<Plan>>,
-    blas: LazyLock<Option<blas::Blas>>,
-    dnn: LazyLock<Option<dnn::Dnn>>,
+    blas: LazyLock<Loaded<blas::Blas>>,
+    dnn: LazyLock<Loaded<dnn::Dnn>>,
 }
 
 impl Default for Libraries {
     fn default() -> Self {
-        let (blas, dnn) = (blas::Blas::load as fn() -> _, dnn::Dnn::load as fn() -> _);
-        Self { plans: FxHashMap::default(), blas: LazyLock::new(blas), dnn: LazyLock::new(dnn) }
+        Self {
+            plans: FxHashMap::default(),
+            blas: LazyLock::new(|| unless_switched_off(blas::Blas::load)),
+            dnn: LazyLock::new(|| unless_switched_off(dnn::Dnn::load)),
+        }
     }
 }
 
 impl Libraries {
-    /// Whether a library will compute `routine`.
-    pub fn accepts(&mut self, routine: &Routine) -> bool {
+    pub fn report(&self) -> Vec<OptionalLibrary> {
+        let blas = self.blas.as_ref().map(blas::Blas::file);
+        let files = [("cuBLASLt", blas), ("cuDNN", self.dnn.as_ref().map(dnn::Dnn::file))];
+        files.map(|(name, file)| OptionalLibrary { name, file: file.map_err(String::clone) }).into()
+    }
+
+    /// cuDNN needs the other.
+    pub fn has_any(&self) -> bool {
+        self.blas.is_ok()
+    }
+
+    /// The bytes that a library needs for `routine`, if one will compute it.
+    pub fn workspace_for(&mut self, routine: &Routine) -> Option<usize> {
         if !self.plans.contains_key(routine) {
             self.plans.insert(routine.clone(), self.plan(routine));
         }
-        self.plans[routine].is_some()
+        self.plans[routine].as_ref().map(|plan| match plan {
+            Plan::Blas(_) => blas::WORKSPACE_BYTES,
+            Plan::Dnn(plan) => plan.workspace_bytes,
+        })
     }
 
     fn plan(&self, routine: &Routine) -> Option<Plan> {
-        if std::env::var_os(SWITCH).is_some_and(|value| value == "0") {
-            return None;
-        }
         match &routine.form {
-            Form::Matrices(shape) => self.blas.as_ref()?.plan(routine, shape).map(Plan::Blas),
-            Form::Images(shape) => self.dnn.as_ref()?.plan(routine, shape).map(Plan::Dnn),
+            Form::Matrices(shape) => self.blas.as_ref().ok()?.plan(routine, shape).map(Plan::Blas),
+            Form::Images(shape) => self.dnn.as_ref().ok()?.plan(routine, shape).map(Plan::Dnn),
         }
     }
 
@@ -140,9 +137,9 @@ impl Libraries {
         let (plan, scales) = (self.plans.get_mut(routine)?, scales(routine.factors));
         let queued = match plan.as_ref()? {
             // SAFETY: as the caller promises.
-            Plan::Blas(plan) => unsafe { self.blas.as_ref()?.queue(plan, scales, call) },
+            Plan::Blas(plan) => unsafe { self.blas.as_ref().ok()?.queue(plan, scales, call) },
             // SAFETY: as the caller promises.
-            Plan::Dnn(plan) => unsafe { self.dnn.as_ref()?.queue(plan, scales, call) },
+            Plan::Dnn(plan) => unsafe { self.dnn.as_ref().ok()?.queue(plan, scales, call) },
         };
         plan.take_if(|_| queued.is_none());
         queued

@@ -3,10 +3,11 @@
 use super::unit::FRAGMENT;
 use crate::codegen::graph::index::{Index, Var};
 use crate::codegen::graph::{ContractionNest, Expr, Graph, Nest, Node, volume};
+use crate::types::ElementType::I64;
 
 /// Several loops that are taken as one, the outermost first.
 #[derive(Clone, Default)]
-pub struct Axis(Vec<Var>);
+pub struct Axis(pub Vec<Var>);
 
 impl Axis {
     pub fn extent(&self) -> i64 {
@@ -17,6 +18,18 @@ impl Axis {
     pub fn at(&self, position: Index) -> Vec<(Var, Index)> {
         let extents: Vec<_> = self.0.iter().map(|var| var.extent).collect();
         self.0.iter().copied().zip(position.unravel(&extents)).collect()
+    }
+
+    /// The same at the nearest position that there is, in steps of `width` from which `lane` counts.
+    pub fn nearest(
+        &self,
+        graph: &mut Graph,
+        position: Index,
+        width: i64,
+        lane: Index,
+    ) -> Vec<(Var, Index)> {
+        let position = graph.position(position, I64);
+        self.at(graph.clamped(position, 0, self.extent() / width - 1) * width + lane)
     }
 
     /// The length of the runs along this axis that are consecutive in memory for one of `nodes`.
@@ -48,12 +61,15 @@ impl Product {
         let mut ways = columns.filter_map(|column| ContractionNest::of(graph, nest, column));
         let ContractionNest { sum, left, right, batch, m, n } =
             ways.find(|it| it.left.is_some())?;
-        let fold = graph.fold_at(sum);
-        let is_plain = graph.fused_factors(fold).is_some()
-            && *graph.expr(fold.initial[0]) == Expr::Constant(0);
-        let (sides, k) = ([Axis(m), Axis(n)], Axis(fold.vars.clone()));
-        let factors = [left.filter(|_| is_plain)?, right];
+        let (sides, k) = ([Axis(m), Axis(n)], Axis(graph.fold_at(sum).vars.clone()));
+        let factors = [left.filter(|_| Self::is_plain(graph, sum))?, right];
         Some(Self { roots: nest.roots.clone(), sum, factors, sides, k, batch: Axis(batch) })
+    }
+
+    /// Whether the fold at `sum` adds up products, from zero and in any order.
+    pub fn is_plain(graph: &Graph, sum: Node) -> bool {
+        let fold = graph.fold_at(sum);
+        graph.fused_factors(fold).is_some() && *graph.expr(fold.initial[0]) == Expr::Constant(0)
     }
 
     /// Whether it has the results and the steps for a fragment that is not mostly padding.

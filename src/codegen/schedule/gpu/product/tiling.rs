@@ -4,8 +4,8 @@ use itertools::{Itertools, iproduct};
 
 use super::factor::Factor;
 use super::shape::{Axis, Product};
-use super::unit::FRAGMENT;
-use crate::codegen::graph::index::ceil_div;
+use super::unit::{FRAGMENT, Unit};
+use crate::codegen::graph::index::{ceil_div, ceil_power_of_two};
 use crate::codegen::schedule::gpu::Scheduler;
 use crate::codegen::schedule::target::GpuTarget;
 use crate::codegen::schedule::{Cost, Estimate, Machine};
@@ -37,23 +37,27 @@ const MOST_FETCHES: i64 = 16;
 const FETCH_CODE: i64 = 600;
 
 /// The most terms that a sum in registers should take, since its error grows with their number.
-const LONGEST_PART: i64 = 4096;
+pub const LONGEST_PART: i64 = 4096;
 
-/// What the rows of the sums are padded by, so that a warp's stores go to different banks.
-const SUMS_PADDING: i64 = 8;
+/// The stages that are worth their memory where asynchronous copies fill them, the best first.
+const COPIED_STAGES: [i64; 2] = [4, 3];
+const MOST_STAGES: i64 = 8;
 
-/// Pairs are for m and for n. Every size but `parts` is a power of two.
+/// Pairs are for m and for n. Every size but `parts` and `stages` is a power of two.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Tiling {
     pub tile: [i64; 2],
-    /// How much of k is in shared memory at a time.
+    /// How much of k one step takes, and for how many steps shared memory has room.
     pub depth: i64,
+    pub stages: i64,
     /// How many blocks share the sum of each tile.
     pub parts: i64,
     pub warps: [i64; 2],
     pub threads: i64,
     /// In how many bands of rows the sums go through shared memory.
     pub bands: i64,
+    /// The distance between the rows of a band.
+    pub band_pitch: i64,
     /// Whether a thread's sums take at most half of their room, so that a long one can go by blocks.
     pub has_room_for_blocks: bool,
 }
@@ -68,59 +72,96 @@ impl Tiling {
     ) -> Vec<Self> {
         let (gpu, may_split) = (scheduler.gpu, !scheduler.site.is_for_library);
         let fewest_parts = if may_split { fewest_parts(product) } else { 1 };
-        let tilings = TILES.into_iter().filter_map(|tile| Self::of_tile(tile, sum_bytes, gpu));
         let tilings =
-            iproduct!(tilings, DEPTHS, [false, may_split]).map(|(tiling, depth, is_split)| {
+            TILES.into_iter().filter_map(|tile| Self::of_tile(tile, factors, sum_bytes, gpu));
+        let tilings = iproduct!(tilings, DEPTHS, [false, may_split]).filter_map(
+            |(tiling, depth, is_split)| {
                 let idle = scheduler.processors() / tiling.tile_count(product);
                 let parts =
                     if is_split { idle.min(product.k.extent() / (2 * DEPTHS[3])) } else { 1 };
-                Self { depth, parts: parts.max(fewest_parts), ..tiling }
-            });
-        tilings.filter(|it| it.fits(factors, gpu)).dedup().collect()
+                let tiling = Self { depth, parts: parts.max(fewest_parts), ..tiling };
+                // Registers hold one step's part, so they fill one stage while another is read.
+                let is_copied = factors.iter().all(|factor| factor.is_copied(&tiling));
+                let (counts, steps) = (
+                    if is_copied { &COPIED_STAGES[..] } else { &[2] },
+                    tiling.steps(product.k.extent()),
+                );
+                let mut staged =
+                    counts.iter().map(|&stages| Self { stages: stages.min(steps), ..tiling });
+                staged.find(|it| it.fits(factors, gpu.portable_shared_bytes()))
+            },
+        );
+        tilings.dedup().collect()
     }
 
     /// The one with these sizes, if it fits.
     pub fn new(
         tile: [i64; 2],
-        [depth, parts]: [i64; 2],
+        [depth, stages, parts]: [i64; 3],
         factors: &[Factor; 2],
         sum_bytes: i64,
         gpu: GpuTarget,
     ) -> Option<Self> {
-        let is_known = TILES.contains(&tile) && DEPTHS.contains(&depth);
-        let tiling =
-            Self { depth, parts, ..Self::of_tile(is_known.then_some(tile)?, sum_bytes, gpu)? };
-        tiling.fits(factors, gpu).then_some(tiling)
+        let is_known =
+            TILES.contains(&tile) && DEPTHS.contains(&depth) && (1..=MOST_STAGES).contains(&stages);
+        let tiling = Self::of_tile(is_known.then_some(tile)?, factors, sum_bytes, gpu)?;
+        Some(Self { depth, stages, parts, ..tiling })
+            .filter(|it| it.fits(factors, gpu.most_shared_bytes))
+    }
+
+    /// The one in which each warp has whole rows, one fragment high, and which covers `k` in a step.
+    pub fn by_rows(tile: [i64; 2], k: i64, unit: Unit, gpu: GpuTarget) -> Self {
+        let warps = tile[0] / FRAGMENT;
+        Self {
+            tile,
+            depth: ceil_power_of_two(k).max(least_depth(unit)),
+            stages: 1,
+            parts: 1,
+            warps: [warps, 1],
+            threads: warps * gpu.warp,
+            bands: 1,
+            band_pitch: tile[1] + unit.sums_padding(),
+            has_room_for_blocks: true,
+        }
     }
 
     /// The threads and the bands for a tile, if its sums fit in registers.
-    fn of_tile(tile: [i64; 2], sum_bytes: i64, gpu: GpuTarget) -> Option<Self> {
-        let most_sums = MOST_SUMS.min(SUM_BYTES / sum_bytes);
+    fn of_tile(
+        tile: [i64; 2],
+        factors: &[Factor; 2],
+        sum_bytes: i64,
+        gpu: GpuTarget,
+    ) -> Option<Self> {
+        let most_sums = most_sums(sum_bytes);
         let count = LEAST_WARPS.max(tile[0] * tile[1] / (most_sums * gpu.warp));
         let (warps, threads) = (arrange(tile, count), count * gpu.warp);
         let has_room_for_blocks = 2 * tile[0] * tile[1] / threads <= most_sums;
         let plan = Self {
-            tile,
-            depth: DEPTHS[0],
-            parts: 1,
             warps,
             threads,
-            bands: 1,
             has_room_for_blocks,
+            ..Self::by_rows(tile, 1, factors[0].unit, gpu)
         };
         let mut banded = (0..=warps[0].ilog2()).map(|level| Self { bands: 1 << level, ..plan });
         banded
             .find(|plan| threads <= MOST_THREADS && plan.band_bytes(sum_bytes) <= gpu.shared_bytes)
     }
 
-    /// Whether shared memory holds the stages, and the registers hold the next step's part of them.
-    fn fits(&self, factors: &[Factor; 2], gpu: GpuTarget) -> bool {
-        let fetches = factors.map(|factor| factor.fetches(self));
-        let code = fetches[0] * factors[0].code_size + fetches[1] * factors[1].code_size;
-        let most_fetches = if self.has_room_for_blocks { MOST_FETCHES } else { MOST_FETCHES / 2 };
-        let is_light = fetches[0] + fetches[1] <= most_fetches && code <= FETCH_CODE;
-        let is_least = self.depth == DEPTHS[0] && self.tile == SMALLEST_TILE;
-        is_least || is_light && self.stage_bytes(factors) <= gpu.shared_bytes
+    /// Whether so much shared memory holds the stages, and a thread can fetch its part of one.
+    fn fits(&self, factors: &[Factor; 2], shared_bytes: i64) -> bool {
+        let (least, has_room) = (least_depth(factors[0].unit), self.has_room_for_blocks);
+        let is_least = self.depth == least && self.tile == SMALLEST_TILE;
+        self.depth >= least
+            && self.stage_bytes(factors) <= shared_bytes
+            && (is_least || are_light(factors.iter().map(|factor| (factor, self)), has_room))
+    }
+
+    /// The time that a block takes for one step.
+    pub fn step_nanos(&self, factors: &[Factor; 2], machine: &Machine) -> f64 {
+        let multiplies = (self.tile[0] * self.tile[1] * self.depth) as f64;
+        let bytes: i64 = factors.iter().map(|factor| factor.stage_bytes(self)).sum();
+        let staging = bytes as f64 / machine.levels[0].bytes_per_cycle;
+        machine.nanos(multiplies / machine.multiplies_per_cycle + staging) + machine.barrier_nanos
     }
 
     /// That of its launch, and of the one that joins its parts.
@@ -130,17 +171,13 @@ impl Tiling {
         factors: &[Factor; 2],
         machine: &Machine,
     ) -> Estimate {
-        let ([m, n], steps) =
-            (self.tile.map(|it| it as f64), self.steps(product.k.extent()) as f64);
-        let bytes = m * factors[0].ty.bytes() as f64 + n * factors[1].ty.bytes() as f64;
-        let staging = |bytes: f64| bytes / machine.levels[0].bytes_per_cycle;
-        let cycles = self.depth as f64 * (m * n / machine.multiplies_per_cycle + staging(bytes));
-        let block = steps * (machine.nanos(cycles) + machine.barrier_nanos);
+        let block = self.steps(product.k.extent()) as f64 * self.step_nanos(factors, machine);
+        let staging = (8 * self.tile[0] * self.tile[1]) as f64 / machine.levels[0].bytes_per_cycle;
         let launch = |each: f64, tasks: i64| {
             machine.estimate(Cost { nanos: each * tasks as f64, tasks, ..Cost::default() })
         };
-        let joining = (self.parts > 1)
-            .then(|| launch(machine.nanos(staging(8.0 * m * n)), self.tile_count(product)));
+        let joining =
+            (self.parts > 1).then(|| launch(machine.nanos(staging), self.tile_count(product)));
         launch(block, self.tile_count(product) * self.parts) + joining.unwrap_or_default()
     }
 
@@ -163,22 +200,43 @@ impl Tiling {
         [0, 1].map(|side| self.tile[side] / self.warps[side] / FRAGMENT)
     }
 
+    /// Those of all stages.
     pub fn stage_bytes(&self, factors: &[Factor; 2]) -> i64 {
-        factors.iter().map(|factor| factor.stage_bytes(self)).sum()
+        factors.iter().map(|factor| self.stages * factor.stage_bytes(self)).sum()
     }
 
     pub fn band_rows(&self) -> i64 {
         self.tile[0] / self.bands
     }
 
-    /// The distance between the rows of a band.
-    pub fn band_pitch(&self) -> i64 {
-        self.tile[1] + SUMS_PADDING
-    }
-
     pub fn band_bytes(&self, sum_bytes: i64) -> i64 {
-        self.band_rows() * self.band_pitch() * sum_bytes
+        self.band_rows() * self.band_pitch * sum_bytes
     }
+}
+
+fn least_depth(unit: Unit) -> i64 {
+    unit.depth().max(DEPTHS[0])
+}
+
+/// How many sums of this size a thread keeps in registers.
+pub fn most_sums(sum_bytes: i64) -> i64 {
+    MOST_SUMS.min(SUM_BYTES / sum_bytes)
+}
+
+/// Whether a thread has the registers, and the time, to fetch its part of these in each step.
+pub fn are_light<'a>(
+    factors: impl Iterator<Item = (&'a Factor, &'a Tiling)>,
+    has_room: bool,
+) -> bool {
+    let (mut all, mut in_registers, mut code) = (0, 0, 0);
+    for (factor, tiling) in factors {
+        let fetches = factor.fetches(tiling);
+        // An assembler starts about half of the loads before it computes on any.
+        all += fetches * (factor.loads / 2).max(1);
+        in_registers += if factor.is_copied(tiling) { 0 } else { fetches };
+        code += fetches * factor.code_size;
+    }
+    all <= MOST_FETCHES && (has_room || in_registers <= MOST_FETCHES / 2) && code <= FETCH_CODE
 }
 
 /// The parts that keep a long sum accurate, as far as their totals are smaller than the factors.

@@ -5,13 +5,15 @@
 
 use super::shape::Product;
 use crate::codegen::graph::{Expr, Graph, Node};
+use crate::codegen::schedule::gpu::VECTOR_BYTES;
 use crate::codegen::schedule::target::{GpuTarget, MatrixUnit};
 use crate::ir::ops::Elementwise::{BitcastConvert, Convert};
-use crate::types::ElementType::{self, BF16, F16, F32, U16};
+use crate::types::ElementType::{self, BF16, F16, F32, I8, I32, U8, U16};
 
 pub const FRAGMENT: i64 = 16;
 
 /// How fragments are multiplied. The matrix units take factors of the given type, and sum in f32.
+/// `I8` stands for bytes, which are summed in i32.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
     /// Ordinary arithmetic, on any type. Each lane has so many rows, and four columns.
@@ -29,14 +31,18 @@ impl Unit {
             graph.fold_at(product.sum).precision.is_some_and(|it| gpu.allows_tf32(it));
         let sources = product.factors.map(|factor| graph.ty(unconverted(graph, factor)));
         let fits_bf16 = |ty: &ElementType| *ty == BF16 || ty.is_float() && ty.bits() <= 8;
-        let ty = match sources {
-            [F16, F16] => F16,
-            _ if sources.iter().all(fits_bf16) => BF16,
-            _ => F32,
+        let is_byte = |ty: &ElementType| ty.is_integer() && ty.bits() <= 8;
+        let ty = match (graph.ty(product.sum), sources) {
+            (I32, _) if gpu.multiplies_bytes && sources.iter().all(is_byte) => I8,
+            (F32, [F16, F16]) => F16,
+            (F32, _) if sources.iter().all(fits_bf16) => BF16,
+            (F32, _) => F32,
+            _ => return Self::scalar(gpu),
         };
-        match gpu.matrix_unit.filter(|_| graph.ty(product.sum) == F32) {
+        match gpu.matrix_unit {
             Some(MatrixUnit::Mma) if ty != F32 || allows_tf32 => Self::Mma(ty),
-            Some(MatrixUnit::Mfma) => Self::Mfma(ty),
+            // Its bytes all have signs.
+            Some(MatrixUnit::Mfma) if ty != I8 || !sources.contains(&U8) => Self::Mfma(ty),
             _ => Self::scalar(gpu),
         }
     }
@@ -47,24 +53,35 @@ impl Unit {
 
     /// `factor` as it is kept in shared memory: a 16-bit float as its bits.
     pub fn operand(self, graph: &mut Graph, factor: Node) -> Node {
-        let (Self::Mma(ty @ (F16 | BF16)) | Self::Mfma(ty @ (F16 | BF16))) = self else {
-            return factor;
-        };
-        let narrow = graph.convert(unconverted(graph, factor), ty);
-        graph.apply(BitcastConvert, &[narrow], U16)
-    }
-
-    pub fn depth(self) -> i64 {
-        match self {
-            Self::Scalar { .. } => 4,
-            Self::Mma(F32) => 8,
-            Self::Mma(_) | Self::Mfma(_) => 16,
+        let (Self::Mma(ty) | Self::Mfma(ty)) = self else { return factor };
+        let source = unconverted(graph, factor);
+        match ty {
+            F32 => factor,
+            I8 if graph.ty(source) == U8 => source,
+            I8 => graph.convert(source, I8),
+            _ => {
+                let narrow = graph.convert(source, ty);
+                graph.apply(BitcastConvert, &[narrow], U16)
+            }
         }
     }
 
-    /// The vectors of padding between the lines of a stage.
-    pub fn padding(self, is_along_k: bool) -> i64 {
-        if self == Self::Mma(F32) && !is_along_k { 2 } else { 1 }
+    /// A matrix unit takes two vectors of each line at a time, or four.
+    pub fn depth(self) -> i64 {
+        match self {
+            Self::Scalar { .. } => 4,
+            Self::Mma(ty) => (2 * VECTOR_BYTES / ty.bytes()) as i64,
+            Self::Mfma(ty) => (4 * VECTOR_BYTES / ty.bytes()) as i64,
+        }
+    }
+
+    /// What rows of sums are padded by, so that a warp's stores of them go to different banks.
+    pub fn sums_padding(self) -> i64 {
+        match self {
+            Self::Scalar { rows } => FRAGMENT / rows,
+            Self::Mma(_) => 8,
+            Self::Mfma(_) => 4,
+        }
     }
 }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use itertools::iproduct;
 
+use super::storage::{accesses, bytes};
 use crate::ir::buffers::{Buffers, Launch, unviewed};
 use crate::ir::{Op, Opcode, Value};
-use crate::passes::analysis::storage::{accesses, bytes};
 
 /// Bytes of a buffer that is no view. Two such buffers share no memory that is written.
 type Stretch = (Value, Range<usize>);
@@ -22,10 +22,6 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(op: Op) -> Self {
-        let stretch = |buffer| {
-            let (base, start) = unviewed(buffer);
-            (base, start..start + bytes(buffer))
-        };
         let (Buffers { ins, outs }, has_scratch) = match Launch::of(op) {
             Some(launch) => (launch.buffers, launch.scratch_bytes > 0),
             None if op.is(Opcode::Copy) => (accesses(op), false),
@@ -42,12 +38,12 @@ impl Footprint {
         self.is_unknown |= other.is_unknown;
     }
 
+    pub fn may_write(&self, buffer: Value) -> bool {
+        self.is_unknown || meet(&self.writes, &[stretch(buffer)])
+    }
+
     /// Whether the order of the two matters.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        let meet = |some: &[Stretch], others: &[Stretch]| {
-            iproduct!(some, others)
-                .any(|(a, b)| a.0 == b.0 && a.1.start < b.1.end && b.1.start < a.1.end)
-        };
         self.is_unknown
             || other.is_unknown
             || self.has_scratch && other.has_scratch
@@ -55,4 +51,13 @@ impl Footprint {
             || meet(&self.writes, &other.reads)
             || meet(&self.reads, &other.writes)
     }
+}
+
+fn stretch(buffer: Value) -> Stretch {
+    let (base, start) = unviewed(buffer);
+    (base, start..start + bytes(buffer))
+}
+
+fn meet(some: &[Stretch], others: &[Stretch]) -> bool {
+    iproduct!(some, others).any(|(a, b)| a.0 == b.0 && a.1.start < b.1.end && b.1.start < a.1.end)
 }

@@ -4,12 +4,12 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::storage::{bytes, host_ops, is_control_flow};
 use crate::codegen::graph::Contraction;
 use crate::codegen::graph::chain::LONGEST_REPEATED_SUM;
 use crate::codegen::schedule::Machine;
 use crate::ir::ops::OpKind;
 use crate::ir::{Block, Op, Value};
-use crate::passes::analysis::storage::bytes;
 use crate::passes::rewrite::edit::{pick, producer};
 use crate::types::Result;
 
@@ -70,6 +70,12 @@ impl Region {
     pub fn bytes(&self) -> usize {
         self.wide.iter().copied().map(bytes).max().unwrap_or(0)
     }
+}
+
+/// The blocks of `function` in which to look for regions.
+pub fn blocks(function: Op) -> Vec<Block> {
+    let inner = host_ops(function).into_iter().filter(|&op| is_control_flow(op));
+    inner.flat_map(Op::regions).chain(function.regions()).collect()
 }
 
 pub fn is_product(op: Op) -> bool {
