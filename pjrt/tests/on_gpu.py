@@ -92,7 +92,7 @@ def small_factorisations_stay_on_the_device() -> None:
             jnp.linalg.cholesky(-definite, upper=True),
             jnp.linalg.solve(definite, tall[..., :7, :]),
             jnp.linalg.det(a.at[0, 0, 3].set(0)),
-            jax.scipy.linalg.lu(tall.mT),
+            jax.vmap(jax.vmap(jax.scipy.linalg.lu))(tall.mT),
             jnp.linalg.qr(tall),
             jnp.linalg.qr(a.at[..., 2].set(0) * 1e-30, "complete"),
             jax.lax.linalg.triangular_solve(definite, tall[..., :7, :].mT, transpose_a=True),
