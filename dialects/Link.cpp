@@ -9,7 +9,8 @@ LLD_HAS_DRIVER(elf)
 /// Sets an option, and hides it from lld, which resets all that it finds at each link.
 extern "C" void hloomFixOption(MlirStringRef name, MlirStringRef value) {
   if (auto *option = llvm::cl::getRegisteredOptions().lookup({name.data, name.length})) {
-    option->addOccurrence(0, option->ArgStr, {value.data, value.length});
+    // Some options count as given only if they have a position.
+    option->addOccurrence(1, option->ArgStr, {value.data, value.length});
     option->removeArgument();
   }
 }

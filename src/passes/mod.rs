@@ -151,7 +151,7 @@ pub const TO_FUSIONS: &[Pass] = &[
     // On fusions, which tell how a product reads its weights.
     Pass {
         name: "pack-weights",
-        summary: "Lay constant weights out in panels",
+        summary: "Lay weights out in panels, when compiling or before a loop",
         run: pack_weights::run,
     },
     // Before buffers are planned, since a schedule may need one.

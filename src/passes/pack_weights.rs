@@ -1,10 +1,11 @@
-//! Lays the constant factors of a CPU's products out in panels, as their kernels read them.
+//! Lays the weights of a CPU's products out in panels, as their kernels read them.
 //!
-//! The [`Prelude`] packs such a constant, and the fusion gets the ops that undo this. Those only
-//! change indices, so the kernel reads each panel from end to end, and packs nothing.
+//! Weights are factors that are constant, or the same on every trip of a loop. The [`Prelude`] packs
+//! the first, and a fusion before the loop the second. The product's fusion gets the ops that undo
+//! this. Those only change indices, so its kernel reads each panel from end to end, and packs nothing.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::analysis::storage::{bytes, host_ops};
 use super::rewrite::array::Array;
@@ -12,31 +13,35 @@ use super::rewrite::edit::{inverse, pick};
 use crate::codegen::graph::scalarize::Computation;
 use crate::codegen::schedule::cpu::{PanelLayout, Scheduler};
 use crate::codegen::schedule::target::Settings;
-use crate::ir::ops::{Elementwise, other_axes};
-use crate::ir::{Cursor, Entry, Op, Opcode, Prelude, Use};
+use crate::ir::ops::{Elementwise, Fusion, OpKind, other_axes};
+use crate::ir::{Block, Cursor, Entry, Op, Opcode, Prelude, Use, Value};
 use crate::types::ElementClass::Signed;
 use crate::types::ElementType::{I8, I32};
 use crate::types::{ElementType, Result};
+
+/// The layout in which each fusion would best find each of its weights.
+type Wanted = IndexMap<Use, PanelLayout>;
 
 pub fn run(module: Op) -> Result<()> {
     let (settings, ops) = (Settings::of(module)?, host_ops(Entry::of(module)?.function));
     if !settings.optimize || settings.gpu.is_some() {
         return Ok(());
     }
-    let mut wanted = FxHashMap::default();
+    let mut wanted = Wanted::default();
     for &op in ops.iter().filter(|op| op.is(Opcode::Fusion)) {
-        let operands = op.operands().into_iter();
-        let constants = operands.map(|it| it.as_constant().map(|_| it)).collect_vec();
+        let is_fixed = |it: &Value| it.as_constant().is_some() || loop_between(*it, op).is_some();
+        let weights = op.operands().into_iter().map(|it| Some(it).filter(is_fixed)).collect_vec();
         // What stays in the first cache is read well in any order.
-        let size: usize = constants.iter().flatten().copied().map(bytes).sum();
+        let size: usize = weights.iter().flatten().copied().map(bytes).sum();
         if size as i64 <= settings.machine.l1_bytes() / 2 {
             continue;
         }
         let (graph, computation) = Computation::read(op)?;
-        let shapes = constants.iter().map(|it| it.map(|it| it.shape())).collect_vec();
+        let shapes = weights.iter().map(|it| it.map(|it| it.shape())).collect_vec();
         let layouts = Scheduler::new(graph, &settings).panel_layouts(&computation, &shapes);
         wanted.extend(layouts.into_iter().map(|(position, it)| (Use { op, position }, it)));
     }
+    pack_before_loops(&wanted, settings.machine.levels[2].bytes as usize);
     for op in ops.into_iter().filter(|op| op.is(Opcode::Constant)) {
         let (weights, uses) = (op.result(0), op.result(0).uses());
         // The artifact holds weights in one form only.
@@ -47,20 +52,52 @@ pub fn run(module: Op) -> Result<()> {
         let prelude = Prelude::of(module);
         let packed = pack(prelude.cursor().wrap(prelude.import(constant)), layout);
         let packed = prelude.export(Cursor::before(op), packed.value);
-        for Use { op: fusion, position } in uses {
-            let body = fusion.region(0);
-            let (argument, top) = (body.argument(position), body.first().expect("it yields"));
-            let (readers, shape) = (argument.uses(), argument.shape());
-            fusion.set_operand(position, packed);
-            argument.set_type(packed.ty());
-            let cursor = Cursor::before(top);
-            let unpacked = unpack(cursor, cursor.wrap(argument), layout, shape.element());
-            let unpacked = unpacked.reshape(shape.dims()).value;
-            readers.into_iter().for_each(|it| it.op.set_operand(it.position, unpacked));
-        }
+        uses.into_iter().for_each(|used| read_packed(used, packed, layout));
         op.erase();
     }
     Ok(())
+}
+
+/// The loop that `user` is in and `value` is not, if that stands in the value's own block.
+fn loop_between(value: Value, user: Op) -> Option<Op> {
+    user.ancestor_in(value.block()?).filter(|outer| outer.is(Opcode::While))
+}
+
+/// The panels are a second copy, so a loop gets them only if they all fit in a cache of `room` bytes.
+fn pack_before_loops(wanted: &Wanted, room: usize) {
+    let mut loops = IndexMap::<Op, IndexMap<(Value, &PanelLayout), Vec<Use>>>::default();
+    for (&used, layout) in wanted {
+        let weights = used.op.operand(used.position);
+        if let (None, Some(looped)) = (weights.as_constant(), loop_between(weights, used.op)) {
+            loops.entry(looped).or_default().entry((weights, layout)).or_default().push(used);
+        }
+    }
+    loops.retain(|_, all| all.keys().map(|&(weights, _)| bytes(weights)).sum::<usize>() <= room);
+    for (looped, all) in loops {
+        for ((weights, layout), uses) in all {
+            let body = Block::new(&[weights.ty()], looped.location());
+            let inside = Cursor::at_end(body, looped.location());
+            let panels = pack(inside.wrap(body.argument(0)), layout).value;
+            inside.op_typed(OpKind::Yield, &[panels], &[], &[]);
+            let kind = OpKind::Fusion(Fusion { updates: vec![None], overwrites: Vec::new() });
+            let packing =
+                Cursor::before(looped).op_typed(kind, &[weights], &[panels.ty()], &[body]);
+            uses.into_iter().for_each(|used| read_packed(used, packing.result(0), layout));
+        }
+    }
+}
+
+/// Hands a fusion the `packed` form of one of its operands.
+fn read_packed(Use { op: fusion, position }: Use, packed: Value, layout: &PanelLayout) {
+    let body = fusion.region(0);
+    let (argument, top) = (body.argument(position), body.first().expect("it yields"));
+    let (readers, shape) = (argument.uses(), argument.shape());
+    fusion.set_operand(position, packed);
+    argument.set_type(packed.ty());
+    let cursor = Cursor::before(top);
+    let unpacked = unpack(cursor, cursor.wrap(argument), layout, shape.element());
+    let unpacked = unpacked.reshape(shape.dims()).value;
+    readers.into_iter().for_each(|it| it.op.set_operand(it.position, unpacked));
 }
 
 /// The steps between weights and their panels.

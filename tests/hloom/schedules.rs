@@ -75,6 +75,31 @@ fn product([batch, m, n, k]: [i64; 4], [left, right]: [bool; 2], types: Types) -
     function(&[&tensor(&a, types[0]), &tensor(&b, types[1]), &y], &body, &y)
 }
 
+/// The sum of a product for each of `steps` matrices, in a loop that does not change the weights.
+fn recurrence([steps, m, n, k]: [i64; 4], is_along_k: bool, types: Types) -> String {
+    let (a, b) = ([steps, m, k], if is_along_k { [n, k] } else { [k, n] });
+    let (converts, [x, w]) = factors([&a, &b], types);
+    let (y, right) = (tensor(&[1, m, n], types[2]), usize::from(is_along_k));
+    let (slice, index) = (x.replacen(&format!("<{steps}x"), "<1x", 1), "tensor<i32>");
+    let body = format!(
+        "{converts}
+         %zero = stablehlo.constant dense<0> : {index}
+         %one = stablehlo.constant dense<1> : {index}
+         %end = stablehlo.constant dense<{steps}> : {index}
+         %last, %y = stablehlo.while(%i = %zero, %total = %c) : {index}, {y} cond {{
+           %more = stablehlo.compare LT, %i, %end : ({index}, {index}) -> tensor<i1>
+           stablehlo.return %more : tensor<i1>
+         }} do {{
+           %s = stablehlo.dynamic_slice %x, %i, %zero, %zero, sizes = [1, {m}, {k}] : ({x}, {index}, {index}, {index}) -> {slice}
+           %p = stablehlo.dot_general %s, %w, contracting_dims = [2] x [{right}] : ({slice}, {w}) -> {y}
+           %sum = stablehlo.add %total, %p : {y}
+           %next = stablehlo.add %i, %one : {index}
+           stablehlo.return %next, %sum : {index}, {y}
+         }}"
+    );
+    function(&[&tensor(&a, types[0]), &tensor(&b, types[1]), &y], &body, &y)
+}
+
 /// `spread` is the dilation of the input.
 fn convolution(
     batch: i64,
@@ -234,13 +259,18 @@ fn any_program(dice: &mut Dice) -> String {
     // Matrix units take whole words, and read whole tiles from where they lie.
     let [step, word] = [dice.pick(&[1, 1, 16]), dice.pick(&[1, 2, 4, 8, 64])];
     let rounded = |size: i64, step: i64| (size + step - 1) / step * step;
-    match dice.below(23) {
+    match dice.below(26) {
         0..4 | 12..17 => {
             let [batch, m, n, k] =
                 [&[1, 1, 3][..], &[1, 8, 70, 70], &[3, 40, 150], &[30, 300, 900]]
                     .map(|most| size(dice, most));
             let sizes = [batch, rounded(m, step), rounded(n, step), rounded(k, word)];
+            let types = if dice.one_in(8) { ["complex<f32>"; 3] } else { types };
             product(sizes, [!dice.one_in(3), dice.one_in(3)], types)
+        }
+        23.. => {
+            let [n, k] = [dice.between(20, 150), rounded(dice.between(100, 400), word)];
+            recurrence([9, size(dice, &[1, 8, 40]), n, k], dice.one_in(2), types)
         }
         4 | 17..20 => {
             let side = dice.between(4, 14);
@@ -253,7 +283,7 @@ fn any_program(dice: &mut Dice) -> String {
             dice.one_in(2),
             dice.pick(&["f32", "i8"]),
         ),
-        20.. => {
+        20 | 21 => {
             let [queries, keys] = [0; 2].map(|_| rounded(dice.between(64, 250), step));
             let sizes = [size(dice, &[3]), queries, keys, dice.pick(&[8, 16, 17, 32])];
             let band = [dice.pick(&[30, 1000]), dice.pick(&[0, 0, -5, 20])];
@@ -287,6 +317,9 @@ fn arguments(shapes: &[Shape], scale: f64, dice: &mut Dice) -> Vec<HostArray> {
             match shape.element() {
                 ElementType::F32 => ((whole as f64 * scale) as f32).to_le_bytes().to_vec(),
                 ElementType::F64 => (whole as f64 * scale).to_le_bytes().to_vec(),
+                ElementType::C64 => [whole, dice.between(-9, 9)]
+                    .map(|part| ((part as f64 * scale) as f32).to_le_bytes())
+                    .concat(),
                 ElementType::BF16 => bf16::from_f64(whole as f64 * scale).to_le_bytes().to_vec(),
                 ElementType::I8 | ElementType::U8 => vec![(whole * 14) as u8],
                 ElementType::I4 | ElementType::U4 => vec![whole as u8 & 15],

@@ -31,16 +31,17 @@ impl<'e> Lanes<'e> {
         self.shuffle(other, &(0..self.lanes + other.lanes).collect_vec())
     }
 
-    /// The vector in pieces that leave out whole registers of padding: 48 lanes as 32 and 16.
+    /// The vector in pieces that leave out whole registers of padding: 48 lanes as 32 and 16. The
+    /// padding of its last register stays, since to put that back would take an instruction.
     pub fn pieces(self) -> Vec<Self> {
-        let half = self.lanes.next_power_of_two() / 2;
-        if self.lanes.is_power_of_two()
-            || half * self.ty.bytes() < self.emitter.features.vector_bytes
-            || self.lanes - half > half / 2
-        {
+        let register = (self.emitter.features.vector_bytes / self.ty.bytes()).max(1);
+        let (lanes, half) =
+            (self.lanes.next_multiple_of(register), self.lanes.next_power_of_two() / 2);
+        if half < register || lanes - half > half / 2 {
             return vec![self];
         }
-        vec![self.pick(0..half), self.pick(half..self.lanes)]
+        let whole = Self { lanes, ..self };
+        vec![whole.pick(0..half), whole.pick(half..lanes)]
     }
 
     /// The first lane of each vector, then the second of each, and so on.

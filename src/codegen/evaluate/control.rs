@@ -51,7 +51,7 @@ pub(super) fn regroup<'e>(
         while part.lanes() < model.lanes() {
             part = part.concat(pieces.next().expect("a value for each piece"));
         }
-        part
+        model.with_value(part.value())
     };
     models.iter().map(|model| model.map_parts(&mut next)).collect()
 }

@@ -11,6 +11,17 @@ use crate::types::ElementType;
 /// The unit in which caches hold memory.
 pub const LINE_BYTES: i64 = 64;
 
+/// Beyond this, addresses say nothing of where memory lies.
+pub const PAGE_BYTES: i64 = 4096;
+
+/// The lines that one set of a first-level cache holds. Its sets span a page.
+pub const L1_WAYS: i64 = 8;
+
+/// In how many sets of that cache rows start that lie `pitch` bytes apart.
+pub fn sets_reached(pitch: i64) -> i64 {
+    PAGE_BYTES >> pitch.trailing_zeros().clamp(LINE_BYTES.ilog2(), PAGE_BYTES.ilog2())
+}
+
 /// A CPU, or a GPU whose multiprocessors count as its cores.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -166,9 +166,9 @@ impl<'e> GemmEmitter<'_, 'e> {
         evaluator.each(&rows.into_iter().chain([columns]).collect_vec(), &mut |evaluator| {
             self.prefetch_results(evaluator, nth);
             let origins = self.panels.iter().map(|panels| panels.origin(evaluator, block));
-            let ahead = [self.next_block(evaluator, block), self.stream(evaluator, block)];
-            let bindings = ahead.into_iter().chain([source_panel(evaluator, gemm)]).flatten();
-            let bindings = bindings.chain(origins).collect_vec();
+            let ahead = self.next_block(evaluator, block).into_iter().flatten();
+            let ahead = ahead.chain(self.stream(evaluator, block));
+            let bindings = ahead.chain(source_panel(evaluator, gemm)).chain(origins).collect_vec();
             match self.tiles.zip(self.sums.as_ref()) {
                 Some((tiles, sums)) => evaluator.bind(&bindings, |evaluator| {
                     tiles.sum(evaluator, gemm, fold, &steps, sums.lowest());
@@ -247,19 +247,27 @@ impl<'e> GemmEmitter<'_, 'e> {
         Some((distance, self.turn(evaluator, turns) * share + first * per_depth))
     }
 
-    /// The distance to what the current tile prefetches of the next block's source.
+    /// What leads the current tile to its share of the next block's source.
     fn next_block(
         &self,
         evaluator: &Evaluator<'e>,
         block: &Ranges<'e>,
-    ) -> Option<(Var, Lanes<'e>)> {
-        let gemm = self.gemm;
-        let NextBlock { distance, along_n, along_k, share } = gemm.prefetches.next_block?;
-        let turn = self.turn(evaluator, ceil_div(gemm.lanes, share)) * (share * along_n);
+    ) -> Option<[(Var, Lanes<'e>); 2]> {
+        let Self { gemm, fold, .. } = self;
+        let NextBlock { distance, along_n, along_k, share, parts, lag } =
+            gemm.prefetches.next_block?;
+        let turn = self.turn(evaluator, parts * ceil_div(gemm.lanes, share)).unsigned();
         let (k, length) = gemm.depths.0[gemm.depth_var];
         let first = evaluator.start(block, k);
         let sideways = gemm.width * along_n - first * along_k;
-        Some((distance, turn + sideways.unless((first + length).lt(k.extent), length * along_k)))
+        let next = sideways.unless((first + length).lt(k.extent), length * along_k);
+        let last = fold.vars[fold.vars.len() - 1];
+        let start = evaluator.start(block, last).unsigned();
+        let part = turn % parts * ceil_div(gemm.depths.length(last), parts);
+        Some([
+            (distance, next + (turn / parts).signed() * (share * along_n)),
+            (lag, (start - start / parts + part).signed()),
+        ])
     }
 
     /// Computes the block's results from its sums.

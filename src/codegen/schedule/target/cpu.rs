@@ -49,7 +49,8 @@ fn features_of(name: &str) -> Vec<&'static str> {
 const MXCSR_CYCLES: f64 = 20.0;
 
 /// The cores whose prefetcher follows several pages side by side, by the start of LLVM's name.
-const PREFETCHED_STREAMS: [(&str, i64); 9] = [
+const PREFETCHED_STREAMS: [(&str, i64); 10] = [
+    ("znver3", 8),
     ("skylake", 32),
     ("cascadelake", 32),
     ("cooperlake", 32),

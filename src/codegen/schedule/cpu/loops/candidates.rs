@@ -193,7 +193,7 @@ fn lead(graph: &Graph, machine: &Machine, fold: &Fold, var: Var, rows: i64) -> O
     let (bytes, lead) = (graph.ty(load).bytes() as i64, machine.lead_bytes());
     let (row, whole) = (var.extent.saturating_mul(bytes), graph.expr(load).access()?.offset.most());
     if whole.saturating_mul(bytes) <= machine.l2_bytes()
-        || machine.prefetched_streams > 1 && row >= lead
+        || machine.prefetched_streams > 1 && row >= 2 * lead
     {
         return None;
     }

@@ -10,7 +10,8 @@ use crate::codegen::graph::{Expr, Graph, Nest, Node, volume};
 use crate::codegen::schedule::cpu::Scheduler;
 use crate::codegen::schedule::cpu::blocking::block_length;
 use crate::codegen::schedule::cpu::tile::{LARGEST_TRANSPOSE, Tile};
-use crate::codegen::schedule::{Estimate, Machine};
+use crate::codegen::schedule::machine::{L1_WAYS, sets_reached};
+use crate::codegen::schedule::{Estimate, LINE_BYTES, Machine};
 
 /// The rows of a tile that can be addressed at fixed distances, and those that can have an address
 /// register each.
@@ -164,17 +165,32 @@ impl<'a> Fitting<'a> {
         }
         if self.may_read_in_place() {
             all.extend(self.blocked(Packing::None, widest, depth));
+            // Few wide blocks may be shared unevenly.
+            if prepacked && left_stays && depth == k && n < widest * machine.cores[1] {
+                all.extend(self.blocked(Packing::None, lanes, depth));
+            }
             // What is used too seldom to be kept is streamed, whole rows at a time.
             if n > lanes && m <= 4 * rows && !prepacked && !self.is_in_chain {
-                let widest = (machine.l1_bytes() / 2 / (m * bytes)).max(8 * lanes);
-                let narrow = (n / machine.cores[0]).min(widest);
-                let depths = [(product.reuse() == 1).then_some(1), Some(8 * m.min(2))];
-                for (depth, width) in iproduct!(depths.into_iter().flatten(), [widest, narrow]) {
-                    all.extend(self.blocked(Packing::None, width, self.depth(depth)));
-                }
+                all.extend(self.streamed());
             }
         }
         all
+    }
+
+    /// The schedules that read a few rows of `right` side by side, from end to end.
+    fn streamed(&self) -> Vec<Product> {
+        let Self { graph, machine, product, bytes, .. } = *self;
+        let (m, (rows, lanes), line) = (product.row_count(), self.base.tile, LINE_BYTES / bytes);
+        // Such rows may share a set of the cache, and so a line is best used up at once.
+        let lanes = if m > 1 && lanes > line { lanes / line * line } else { lanes };
+        let aligned = Self { base: Product { tile: (rows, lanes), ..self.base.clone() }, ..*self };
+        let widest = (machine.l1_bytes() / 2 / (m * bytes)).max(8 * lanes);
+        let narrow = (product.n.extent / machine.cores[0]).min(widest);
+        let sets = sets_reached(product.pitch(graph, Side::Right).unwrap_or(1));
+        let depths = [(product.reuse() == 1).then_some(1), Some(L1_WAYS * sets.min(m).min(2))];
+        iproduct!(depths.into_iter().flatten(), [widest, narrow])
+            .flat_map(|(depth, width)| aligned.blocked(Packing::None, width, self.depth(depth)))
+            .collect()
     }
 
     fn may_read_in_place(&self) -> bool {
@@ -341,6 +357,8 @@ pub fn best_tile(
         _ => true,
     };
     let most_rows = MOST_ROWS[usize::from(!graph.reachable(&[product.sum]).iter().all(is_linear))];
+    // The rows of `left` leave two ways of each set for `right`.
+    let most_rows = most_rows.min((L1_WAYS - 2) * sets_reached(product.row_pitch(graph)));
     // A tile needs enough sums to cover the latency of each, and more vectors than that gain nothing.
     let chains = (machine.latency_cycles * machine.issue_width) as i64;
     let most_vectors = if sides[0] <= 2 { chains } else { chains / 2 }.clamp(1, 16);

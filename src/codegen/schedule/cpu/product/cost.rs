@@ -7,10 +7,8 @@ use crate::codegen::graph::index::{Var, ceil_div, round_up};
 use crate::codegen::graph::{Graph, Node, volume};
 use crate::codegen::schedule::cpu::blocking::Role;
 use crate::codegen::schedule::cpu::tile::{Instructions, Tile, arithmetic};
+use crate::codegen::schedule::machine::PAGE_BYTES;
 use crate::codegen::schedule::{Cost, Machine, Traffic};
-
-/// Beyond this, addresses say nothing of where memory lies.
-const PAGE_BYTES: i64 = 4096;
 
 /// The instructions of one step of the innermost loop: for each row, vector and product.
 #[derive(Clone, Copy)]
@@ -45,7 +43,6 @@ impl Step {
                 .sum()
         };
         let parts = if ty.is_complex() { 2.0 } else { 1.0 };
-        let packed = Instructions { arithmetic: 2.0 * (parts - 1.0), memory: parts };
         let combining = product.fold(graph).combiner.cost();
         let from_l2 = 1.0 / machine.levels[1].bytes_per_cycle;
         let loads = |memory| Instructions { arithmetic: 0.0, memory };
@@ -60,7 +57,7 @@ impl Step {
         let multiplying = left.map(|_| unit.instructions(graph, machine, product));
         Self {
             row,
-            vector: if packs_right { packed } else { of(product.right) },
+            vector: if packs_right { loads(parts) } else { of(product.right) },
             product: arithmetic(1) * multiplying.unwrap_or(combining as f64),
             delivery: parts * machine.vector_bytes as f64 * from_l2,
             stall: 0.0,
@@ -229,6 +226,34 @@ impl Gemm {
         machine.nanos(count * reading.max(writing)) + fetching
     }
 
+    /// How the array of a factor is read. One that lies across k is read a piece of a row at a time.
+    fn reading(&self, graph: &Graph, machine: &Machine, side: Side) -> Traffic {
+        let product = &self.product;
+        let mut traffic =
+            Traffic::in_order(loaded_bytes(graph, product.factor(graph, side).as_slice()));
+
+        let (whole, tile, block) = match side {
+            Side::Left => (product.row_count(), self.rows, self.height),
+            Side::Right => (product.n.extent, self.lanes, self.width),
+        };
+        let is_in_panels = side == Side::Right && product.panel.is_some();
+        let run = match side {
+            Side::Right if self.reads_across_rows() && self.depth <= machine.registers => {
+                traffic.streams = self.depth as f64;
+                block
+            }
+            Side::Right if self.reads_across_rows() => tile,
+            _ if is_in_panels || product.pitch(graph, side).is_none() => whole,
+            // No load of packing waits for another, so twice the misses overlap.
+            _ if self.packed(side).is_some() => 2 * block,
+            _ => tile,
+        };
+        if run < whole {
+            traffic.run_bytes = run as f64 * graph.ty(product.sum).bytes() as f64;
+        }
+        traffic
+    }
+
     /// The time to read the factors and write the results.
     fn traffic(&self, graph: &Graph, machine: &Machine) -> f64 {
         let product = &self.product;
@@ -237,24 +262,20 @@ impl Gemm {
         let results = graph.touched_bytes(&product.epilogue(graph));
         let footprint = left + right + results;
 
-        let mut stream = Traffic::in_order(right);
-        if self.reads_across_rows() {
-            let element = graph.ty(product.sum).bytes() as f64;
-            let is_streamed = self.depth <= machine.registers;
-            let run = if is_streamed { self.width } else { self.lanes };
-            stream.streams = if is_streamed { self.depth as f64 } else { 1.0 };
-            if run < product.n.extent {
-                stream.run_bytes = run as f64 * element;
-            }
-        }
         // Each block of n reads `left` again, and each block of m an unpacked `right`.
         let batch = volume(&product.batch) as f64;
         let again = |bytes: f64, passes: i64| {
             (passes - 1) as f64 * machine.transfer(Traffic::in_order(bytes), bytes / batch)
         };
         let row_blocks = ceil_div(product.row_count(), self.height) * volume(&product.repeats);
-        machine.transfer(stream, footprint)
-            + machine.transfer(Traffic::in_order(left + results), footprint)
+        // A block's results lie in runs along m if they are transposed.
+        let mut written = Traffic::in_order(results);
+        if product.is_transposed && self.height < product.row_count() {
+            written.run_bytes = self.height as f64 * graph.ty(product.sum).bytes() as f64;
+        }
+        machine.transfer(self.reading(graph, machine, Side::Right), footprint)
+            + machine.transfer(self.reading(graph, machine, Side::Left), footprint)
+            + machine.transfer(written, footprint)
             + again(left, ceil_div(product.n.extent, self.width))
             + if self.packs_privately() || self.depths.count() == 1 {
                 0.0

@@ -140,12 +140,14 @@ impl Orientation {
 
     /// The bytes that a factor moves on by at each step, if each step is in a cache line of its own.
     pub fn pitch(&self, graph: &Graph, side: Side) -> Option<i64> {
-        let k = self.last_k(graph);
-        let nodes = graph.varying(&[self.factor(graph, side)?], &[k]).into_iter();
-        let bytes = |it| {
-            Some(graph.expr(it).access()?.offset.weight(k).abs() * graph.ty(it).bytes() as i64)
-        };
-        nodes.filter_map(bytes).max().filter(|&bytes| bytes >= LINE_BYTES)
+        let bytes = farthest_step(graph, self.factor(graph, side)?, self.last_k(graph));
+        bytes.filter(|&bytes| bytes >= LINE_BYTES)
+    }
+
+    /// The bytes between the rows of `left`.
+    pub fn row_pitch(&self, graph: &Graph) -> i64 {
+        let rows = self.left(graph).zip(self.m);
+        rows.and_then(|(left, m)| farthest_step(graph, left, m)).unwrap_or(1)
     }
 
     /// Whether `left` is an image whose padding can be read from a row of zeros, at no cost to a step.
@@ -173,4 +175,11 @@ impl Orientation {
     pub fn epilogue(&self, graph: &Graph) -> Vec<Node> {
         graph.reachable_if(&self.roots, |node| node != self.sum && !graph.vars(node).is_empty())
     }
+}
+
+/// The most bytes by which a load of `factor` moves with each value of `var`.
+fn farthest_step(graph: &Graph, factor: Node, var: Var) -> Option<i64> {
+    let bytes =
+        |it| Some(graph.expr(it).access()?.offset.weight(var).abs() * graph.ty(it).bytes() as i64);
+    graph.varying(&[factor], &[var]).into_iter().filter_map(bytes).max()
 }

@@ -13,7 +13,8 @@ const MOST_TURNS: i64 = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Prefetch {
     /// The source of the next panels. Packing alone is a burst of misses during which nothing is
-    /// computed, so each step asks for one line, and the tiles take turns.
+    /// computed, so the tiles of a block share its lines, and ask for them as they go. To ask for
+    /// one twice would miss twice, since the rows of a matrix crowd into few sets of the cache.
     Panels,
     /// A `right` that is read where it lies, several rows at a time, which hides their order.
     Right,
@@ -57,6 +58,10 @@ pub struct NextBlock {
     pub along_k: i64,
     /// The values of n that one tile fetches.
     pub share: i64,
+    /// It fetches one of so many parts of the last loop of k, at that share of the loop's pace.
+    pub parts: i64,
+    /// Stands for what that adds to the loop's value over `parts`.
+    pub lag: Var,
 }
 
 impl Prefetches {
@@ -90,11 +95,17 @@ impl Prefetches {
         let distances: Vec<Index> = match what {
             Prefetch::Panels if self.next_block.is_none() => {
                 let (along_n, along_k) = (offset.stride(n)?, offset.stride(ks[gemm.depth_var])?);
-                let distance = graph.var(2);
-                self.next_block = Some(NextBlock { distance, along_n, along_k, share: line });
+                let (distance, lag) = (graph.var(2), graph.var(2 * k.extent));
+                let tiles = ceil_div(gemm.height, gemm.rows) / ceil_div(gemm.lanes, line);
+                let parts = 1 << tiles.clamp(1, gemm.depths.length(k)).ilog2();
+                self.next_block =
+                    Some(NextBlock { distance, along_n, along_k, share: line, parts, lag });
                 // A source that lies along k has a line of its own for each value of n.
                 let turn = if along_n == 1 { 0.into() } else { Index::from(k) % line * along_n };
-                vec![turn + distance]
+                let ahead =
+                    graph.add(Expr::Load(Access::new(memory, offset + turn + distance)), ty);
+                self.loads.extend(graph.substitute(&[ahead], &[(k, Index::from(k) / parts + lag)]));
+                return Some(());
             }
             Prefetch::Right => {
                 let lead = match gemm.depth {

@@ -1,4 +1,4 @@
-//! The panels in which a product would best find a factor that is constant.
+//! The panels in which a product would best find its weights.
 
 use itertools::Itertools;
 
@@ -13,7 +13,7 @@ use crate::types::Shape;
 
 /// Weights of `dims`, to be laid out as `[the other axes, n / lanes, ks, lanes, group]`. The last of
 /// `ks` is divided by `group`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PanelLayout {
     pub dims: Vec<i64>,
     pub n: usize,
@@ -60,17 +60,17 @@ impl PanelLayout {
 }
 
 impl Scheduler {
-    /// The layouts for those operands of a fusion that are `constants`, by their positions.
+    /// The layouts for those operands of a fusion that are `weights`, by their positions.
     pub fn panel_layouts(
         mut self,
         computation: &Computation,
-        constants: &[Option<Shape>],
+        weights: &[Option<Shape>],
     ) -> Vec<(usize, PanelLayout)> {
         let Computation::Nest(nest) = computation else { return Vec::new() };
         nest.vars
             .iter()
             .rev()
-            .find_map(|&n| self.layouts_along(nest, n, constants))
+            .find_map(|&n| self.layouts_along(nest, n, weights))
             .unwrap_or_default()
     }
 
@@ -78,7 +78,7 @@ impl Scheduler {
         &mut self,
         nest: &Nest,
         n: Var,
-        constants: &[Option<Shape>],
+        weights: &[Option<Shape>],
     ) -> Option<Vec<(usize, PanelLayout)>> {
         let Self { graph, machine, .. } = self;
         let product = Orientation::new(graph, nest, n).filter(|it| it.left(graph).is_some())?;
@@ -94,7 +94,7 @@ impl Scheduler {
 
         let loads = loads(graph, &product).into_iter().into_group_map_by(|it| it.0);
         let layout = |(position, loads): (usize, Vec<(usize, Node, Index)>)| {
-            let shape = constants.get(position)?.as_ref()?;
+            let shape = weights.get(position)?.as_ref()?;
             let of_load = |(_, load, offset): &(usize, Node, Index)| {
                 let group = match words.filter(|words| words.factors[1] == *load) {
                     Some(words) => words.count,
