@@ -76,10 +76,11 @@ impl Machine {
         let level = self.level(footprint);
         let runs = traffic.bytes / traffic.run_bytes.max(LINE_BYTES as f64);
         let starting = runs * level.latency_cycles / self.overlapped_misses;
-        // A prefetcher that follows many runs needs several to fill the bus.
+        // A prefetcher that follows many runs needs several to fill the memory's bus.
         let slowdown = match self.prefetched_streams as f64 {
             _ if footprint <= self.l2_bytes() as f64 => 1.0,
             followed if traffic.streams > followed => 1.3,
+            _ if level != self.memory() => 1.0,
             followed => 1.0 + 0.25 * (1.0 / traffic.streams - 1.0 / followed),
         };
         self.nanos(traffic.bytes / level.bytes_per_cycle * slowdown + starting)

@@ -1,5 +1,7 @@
 //! The time of a nest of loops: that of its instructions, their latencies, and its memory traffic.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -112,17 +114,34 @@ impl<'a> Tree<'a> {
         self.innermost(self.graph.vars(node))
     }
 
+    /// How many folds compute each node within them. Copies of one fold share their variables, and
+    /// so some nodes, but each is a loop of its own.
+    fn repeats(&self, nodes: &[Node]) -> HashMap<Node, usize> {
+        let within = |&node: &Node| match self.graph.expr(node) {
+            Expr::Fold(fold, 0) => {
+                let (mut body, at) =
+                    (self.graph.varying(&fold.inputs, &fold.vars), self.innermost(&fold.vars));
+                body.retain(|&it| self.body_of(it) == at);
+                body
+            }
+            _ => Vec::new(),
+        };
+        nodes.iter().flat_map(within).counts()
+    }
+
     /// Puts each of `nodes` in its body, and gives the size of all their code.
     fn count(&mut self, nodes: &[Node], calls_math: bool) -> f64 {
         let (graph, machine) = (self.graph, self.machine);
         let (mut ready, mut code) = (FxHashMap::<Node, (usize, f64)>::default(), 0.0);
+        let repeats = self.repeats(nodes);
         for &node in nodes {
             let (at, mut start) = (self.body_of(node), 0.0);
             for &(from, time) in graph.operands(node).iter().filter_map(|it| ready.get(it)) {
                 let first = if from == at { &mut start } else { &mut self.bodies[at].start };
                 *first = time.max(*first);
             }
-            let own = self.bodies[at].tile.instructions(graph, machine, node);
+            let times = repeats.get(&node).map_or(1.0, |&it| it as f64);
+            let own = self.bodies[at].tile.instructions(graph, machine, node) * times;
             let end = match graph.expr(node) {
                 Expr::Fold(fold, 0) => self.fold(node, fold, at, &mut code),
                 // The instructions of a math function overlap in pairs.
