@@ -129,8 +129,8 @@ bench-sharding: build plugin mpi latest
 	$(call with_plugin,release) $(LATEST_PYTHON) bench/sharding.py --hloom $(TARGET)/release/hloom $(ARGS)
 
 # Times real libraries and JAX's eager mode on the plugin and on XLA.
-bench-jax: plugin clients
-	$(call with_plugin,release) $(PYTHON) bench/clients.py $(ARGS)
+bench-jax: plugin latest-clients
+	$(call with_plugin,release) $(LATEST_PYTHON) bench/clients.py $(ARGS)
 
 # Packs target/hloom-gpu-check.pyz, for a machine with a GPU. It needs HLOOM_CONFORMANCE.
 gpu-check: toolchain
