@@ -180,8 +180,10 @@ impl<'e> Lanes<'e> {
     pub fn select(self, then: Self, otherwise: impl Operand<'e>) -> Self {
         let then = then.splat(then.lanes.max(self.lanes));
         let otherwise = otherwise.like(then);
-        let operands = [self.value, then.splat(otherwise.lanes).value, otherwise.value];
-        otherwise.emit("arith.select", &operands, then.ty, &[])
+        let then = then.splat(otherwise.lanes);
+        self.select_by_registers(then, otherwise).unwrap_or_else(|| {
+            then.emit("arith.select", &[self.value, then.value, otherwise.value], then.ty, &[])
+        })
     }
 
     /// `self`, but for `replacement` in the lanes where `condition` is true.

@@ -8,6 +8,7 @@ mod divergent;
 mod dot;
 mod lanes;
 mod library;
+mod masks;
 mod mode;
 mod operators;
 mod permute;
@@ -15,6 +16,7 @@ mod pointer;
 mod tiles;
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -74,6 +76,8 @@ pub struct Emitter {
     library: Option<Rc<Library>>,
     constants: RefCell<FxHashMap<Splat, Value>>,
     payloads: RefCell<FxHashMap<Value, i64>>,
+    /// The parts of wide masks that were made again.
+    masks: RefCell<FxHashMap<(Value, Range<usize>), Value>>,
 }
 
 impl Emitter {
@@ -86,6 +90,7 @@ impl Emitter {
             library: None,
             constants: RefCell::default(),
             payloads: RefCell::default(),
+            masks: RefCell::default(),
         }
     }
 

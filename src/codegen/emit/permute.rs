@@ -61,6 +61,27 @@ impl<'e> Lanes<'e> {
         square[..width].iter().map(|column| column.pick(0..height)).collect()
     }
 
+    /// Lane `member` of each of `groups`, which have two lanes or four. No shuffle crosses the edge
+    /// of a group, and the other members share most of them.
+    pub fn column(groups: &[Self], member: usize) -> Self {
+        let (side, count) = (groups[0].lanes, groups.len().next_power_of_two());
+        let joined = |first: usize| {
+            let parts = (first..count).step_by(side).map(|at| groups[at.min(groups.len() - 1)]);
+            parts.tree_reduce(Self::concat).expect("there are as many groups as members")
+        };
+        // The low or the high half of each group of `a` and `b`, taking `run` lanes of each in turn.
+        let zip = |a: Self, b: Self, run: usize, half: usize| {
+            let source = |at: usize| {
+                let (group, turn) = (at / side * side, at % side / run);
+                turn % 2 * count + group + half * side / 2 + turn / 2 * run + at % run
+            };
+            a.shuffle(b, &(0..count).map(source).collect_vec())
+        };
+        let pair = |first| zip(joined(first), joined(first + 1), 1, 2 * member / side);
+        let column = if side == 2 { pair(0) } else { zip(pair(0), pair(2), 2, member % 2) };
+        column.pick(0..groups.len())
+    }
+
     /// The rounds of a transposition that involve only `rows`, which are `spacing` rows apart.
     ///
     /// Each round swaps the two off-diagonal blocks in every square of twice their side.

@@ -9,6 +9,9 @@ use crate::codegen::graph::index::{Index, union};
 use crate::codegen::graph::{Access, Combiner, Expr, LONGEST_SHUFFLED_STRIDE, Node, volume};
 use crate::types::ElementType;
 
+/// The part of a register within which every CPU shuffles cheaply.
+const GROUP_BYTES: i64 = 16;
+
 /// The number of machine values that make one element.
 fn part_count(ty: ElementType) -> usize {
     ty.bytes() / stored_type(ty).bytes()
@@ -26,6 +29,9 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     }
 
     pub fn load(&mut self, access: &Access, ty: ElementType, row: usize) -> Element<'e> {
+        if let Some(value) = self.load_with_neighbours(access, ty, row) {
+            return value;
+        }
         let (stored, parts) = (stored_type(ty), part_count(ty));
         let holds = self.condition(&access.guard, row);
         let (lanes, stride) = self.layout(&access.offset);
@@ -68,6 +74,33 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             ty,
             (0..parts).map(|part| span.pick((0..lanes).map(|lane| slot(lane) + part))),
         )
+    }
+
+    /// Loads each lane with the elements beside it, and transposes these groups. The loads of those
+    /// neighbours, as in a short sum along rows, then come to the same instructions.
+    fn load_with_neighbours(
+        &mut self,
+        access: &Access,
+        ty: ElementType,
+        row: usize,
+    ) -> Option<Element<'e>> {
+        let (var, lanes) = self.lanes(access.offset.vars())?;
+        let stride = access.offset.stride(var).filter(|&stride| stride >= 4)?;
+        let is_word = matches!(ty.bits(), 32 | 64) && !ty.is_complex();
+        if !is_word || !access.guard.always_holds() || self.emitter.features().gpu {
+            return None;
+        }
+        let (offset, side) = (self.pinned(&access.offset, row), GROUP_BYTES / ty.bytes() as i64);
+        let place = offset.constant().rem_euclid(stride);
+        let member = place - (place / side * side).min(stride - side);
+        let start = offset - member;
+        if (lanes as i64) < side || !self.graph.holds(access.memory, ty, &start, side) {
+            return None;
+        }
+        let first = self.address(access.memory, ty, &start, row);
+        let group = |lane| first.plus(lane * stride, ty).load(ty, side as usize);
+        let groups = (0..lanes as i64).map(group).collect_vec();
+        Some(Element::decode(ty, [Lanes::column(&groups, member as usize)]))
     }
 
     /// The value of `choice`, a load with padding, through a pointer that is chosen once for a whole

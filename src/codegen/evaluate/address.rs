@@ -38,6 +38,18 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         index.clone() + self.scope().rows.map_or(0, |(var, _)| index.weight(var) * row as i64)
     }
 
+    /// `index` in one row, with the variables whose values are known moved into the constant.
+    pub(super) fn pinned(&self, index: &Index, row: usize) -> Index {
+        let known = |(atom, weight): &(Atom, i64)| match *atom {
+            Atom::Var(var) if !self.is_in_lanes(atom) => {
+                let distance = self.in_row(&var.into(), row).constant();
+                Some((Index::from(var) - (self.binding(var).as_int()? + distance)) * *weight)
+            }
+            _ => None,
+        };
+        index.clone() - index.terms().iter().filter_map(known).sum::<Index>()
+    }
+
     /// The value of `index` in one row: a scalar, or a vector if it depends on the lanes' variable.
     pub fn index(&mut self, index: &Index, row: usize) -> Lanes<'e> {
         let lanes = self.lanes(index.vars());

@@ -34,7 +34,7 @@ mod words;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::combiner::{Combiner, Function, LONGEST_NARROW_FOLD, Step, widened};
@@ -220,6 +220,7 @@ pub struct Graph {
     nodes: IndexMap<(Expr, ElementType), Facts, FxBuildHasher>,
     var_count: u32,
     parameters: FxHashSet<Var>,
+    buffer_bytes: FxHashMap<Memory, i64>,
 }
 
 impl Graph {
@@ -297,11 +298,21 @@ impl Graph {
 
     /// The element at `index` of an array in `memory`, or some value if that is out of bounds.
     pub fn load(&mut self, ty: ElementType, memory: Memory, index: &[Index], dims: &[i64]) -> Node {
+        if let Memory::Buffer(_) = memory {
+            let bytes = dims.iter().fold(ty.bytes() as i64, |all, &dim| all.saturating_mul(dim));
+            self.buffer_bytes.insert(memory, bytes);
+        }
         match Guard::within(index, dims) {
             Some(guard) => self
                 .add(Expr::Load(Access { memory, offset: Index::linear(index, dims), guard }), ty),
             None => self.constant(ty, 0),
         }
+    }
+
+    /// Whether `memory` is known to have `count` elements of `ty` from every value of `offset` on.
+    pub fn holds(&self, memory: Memory, ty: ElementType, offset: &Index, count: i64) -> bool {
+        let length = self.buffer_bytes.get(&memory).map_or(0, |bytes| bytes / ty.bytes() as i64);
+        offset.least() >= 0 && offset.most() + count <= length
     }
 
     pub fn store(&mut self, memory: Memory, offset: Index, value: Node) -> Node {

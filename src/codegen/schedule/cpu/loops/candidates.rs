@@ -21,8 +21,10 @@ const REPEATED_SHARE: f64 = 0.125;
 
 pub fn candidates(scheduler: &mut Scheduler, nest: &Nest, meet: Collisions) -> Vec<(Loops, Cost)> {
     let graph = &mut scheduler.graph;
-    let copies = nest.vars.last().map_or(1, |last| last.extent);
-    let is_short = graph.size(&nest.roots).saturating_mul(copies) <= LARGEST_BODY;
+    let is_short = nest.vars.last().is_some_and(|&last| {
+        let copied = graph.varying(&nest.roots, &[last]).into_iter().map(|it| graph.cost(it));
+        copied.sum::<i64>().saturating_mul(last.extent) <= LARGEST_BODY
+    });
     let flat = is_short.then(|| interleaved(graph, nest)).flatten();
     let mut found = Vec::new();
     for (nest, interleave) in [(Some(nest), false), (flat.as_ref(), true)] {
