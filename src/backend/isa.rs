@@ -6,7 +6,7 @@ use crate::codegen::schedule::target::{GpuTarget, InstructionSet, LlvmEffort, Se
 
 const PLAIN: &CStr = c"always-inline";
 /// `sroa` takes the state of small loops out of memory, once their kernels are inlined.
-const FOR_CPUS: &CStr = c"always-inline,function(sroa,early-cse,simplifycfg)";
+const FOR_CPUS: &CStr = c"always-inline,function(sroa,early-cse,dce,simplifycfg)";
 /// A GPU's registers have 32 bits, and these passes narrow the indices whose range is known.
 const FOR_NVIDIA: &CStr = c"function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
     correlated-propagation,simplifycfg,loop-mssa(licm))";

@@ -51,6 +51,23 @@ impl Unit {
         Ok(unit)
     }
 
+    /// One function that does nothing.
+    pub fn idle() -> Self {
+        // SAFETY: each object is made in the new context, which outlives it and is freed on drop.
+        unsafe {
+            let context = LLVMContextCreate();
+            let module = LLVMModuleCreateWithNameInContext(c"".as_ptr(), context);
+            let ty = LLVMFunctionType(LLVMVoidTypeInContext(context), null_mut(), 0, 0);
+            let function = LLVMAddFunction(module, c"idle".as_ptr(), ty);
+            let builder = LLVMCreateBuilderInContext(context);
+            let body = LLVMAppendBasicBlockInContext(context, function, c"".as_ptr());
+            LLVMPositionBuilderAtEnd(builder, body);
+            LLVMBuildRetVoid(builder);
+            LLVMDisposeBuilder(builder);
+            Self { context, module }
+        }
+    }
+
     /// An object file, or else the text of a listing.
     pub fn compile(self, isa: &Isa, listing: Option<Listing>) -> Result<Vec<u8>> {
         // Setting up a machine takes as long as the code of a small program, so the last is kept.

@@ -30,7 +30,7 @@ use crate::artifact::{Alias, Aliasing, Artifact, DeviceCode, Signature, Unspecia
 use crate::codegen::schedule::target::{LlvmEffort, Settings};
 use crate::frontend::{self, Module};
 use crate::ir::grid::Grid;
-use crate::ir::{Attr, Entry, OwnedModule};
+use crate::ir::{Attr, Entry, Op, OwnedModule};
 use crate::passes::analysis::aliasing;
 use crate::passes::analysis::shardings::{AVAILABLE_DEVICES, DEVICES, is_sharded};
 use crate::passes::{
@@ -133,8 +133,7 @@ pub fn compile_or_defer(
         Ok(match specialize::unspecialized(program.module(), options)? {
             Some(unspecialized) => Compiled::Unspecialized(unspecialized),
             None => {
-                let bytes = input_bytes(module, options);
-                Compiled::Code(to_artifact(fuse(program)?, bytes, evaluate)?.into())
+                Compiled::Code(to_code(program, input_bytes(module, options), evaluate)?.into())
             }
         })
     })
@@ -142,19 +141,27 @@ pub fn compile_or_defer(
 
 /// The types of a program's parameters and results, for which little of it is compiled.
 pub fn signature(module: &Module, options: &Options) -> Result<Signature> {
-    on_large_stack(|| {
-        let program = to_verified(module, &Options { dump: None, ..options.clone() })?;
-        let function = Functions::of(program.module()).entry()?;
+    examine(module, options, |module| {
+        let function = Functions::of(module).entry()?;
         manifest::signature(Entry { function, body: function.region(0) })
     })
 }
 
 /// How many devices a program is sharded over, or else 1.
 pub fn devices(module: &Module, options: &Options) -> Result<usize> {
+    examine(module, options, |module| {
+        let Grid { replicas, partitions } = Grid::of(module)?;
+        Ok(if is_sharded(module) { (replicas * partitions) as usize } else { 1 })
+    })
+}
+
+/// What `read` finds in the verified program.
+fn examine<T: Send>(module: &Module, options: &Options, read: fn(Op) -> Result<T>) -> Result<T> {
     on_large_stack(|| {
         let program = to_verified(module, &Options { dump: None, ..options.clone() })?;
-        let Grid { replicas, partitions } = Grid::of(program.module())?;
-        Ok(if is_sharded(program.module()) { (replicas * partitions) as usize } else { 1 })
+        let found = read(program.module())?;
+        program.recycle(input_bytes(module, options));
+        Ok(found)
     })
 }
 
@@ -167,7 +174,7 @@ pub fn identity(options: &Options) -> Result<String> {
 /// [`optimize`] and [`generate`] in one.
 pub fn compile(module: &Module, options: &Options, evaluate: Evaluate) -> Result<Artifact> {
     on_large_stack(|| {
-        to_artifact(to_fusions(module, options)?, input_bytes(module, options), evaluate)
+        to_code(to_verified(module, options)?, input_bytes(module, options), evaluate)
     })
 }
 
@@ -253,6 +260,11 @@ fn input_bytes(module: &Module, options: &Options) -> usize {
     let frozen = options.frozen.values().map(|value| value.bytes().len());
     let actual = options.arguments.iter().flatten().map(Actual::bytes);
     module.as_bytes().len() + frozen.chain(actual).sum::<usize>()
+}
+
+fn to_code(program: OwnedModule, input_bytes: usize, evaluate: Evaluate) -> Result<Artifact> {
+    let isa = Isa::host(&Settings::of(program.module())?);
+    object::while_starting(isa, || to_artifact(fuse(program)?, input_bytes, evaluate))
 }
 
 fn to_artifact(program: OwnedModule, input_bytes: usize, evaluate: Evaluate) -> Result<Artifact> {

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 
@@ -20,17 +21,29 @@ use crate::codegen::schedule::target::Settings;
 use crate::ir::{self, Attr, Block, Cursor, Op};
 use crate::types::{Result, internal};
 
-/// From the dialects of kernels to LLVM's.
-const CONVERSIONS: &str = "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,\
-    convert-arith-to-llvm,convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,\
-    reconcile-unrealized-casts";
+/// From the dialects of kernels to LLVM's. Keeping what it takes to undo a rewrite doubles their time.
+const CONVERSIONS: &str = "convert-scf-to-cf{allow-pattern-rollback=0},\
+    convert-to-llvm{allow-pattern-rollback=0},reconcile-unrealized-casts";
 
 /// A module of fewer ops takes less time to compile than to set up.
-const MODULE_OPS: usize = 500;
+const MODULE_OPS: usize = 250;
 const MAX_MODULES: usize = 16;
 
 pub fn build(module: Op) -> Result<Vec<u8>> {
     link(&compile(&Isa::host(&Settings::of(module)?), split(module), None)?)
+}
+
+/// Does `work`. In a process's first compilation LLVM and lld start up meanwhile, which takes them
+/// as long as a small program's code.
+pub fn while_starting<T>(isa: Isa, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    static STARTED: AtomicBool = AtomicBool::new(false);
+    thread::scope(|scope| {
+        if !STARTED.swap(true, Ordering::Relaxed) {
+            let start = move || link(&[Unit::idle().compile(&isa, None)?]);
+            compiler_thread().spawn_scoped(scope, start)?;
+        }
+        work()
+    })
 }
 
 pub fn list(module: Op, isa: &Isa, listing: Listing) -> Result<String> {

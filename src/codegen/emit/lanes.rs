@@ -96,7 +96,13 @@ impl<'e> Lanes<'e> {
     }
 
     pub(super) fn binary(self, name: &str, rhs: impl Operand<'e>) -> Self {
-        self.binary_with(name, rhs, self.ty, &[])
+        let rhs = rhs.like(self);
+        match (name, self.as_int(), rhs.as_int()) {
+            // Indices are full of these, and every op takes time to compile.
+            ("arith.muli", _, Some(1)) | ("arith.addi", _, Some(0)) => self.splat(rhs.lanes),
+            ("arith.addi", Some(0), _) => rhs,
+            _ => self.binary_with(name, rhs, self.ty, &[]),
+        }
     }
 
     fn binary_with(

@@ -92,9 +92,9 @@ impl Machine {
         self.nanos(2.0 * bytes / beyond_l1.bytes_per_cycle)
     }
 
-    /// The time for arithmetic and memory traffic that go on together, but never perfectly.
-    pub fn overlapped(&self, arithmetic: f64, memory: f64) -> f64 {
-        arithmetic.max(memory) + 0.25 * arithmetic.min(memory)
+    /// The time for arithmetic, and for a wait that goes on beside it, but never perfectly.
+    pub fn overlapped(&self, arithmetic: f64, waiting: f64) -> f64 {
+        arithmetic.max(waiting) + 0.25 * arithmetic.min(waiting)
     }
 
     /// Into how many tasks to cut so much work: one, unless a second core repays the fork and join.

@@ -170,11 +170,15 @@ fn is_strided(op: Op, kind: &OpKind) -> bool {
     };
     let width = |value: Value| value.shape().dims().last().copied();
     let is_column = width(op.result(0)) == Some(1) && width(op.operand(0)) > Some(1);
-    let is_of_transpose = matches!(
-        producer(op.operand(0)),
+    (skips || is_column || transposes_rows(op.operand(0))) && op.result(0).shape().count() > 1
+}
+
+/// Whether `value` is a transpose that has another innermost axis than its operand.
+pub fn transposes_rows(value: Value) -> bool {
+    matches!(
+        producer(value),
         Some((OpKind::Transpose { permutation }, _)) if permutation.last() != permutation.iter().max()
-    );
-    (skips || is_column || is_of_transpose) && op.result(0).shape().count() > 1
+    )
 }
 
 fn has_one_user(value: Value) -> bool {

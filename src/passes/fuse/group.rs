@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cost::{Class, CostModel, OpCost};
+use super::cost::{Class, CostModel, OpCost, transposes_rows};
 use crate::codegen::graph::index::{Atom, Index, Var, union};
 use crate::codegen::graph::scalarize::{self, Source};
 use crate::codegen::graph::{
@@ -324,7 +324,9 @@ impl Group {
         let is_for_outer_loops = (0..self.vars.len())
             .any(|depth| self.trips.of(&self.vars[..depth]) == shape.count())
             && self.model.has_enough_rows(shape.count(), self.work(), self.count)
-            && !self.has_product;
+            && !self.has_product
+            // Only one task could write it, and a transposition cuts the inner loop too.
+            && !self.members.iter().any(|&(member, _)| transposes_rows(member.result(0)));
         let is_in_step = |index: &Vec<Index>| {
             Index::linear(index, shape.dims()) == self.linear.clone() / (self.count / shape.count())
         };

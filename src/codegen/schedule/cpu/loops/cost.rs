@@ -191,7 +191,8 @@ impl<'a> Tree<'a> {
             let instructions = body.instructions.count() + inside[at].1;
             let busy = body.instructions.cycles(self.machine) + inside[at].0;
             let carried = body.carried * exposed(instructions * body.trips);
-            total = body.trips * busy.max(body.chain * exposed(instructions)).max(carried);
+            let waiting = body.chain * exposed(instructions);
+            total = body.trips * self.machine.overlapped(busy, waiting).max(carried);
             inside[body.parent].0 += total;
             inside[body.parent].1 += body.trips * instructions;
         }
