@@ -53,6 +53,30 @@ def test_dlpack_shares_memory_both_ways() -> None:
     """)
 
 
+def test_a_kernel_reads_nothing_beyond_a_borrowed_array() -> None:
+    check("""
+        import ctypes, itertools, mmap
+        page = mmap.PAGESIZE
+        pages = np.frombuffer(mmap.mmap(-1, 6 * page), np.uint8)
+        for fence in (0, 5 * page):
+            address = ctypes.c_void_p(pages.ctypes.data + fence)
+            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+        jax.config.update("jax_enable_x64", True)
+
+        def columns(x):
+            to_the_last = x.reshape(-1)[(x.size - 1) % 9 :: 9]
+            return x.sum(1), x.argmax(1), x[:, 0] - x[:, -1], x[:, 1::2].T, to_the_last * 2
+
+        for dtype, width in itertools.product([np.float32, np.int64], [4, 5, 6, 7, 8, 10, 13]):
+            room = pages[page : 5 * page].view(dtype)
+            room[:] = np.random.default_rng(0).integers(-99, 99, room.size)
+            for x in (room[: 80 * width], room[-80 * width :]):
+                x = x.reshape(80, width)
+                for found, expected in zip(jax.jit(columns)(jnp.from_dlpack(x)), columns(x)):
+                    np.testing.assert_array_equal(found, expected)
+    """)
+
+
 def test_a_long_call_returns_at_once_and_its_results_can_be_used() -> None:
     check("""
         endless = jax.jit(wait)(jnp.ones(2))

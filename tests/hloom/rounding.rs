@@ -1,5 +1,7 @@
 //! A value has one value: an elementwise op gives the same bits however it is compiled.
 
+use std::fmt::Debug;
+
 use hloom::builder::*;
 use hloom::{Client, CompileOptions, Complex, HostArray, Listing, Module, Scalar, Shape};
 use itertools::{Itertools, izip};
@@ -87,13 +89,16 @@ fn no_assembler_may_fuse_a_product_with_a_sum() {
 }
 
 #[test]
-fn a_power_is_the_same_whether_or_not_its_exponent_is_a_constant() {
+fn a_power_is_accurate_and_the_same_whether_or_not_its_exponent_is_a_constant() {
     // The cubes of odd numbers from 257 on are ties.
     let singles = fractions(3000).into_iter().chain((250..500).map(|it| it as f32));
-    let singles = singles.chain([0.0, -0.0, f32::NEG_INFINITY, f32::NAN]).collect_vec();
+    let singles = singles
+        .chain([0.0, -0.0, 1e-35, 1e-29, 1e29, 1e35, f32::NEG_INFINITY, f32::NAN])
+        .collect_vec();
     let doubles = singles.iter().map(|&x| f64::from(x) / 0.999).collect_vec();
     for x in [HostArray::vector(&singles), HostArray::vector(&doubles)] {
-        for exponent in [-7.0, -1.0, 0.0, 0.5, 1.0, 2.0, 3.0, 3.5, 31.0, 32.0] {
+        for exponent in [-7.5, -7.0, -1.5, -1.0, 0.0, 0.5, 1.0, 2.0, 3.0, 3.5, 7.5, 8.5, 31.0, 32.0]
+        {
             let builder = Builder::new("powers");
             let base = builder.parameter(x.shape().clone());
             let unknown = builder.parameter(Shape::scalar(hloom::ElementType::F64));
@@ -102,8 +107,29 @@ fn a_power_is_the_same_whether_or_not_its_exponent_is_a_constant() {
             let results =
                 executable.unwrap().run(&[x.clone(), HostArray::scalar(exponent)]).unwrap();
             assert_same_bits(&format!("the power {exponent}"), &results[0], &results[1]);
+            match results[0].as_slice::<f64>() {
+                Ok(found) => izip!(&doubles, found).for_each(|(x, found)| {
+                    assert_adjoin(*found, x.powf(exponent), f64::next_up, (*x, exponent));
+                }),
+                Err(_) => izip!(&singles, results[0].as_slice::<f32>().unwrap()).for_each(
+                    |(&x, &found)| {
+                        assert_adjoin(
+                            found,
+                            x.powf(exponent as f32),
+                            f32::next_up,
+                            (x.into(), exponent),
+                        );
+                    },
+                ),
+            }
         }
     }
+}
+
+/// Checks that two powers are NaNs or at most one float apart.
+fn assert_adjoin<T: Copy + PartialOrd + Debug>(a: T, b: T, next: fn(T) -> T, operands: (f64, f64)) {
+    let are_nans = [a, b].iter().all(|it| it.partial_cmp(it).is_none());
+    assert!(are_nans || a <= next(b) && b <= next(a), "{operands:?} gives {a:?}, not {b:?}");
 }
 
 #[test]

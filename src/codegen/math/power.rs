@@ -1,10 +1,14 @@
 //! Powers and cube roots.
 
+use super::double::Double;
 use super::exp::{Scaled, exp};
 use super::log::{Factored, log, log_extended};
-use super::precision::{by_precision, is_infinite, is_odd, is_whole};
+use super::precision::{by_precision, is_infinite, is_odd, is_whole, two_to};
 use crate::codegen::emit::Lanes;
 use crate::types::ElementType::{F32, F64, I32};
+
+/// The bound on the exponents of [`by_halves`].
+const HALVES_BELOW: f64 = 8.0;
 
 /// C's `pow`, with all its special cases.
 ///
@@ -13,16 +17,24 @@ use crate::types::ElementType::{F32, F64, I32};
 pub(super) fn pow<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
     // The products of an f32 are taken in f64, and those of an f64 must be exact or the last.
     let (least, most): (i64, i64) = by_precision(x, (-31, 31), (-1, 2));
+    let is_moderate = || x.abs().gt(two_to(-100)) & x.abs().lt(two_to(100));
     match y.as_float() {
         Some(0.5) => square_root(x),
         Some(y) if y.fract() == 0.0 && (least..=most).contains(&(y as i64)) => {
             by_squaring(x, x.constant(y), y.abs() as i64)
         }
+        Some(halves) if (2.0 * halves).fract() == 0.0 && halves.abs() < HALVES_BELOW => {
+            let usual = by_halves(x, x.constant(halves));
+            (!is_moderate()).rarely([usual], || [by_logarithm(x, x.constant(halves))])[0]
+        }
         Some(_) => by_logarithm(x, y),
         None => {
             let is_short = is_whole(y) & y.ge(least) & y.le(most);
             let power = by_squaring(x, is_short.select(y, 0), most);
-            by_logarithm(x, y).unless(y.eq(0.5), square_root(x)).unless(is_short, power)
+            let is_halves = is_whole(y * 2) & y.abs().lt(HALVES_BELOW);
+            let [other] = (is_halves & !is_short & is_moderate())
+                .rarely([by_logarithm(x, y)], || [by_halves(x, is_halves.select(y, 0))]);
+            other.unless(y.eq(0.5), square_root(x)).unless(is_short, power)
         }
     }
 }
@@ -53,6 +65,19 @@ fn by_squaring<'e>(x: Lanes<'e>, y: Lanes<'e>, most: i64) -> Lanes<'e> {
         square = square * square;
     }
     power.unless(y.lt(0), 1.0 / power).cast(x.ty())
+}
+
+/// `x` to a multiple of one half, in twice the precision. No step may leave the range of an f64.
+fn by_halves<'e>(x: Lanes<'e>, y: Lanes<'e>) -> Lanes<'e> {
+    let (base, halves) = (Double::from(x.cast(F64)), (y.abs() * 2).cast(I32));
+    let one = Double::from(base.hi.constant(1));
+    let (mut square, mut power) = (base, one.unless((halves & 1).ne(0), base.sqrt()));
+    for bit in (1..=HALVES_BELOW.log2() as i64).map(|place| 1 << place) {
+        power = power.unless((halves & bit).ne(0), power * square);
+        square = square * square;
+    }
+    let power = power.unless(y.lt(0), one / power);
+    by_precision(x, power.hi.cast(F32), power.value())
 }
 
 pub(super) fn cbrt(x: Lanes) -> Lanes {
