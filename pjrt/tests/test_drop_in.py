@@ -65,14 +65,18 @@ def test_a_kernel_reads_nothing_beyond_a_borrowed_array() -> None:
 
         def columns(x):
             to_the_last = x.reshape(-1)[(x.size - 1) % 9 :: 9]
-            return x.sum(1), x.argmax(1), x[:, 0] - x[:, -1], x[:, 1::2].T, to_the_last * 2
+            rolled = jnp.roll(x.reshape(-1), x[0, 0].astype(int))
+            moved = x[:, 1::2].T, to_the_last * 2, rolled, jnp.pad(x.reshape(4, -1), 1)
+            return x.sum(1), x.argmax(1), x[:, 0] - x[:, -1], *moved
 
-        for dtype, width in itertools.product([np.float32, np.int64], [4, 5, 6, 7, 8, 10, 13]):
+        types = np.int8, np.float32, np.int64
+        for dtype, width in itertools.product(types, [4, 5, 6, 7, 8, 10, 13]):
             room = pages[page : 5 * page].view(dtype)
             room[:] = np.random.default_rng(0).integers(-99, 99, room.size)
             for x in (room[: 80 * width], room[-80 * width :]):
                 x = x.reshape(80, width)
-                for found, expected in zip(jax.jit(columns)(jnp.from_dlpack(x)), columns(x)):
+                results = jax.jit(columns)(jnp.from_dlpack(x))
+                for found, expected in zip(results, columns(x.copy())):
                     np.testing.assert_array_equal(found, expected)
     """)
 

@@ -114,6 +114,31 @@ fn each_target_gets_its_own_vectors() {
 }
 
 #[test]
+fn masks_and_bytes_stay_in_vectors_without_mask_registers() {
+    let any = |dims: &str, axis: usize, count: usize| {
+        format!(
+            "func.func @main(%x: tensor<{dims}xi1>) -> tensor<{count}xi1> {{
+              %no = stablehlo.constant dense<false> : tensor<i1>
+              %y = stablehlo.reduce(%x init: %no) applies stablehlo.or across dimensions = [{axis}]
+                : (tensor<{dims}xi1>, tensor<i1>) -> tensor<{count}xi1>
+              return %y : tensor<{count}xi1>
+            }}"
+        )
+    };
+    let roll = "func.func @main(%x: tensor<4096xi8>, %by: tensor<i32>) -> tensor<4096xi8> {
+      %twice = stablehlo.concatenate %x, %x, dim = 0 : (tensor<4096xi8>, tensor<4096xi8>) -> tensor<8192xi8>
+      %y = stablehlo.dynamic_slice %twice, %by, sizes = [4096] : (tensor<8192xi8>, tensor<i32>) -> tensor<4096xi8>
+      return %y : tensor<4096xi8>
+    }";
+    for source in
+        [&any("2048x2048", 0, 2048), &any("2048x2048", 1, 2048), &any("8192x11", 1, 8192), roll]
+    {
+        let code = list(source, "cpu:x86-64-v3", Listing::Assembly);
+        assert!(code.contains("ymm") && code.matches("vpinsrb").count() < 16, "{source}\n{code}");
+    }
+}
+
+#[test]
 fn a_donated_array_is_read_before_it_is_updated() {
     let source =
         "func.func @main(%x: tensor<4xi32> {tf.aliasing_output = 0 : i32}) -> tensor<4xi32> {

@@ -16,6 +16,7 @@ pub fn cost(op: Elementwise, ty: ElementType) -> u32 {
     use MathFunction::*;
     let real = match op {
         Real | Imag | Complex | BitcastConvert => return 0,
+        Select if !ty.is_complex() => return 1,
         Divide | Remainder | Power if ty.is_integer() => return 25,
         Abs | Sign if ty.is_complex() => return 30,
         Add | Subtract | Multiply | Fma | Negate | Abs | And | Or | Xor | Not | Select => 1,

@@ -106,7 +106,9 @@ pub fn apply<'e>(op: Elementwise, operands: &[Element<'e>], result: ElementType)
     let element = match (op, operands) {
         (Convert, &[x]) => convert::convert(x, result),
         (BitcastConvert, &[x]) => convert::bitcast(x, result),
-        (Select, &[condition, x, y]) => Element::select(condition.part(), x, y),
+        (Select, &[condition, x, y]) => {
+            Element::select(condition.part().unpredictable(lanes), x, y)
+        }
         (Clamp, &[low, x, high]) => {
             apply(Minimum, &[apply(Maximum, &[x, low], result), high], result)
         }

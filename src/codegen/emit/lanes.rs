@@ -187,6 +187,10 @@ impl<'e> Lanes<'e> {
         let then = then.splat(then.lanes.max(self.lanes));
         let otherwise = otherwise.like(then);
         let then = then.splat(otherwise.lanes);
+        if self.lanes == 1 && then.is_long_mask() {
+            // This becomes a branch.
+            return self.select(then.in_transit(), otherwise.in_transit()).arrived(then.ty);
+        }
         self.select_by_registers(then, otherwise).unwrap_or_else(|| {
             then.emit("arith.select", &[self.value, then.value, otherwise.value], then.ty, &[])
         })

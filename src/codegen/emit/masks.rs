@@ -1,21 +1,53 @@
-//! Choices by masks that span several registers.
-//!
-//! Before it joins two such masks, LLVM packs each into bytes, and afterwards it unpacks the result.
-//! So a mask that is made by logic is made again for each register, and the wide one goes unused.
+//! Gives masks the forms for which LLVM writes good code on a CPU.
 
 use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{Emitter, Lanes};
+use super::{Emitter, Features, Lanes};
 use crate::ir::{Cursor, Op, Value};
+use crate::types::ElementType::{self, Bool, I8};
 
 fn is_logic(op: &Op) -> bool {
     matches!(op.name(), "arith.andi" | "arith.ori" | "arith.xori")
 }
 
 impl<'e> Lanes<'e> {
-    /// [`Lanes::select`] for one register at a time, if that is the faster.
+    /// Whether LLVM would take it apart into scalars where it crosses the edge of a block.
+    pub(super) fn is_long_mask(self) -> bool {
+        let Features { vector_bytes, avx512, gpu, .. } = self.emitter.features;
+        self.ty == Bool && self.lanes > vector_bytes.max(1) && !avx512 && !gpu
+    }
+
+    /// The form in which it crosses the edge of a block: a long mask goes as the signs of bytes.
+    pub fn in_transit(self) -> Self {
+        // A plain extension would be cancelled against its inverse.
+        if self.is_long_mask() { -self.cast(I8) } else { self }
+    }
+
+    /// The inverse of [`Lanes::in_transit`], for what was of type `ty`.
+    pub fn arrived(self, ty: ElementType) -> Self {
+        if self.ty == ty { self } else { self.lt(0) }
+    }
+
+    /// The same lanes, for use in another block than their own.
+    pub fn carried_in(self) -> Self {
+        let is_far = |op: &Op| op.block() != Some(self.emitter.cursor().block());
+        match self.is_long_mask().then(|| self.value.producer().filter(is_far)).flatten() {
+            Some(op) => self.emitter.at(Cursor::after(op), || self.in_transit()).arrived(Bool),
+            None => self,
+        }
+    }
+
+    /// A condition that comes from data, for a choice between so many `lanes`. A scalar would make
+    /// that a branch, which is mispredicted unless the condition stays for a whole loop.
+    pub fn unpredictable(self, lanes: usize) -> Self {
+        let is_fresh = self.value.block() == Some(self.emitter.cursor().block());
+        if is_fresh && !self.emitter.features.gpu { self.splat(lanes) } else { self }
+    }
+
+    /// [`Lanes::select`] for one register at a time, if the mask is made by logic. Before it joins two
+    /// masks, LLVM would pack each into bytes, and afterwards unpack the result.
     pub(super) fn select_by_registers(self, then: Self, otherwise: Self) -> Option<Self> {
         let emitter = self.emitter;
         let width = emitter.features.vector_bytes / then.ty.bytes().max(4);
@@ -40,7 +72,7 @@ impl Emitter {
         self.shuffle([vector; 2], lanes.clone())
     }
 
-    /// Some `lanes` of a mask, which are computed where it is.
+    /// Some `lanes` of a mask, computed anew where it is, so that the whole may go unused.
     fn mask_in(&self, mask: Value, lanes: &Range<usize>) -> Value {
         let key = (mask, lanes.clone());
         if let Some(&known) = self.masks.borrow().get(&key) {

@@ -25,6 +25,7 @@ pub use self::dot::Dots;
 pub use self::lanes::{Lanes, Operand};
 pub use self::library::{Library, function};
 pub use self::mode::FloatMode;
+pub use self::permute::GROUP_BYTES;
 pub use self::pointer::Pointer;
 pub use self::tiles::Amx;
 use crate::ir::{Attr, Block, Context, Cursor, Type, Value};
@@ -57,6 +58,13 @@ pub struct Features {
     pub gpu: bool,
     /// Whether negating a float, or taking its magnitude, may give any NaN for one.
     pub alters_nans: bool,
+}
+
+impl Features {
+    /// Whether an instruction loads only those lanes of `ty` that a mask picks.
+    pub fn masks_loads_of(self, ty: ElementType) -> bool {
+        self.avx512 || self.vector_bytes >= 32 && ty.bytes() >= 4
+    }
 }
 
 /// A constant that is the same in all its lanes.

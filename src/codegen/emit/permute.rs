@@ -1,10 +1,13 @@
 //! Moves lanes within and between vectors.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::{Emitter, Lanes};
 use crate::ir::{Attr, Value};
 use crate::types::ElementType::{F32, F64};
+
+/// The part of a register within which every CPU shuffles cheaply.
+pub const GROUP_BYTES: usize = 16;
 
 /// LLVM tries to join each chain of shuffles, in time that is exponential in its length.
 const JOINED_ROUNDS: u32 = 2;
@@ -57,8 +60,24 @@ impl<'e> Lanes<'e> {
         let side = height.max(width).next_power_of_two();
         let padded = |row: usize| rows[row % height].pick((0..side).map(|lane| lane % width));
         let mut square = (0..side).map(padded).collect_vec();
-        Self::swap_blocks(&mut square, 1);
+        match side * rows[0].ty.bytes() {
+            ..=GROUP_BYTES => Self::zip_halves(&mut square),
+            _ => Self::swap_blocks(&mut square, 1),
+        }
         square[..width].iter().map(|column| column.pick(0..height)).collect()
+    }
+
+    /// Transposes a square by perfect shuffles, which interleave its upper rows with its lower ones.
+    fn zip_halves(rows: &mut Vec<Self>) {
+        let half = rows.len() / 2;
+        for _ in 0..rows.len().ilog2() {
+            let pairs = izip!(&rows[..half], &rows[half..]);
+            let zipped = pairs.flat_map(|(&upper, &lower)| {
+                let picks = |first| (first..first + half).flat_map(|at| [at, 2 * half + at]);
+                [0, half].map(|first| upper.shuffle(lower, &picks(first).collect_vec()))
+            });
+            *rows = zipped.collect();
+        }
     }
 
     /// Lane `member` of each of `groups`, which have two lanes or four. No shuffle crosses the edge

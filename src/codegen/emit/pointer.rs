@@ -1,7 +1,9 @@
 //! Addresses, and the loads and stores of machine types through them.
 
-use super::{Emitter, Lanes};
-use crate::ir::{Attr, Type, Value};
+use itertools::Itertools;
+
+use super::{Emitter, GROUP_BYTES, Lanes};
+use crate::ir::{Attr, Cursor, Type, Value};
 use crate::types::ElementType::{self, Bool, I32, I64};
 
 /// Marks the position of a `getelementptr` as given by an operand.
@@ -26,10 +28,9 @@ impl<'e> Pointer<'e> {
         let (count, element) =
             (emitter.int(I64, count as i64).value(), Attr::of_type(emitter.ty(ty, 1)));
         let pointer = Type::pointer(emitter.context());
-        Self::new(
-            emitter,
-            emitter.cursor().value("llvm.alloca", &[count], pointer, &[("elem_type", element)]),
-        )
+        // Constants are at the top of the function, where no loop repeats this.
+        let top = Cursor::after(count.producer().expect("it is a constant"));
+        Self::new(emitter, top.value("llvm.alloca", &[count], pointer, &[("elem_type", element)]))
     }
 
     pub fn value(self) -> Value {
@@ -62,6 +63,14 @@ impl<'e> Pointer<'e> {
 
     pub fn plus(self, count: i64, ty: ElementType) -> Self {
         self.offset(self.emitter.int(I64, count), ty)
+    }
+
+    /// How far this lies after `start`.
+    pub fn bytes_from(self, start: Self) -> Lanes<'e> {
+        let (cursor, ty) = (self.emitter.cursor(), self.emitter.ty(I64, 1));
+        let [to, from] =
+            [self, start].map(|it| cursor.value("llvm.ptrtoint", &[it.value], ty, &[]));
+        self.emitter.wrap(to, I64, 1) - self.emitter.wrap(from, I64, 1)
     }
 
     /// One address for each lane of `counts`. LLVM knows only the size of most types of element.
@@ -111,9 +120,21 @@ impl<'e> Pointer<'e> {
             && !lanes.is_multiple_of(16)
     }
 
+    /// The width of two overlapping accesses that cover `lanes`, if LLVM would move those one by one.
+    fn overlapping_width(self, ty: ElementType, lanes: usize) -> Option<usize> {
+        let is_ragged = lanes > 4 && !lanes.is_power_of_two() && lanes * ty.bytes() < GROUP_BYTES;
+        (is_ragged && !self.emitter.features.gpu).then(|| 1 << lanes.ilog2())
+    }
+
     pub fn load(self, ty: ElementType, lanes: usize) -> Lanes<'e> {
         if self.prefers_mask(lanes) {
             return self.load_through("llvm.intr.masked.load", self.value, ty, self.first(lanes));
+        }
+        if let Some(width) = self.overlapping_width(ty, lanes) {
+            let rest = lanes - width;
+            let [front, back] = [0, rest].map(|at| self.plus(at as i64, ty).load(ty, width));
+            return front
+                .shuffle(back, &(0..width).chain(2 * width - rest..2 * width).collect_vec());
         }
         let scalar = self.emitter.ty(ty, 1);
         let exact = if lanes == 1 { scalar } else { scalar.vector_of(lanes) };
@@ -171,6 +192,10 @@ impl<'e> Pointer<'e> {
                 data,
                 self.first(lanes),
             );
+        }
+        if let Some(width) = self.overlapping_width(data.ty(), lanes) {
+            let part = |at: usize| self.plus(at as i64, data.ty()).store(data.pick(at..at + width));
+            return [0, lanes - width].into_iter().for_each(part);
         }
         if !lanes.is_power_of_two() {
             value = self.emitter.shuffle([value; 2], 0..lanes);

@@ -9,9 +9,6 @@ use crate::codegen::graph::index::{Index, union};
 use crate::codegen::graph::{Access, Combiner, Expr, LONGEST_SHUFFLED_STRIDE, Node, volume};
 use crate::types::ElementType;
 
-/// The part of a register within which every CPU shuffles cheaply.
-const GROUP_BYTES: i64 = 16;
-
 /// The number of machine values that make one element.
 fn part_count(ty: ElementType) -> usize {
     ty.bytes() / stored_type(ty).bytes()
@@ -58,7 +55,8 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
                 let lane_of =
                     |at| (0..lanes).find(|&lane| (slot(lane)..slot(lane) + parts).contains(&at));
                 let picks = (0..length).map(|at| lane_of(at).unwrap_or(lanes)).collect_vec();
-                address.load_masked(stored, mask.shuffle(mask.constant(0), &picks))
+                let mask = mask.shuffle(mask.constant(0), &picks);
+                self.load_masked((access.memory, &lowest), ty, mask, row)
             }
             Some(holds) => {
                 address.only_if(holds.any(), self.base(access.memory)).load(stored, length)
@@ -74,33 +72,6 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
             ty,
             (0..parts).map(|part| span.pick((0..lanes).map(|lane| slot(lane) + part))),
         )
-    }
-
-    /// Loads each lane with the elements beside it, and transposes these groups. The loads of those
-    /// neighbours, as in a short sum along rows, then come to the same instructions.
-    fn load_with_neighbours(
-        &mut self,
-        access: &Access,
-        ty: ElementType,
-        row: usize,
-    ) -> Option<Element<'e>> {
-        let (var, lanes) = self.lanes(access.offset.vars())?;
-        let stride = access.offset.stride(var).filter(|&stride| stride >= 4)?;
-        let is_word = matches!(ty.bits(), 32 | 64) && !ty.is_complex();
-        if !is_word || !access.guard.always_holds() || self.emitter.features().gpu {
-            return None;
-        }
-        let (offset, side) = (self.pinned(&access.offset, row), GROUP_BYTES / ty.bytes() as i64);
-        let place = offset.constant().rem_euclid(stride);
-        let member = place - (place / side * side).min(stride - side);
-        let start = offset - member;
-        if (lanes as i64) < side || !self.graph.holds(access.memory, ty, &start, side) {
-            return None;
-        }
-        let first = self.address(access.memory, ty, &start, row);
-        let group = |lane| first.plus(lane * stride, ty).load(ty, side as usize);
-        let groups = (0..lanes as i64).map(group).collect_vec();
-        Some(Element::decode(ty, [Lanes::column(&groups, member as usize)]))
     }
 
     /// The value of `choice`, a load with padding, through a pointer that is chosen once for a whole

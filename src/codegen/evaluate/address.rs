@@ -112,6 +112,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
                 position.lt(bound.size.min(bound.index.most() + 1))
             };
             self.hoisted(bound.index.vars(), |scope| &mut scope.bounds, (bound.clone(), row), emit)
+                .carried_in()
         };
         guard.bounds().iter().map(&mut holds).reduce(BitAnd::bitand)
     }

@@ -36,7 +36,11 @@ type Carried<'e> = Vec<Element<'e>>;
 
 /// The machine values of `elements`. Padding that is not carried is never computed.
 pub(super) fn flatten<'e>(elements: &[Element<'e>]) -> Vec<Lanes<'e>> {
-    elements.iter().flat_map(|element| element.parts()).flat_map(Lanes::pieces).collect()
+    elements
+        .iter()
+        .flat_map(|element| element.parts())
+        .flat_map(|it| it.in_transit().pieces())
+        .collect()
 }
 
 /// Elements like `models`, which were flattened to `pieces`, that are made of `values`.
@@ -51,7 +55,7 @@ pub(super) fn regroup<'e>(
         while part.lanes() < model.lanes() {
             part = part.concat(pieces.next().expect("a value for each piece"));
         }
-        model.with_value(part.value())
+        model.with_value(part.arrived(model.ty()).value())
     };
     models.iter().map(|model| model.map_parts(&mut next)).collect()
 }

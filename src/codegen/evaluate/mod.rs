@@ -15,6 +15,7 @@ mod blocks;
 mod branch;
 mod control;
 mod fold;
+mod overreach;
 mod scan;
 
 use std::hash::Hash;
@@ -211,12 +212,9 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
     /// The value of `node` in one row of the current tile.
     pub fn value(&mut self, node: Node, row: usize) -> Element<'e> {
         let vars = self.graph.vars(node).to_vec();
-        self.hoisted(
-            &vars,
-            |scope| &mut scope.values,
-            (node, row),
-            |this, row| this.emit(node, row),
-        )
+        let emit = |this: &mut Self, row| this.emit(node, row);
+        let value = self.hoisted(&vars, |scope| &mut scope.values, (node, row), emit);
+        if value.ty() == ElementType::Bool { value.part().carried_in().into() } else { value }
     }
 
     pub fn values(&mut self, nodes: &[Node], row: usize) -> Vec<Element<'e>> {

@@ -309,10 +309,9 @@ impl Graph {
         }
     }
 
-    /// Whether `memory` is known to have `count` elements of `ty` from every value of `offset` on.
-    pub fn holds(&self, memory: Memory, ty: ElementType, offset: &Index, count: i64) -> bool {
-        let length = self.buffer_bytes.get(&memory).map_or(0, |bytes| bytes / ty.bytes() as i64);
-        offset.least() >= 0 && offset.most() + count <= length
+    /// How many elements of `ty` there are in `memory`, if that is known.
+    pub fn length(&self, memory: Memory, ty: ElementType) -> Option<i64> {
+        self.buffer_bytes.get(&memory).map(|bytes| bytes / ty.bytes() as i64)
     }
 
     pub fn store(&mut self, memory: Memory, offset: Index, value: Node) -> Node {

@@ -14,7 +14,8 @@ pub fn stack_halves(op: Op, axis: usize) {
     let [low, high] = op.operands()[..] else { return };
     let is_bytes =
         |it: &Value| it.shape().element().is_integer() && it.shape().element().bytes() == 1;
-    if low.shape().dims()[axis] > 1
+    if low != high
+        && low.shape().dims()[axis] > 1
         && sources(low).iter().any(|it| is_bytes(it) && sources(high).contains(it))
     {
         let stack = Array::stack(&cursor.wrap_all(&[low, high]), axis);
