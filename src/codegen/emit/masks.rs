@@ -50,7 +50,7 @@ impl<'e> Lanes<'e> {
     /// masks, LLVM would pack each into bytes, and afterwards unpack the result.
     pub(super) fn select_by_registers(self, then: Self, otherwise: Self) -> Option<Self> {
         let emitter = self.emitter;
-        let width = emitter.features.vector_bytes / then.ty.bytes().max(4);
+        let width = emitter.features.vector_bytes / then.ty.bytes();
         if emitter.features.gpu || self.lanes <= width || width < 2 {
             return None;
         }
