@@ -5,7 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 use super::double::Double;
 use super::exp::Scaled;
 use super::log::{log_scaled, with_edges};
-use super::precision::{Precision, by_precision, flip_sign, nearest_multiple, power_of_two};
+use super::precision::{Precision, by_precision, flip_sign, nearest_power_of_two, power_of_two};
 use super::tables::TANH;
 use crate::codegen::emit::Lanes;
 
@@ -33,11 +33,11 @@ pub(super) fn sinh_cosh(x: Lanes) -> (Scaled, Scaled) {
 pub(super) fn tanh(x: Lanes) -> Lanes {
     let magnitude = x.abs().min(by_precision(x, 10, 20));
     let is_far = magnitude.gt(0.625);
-    let n = nearest_multiple(magnitude, 2.0 * LOG2_E);
-    let r = magnitude.unless(is_far, n.fma(-LN_2 / 2.0, magnitude));
+    let (n, s) = nearest_power_of_two(magnitude, 2.0 * LOG2_E);
+    let r = is_far.select(n, 0).fma(-LN_2 / 2.0, magnitude);
     let square = r * r;
-    let (s, t) = (power_of_two(n), (square * r).fma(TANH.at(square), r));
-    t.unless(is_far, 1 + t.fma(2, -2) / (s - 1).fma(t, s + 1)).copysign(x)
+    let t = (square * r).fma(TANH.at(square), r);
+    flip_sign(t.unless(is_far, 1 + t.fma(2, -2) / (s - 1).fma(t, s + 1)), x)
 }
 
 pub(super) fn asinh(x: Lanes) -> Lanes {

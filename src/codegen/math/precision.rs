@@ -77,6 +77,14 @@ pub(super) fn power_of_two(n: Lanes) -> Lanes {
     (biased.signed() << precision.mantissa_bits).bitcast(n.ty())
 }
 
+/// [`nearest_multiple`] and its [`power_of_two`], in one step less.
+pub(super) fn nearest_power_of_two(x: Lanes, factor: f64) -> (Lanes, Lanes) {
+    let precision = Precision::of(x);
+    let offset = precision.rounder() + precision.bias();
+    let biased = x.fma(factor, offset);
+    (biased - offset, (biased.signed() << precision.mantissa_bits).bitcast(x.ty()))
+}
+
 /// `x` times 2 to the whole power `n`, which is at most twice the bias in magnitude.
 pub(super) fn scale<'e>(x: Lanes<'e>, n: Lanes<'e>) -> Lanes<'e> {
     let precision = Precision::of(n);
