@@ -10,7 +10,7 @@ use crate::codegen::graph::{Access, Combiner, Expr, LONGEST_SHUFFLED_STRIDE, Nod
 use crate::types::ElementType;
 
 /// The number of machine values that make one element.
-fn part_count(ty: ElementType) -> usize {
+pub(super) fn part_count(ty: ElementType) -> usize {
     ty.bytes() / stored_type(ty).bytes()
 }
 
@@ -56,7 +56,7 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
                     |at| (0..lanes).find(|&lane| (slot(lane)..slot(lane) + parts).contains(&at));
                 let picks = (0..length).map(|at| lane_of(at).unwrap_or(lanes)).collect_vec();
                 let mask = mask.shuffle(mask.constant(0), &picks);
-                self.load_masked((access.memory, &lowest), ty, mask, row)
+                self.load_masked((access.memory, &lowest), address, ty, mask)
             }
             Some(holds) => {
                 address.only_if(holds.any(), self.base(access.memory)).load(stored, length)

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::access::part_count;
 use super::{Evaluator, Processor};
 use crate::codegen::element::{Element, stored_type};
 use crate::codegen::emit::{GROUP_BYTES, Lanes, Pointer};
@@ -38,22 +39,23 @@ impl<'e, M: Processor<'e>> Evaluator<'e, M> {
         Some(Element::decode(ty, [Lanes::column(&groups, member as usize)]))
     }
 
-    /// The parts of elements of `ty` from `offset` on. Only those in `mask` need exist.
+    /// The parts of elements of `ty` from `offset` on, which is at `address`. Only those in `mask`
+    /// need exist.
     pub(super) fn load_masked(
         &mut self,
         (memory, offset): (Memory, &Index),
+        mut address: Pointer<'e>,
         ty: ElementType,
         mask: Lanes<'e>,
-        row: usize,
     ) -> Lanes<'e> {
         let (stored, lanes) = (stored_type(ty), mask.lanes() as i64);
-        let (base, mut address) = (self.base(memory), self.address(memory, ty, offset, row));
+        let base = self.base(memory);
         let Some(length) = self.graph.length(memory, stored) else {
             return address.load_masked(stored, mask);
         };
         let position = |at: Pointer<'e>| at.bytes_from(base) >> i64::from(stored.bytes().ilog2());
         // Even with no lane to load, a page that does not exist costs hundreds of cycles.
-        let parts = (ty.bytes() / stored.bytes()) as i64;
+        let parts = part_count(ty) as i64;
         if offset.least() * parts + lanes <= 0 || offset.most() * parts >= length {
             let first = position(address);
             address = address.only_if(first.gt(-lanes) & first.lt(length), base);
